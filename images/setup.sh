@@ -51,6 +51,20 @@ height=520
 EOF
 glib-compile-schemas /usr/share/glib-2.0/schemas
 
+# Adwaita's pointers, except the spinning ones: they are slow to load and keep
+# the X server awake.
+cursors=/usr/share/icons/Deskbox/cursors
+mkdir -p "$cursors"
+ln -s /usr/share/icons/Adwaita/cursors/* "$cursors"
+for name in left_ptr_watch progress wait watch; do
+    ln -sf default "$cursors/$name"
+done
+
+# Every program parses these rules at start. They are about fonts that are
+# absent, or that came along with Ghostscript and have Liberation equivalents.
+cd /etc/fonts/conf.d
+rm -f ./*-urw-* ./*-dejavu-lgc-* ./*-vera.conf ./*-persian.conf ./*-unifont.conf ./*-delicious.conf
+
 # Fontconfig keys its cache on folder times down to the nanosecond, and a layer
 # keeps whole seconds. Without this, every box would rescan its fonts.
 mkdir -p /usr/local/share/fonts

@@ -2,16 +2,16 @@
 <openbox_menu xmlns="http://openbox.org/3.4/menu">
   <menu id="root-menu" label="Applications">
     <item label="Browser">
-      <action name="Execute"><command>deskbox-browser</command></action>
+      <action name="Execute"><command>env -u XCOMPOSEFILE deskbox-browser</command></action>
     </item>
     <item label="Terminal">
-      <action name="Execute"><command>lxterminal</command></action>
+      <action name="Execute"><command>env -u XCOMPOSEFILE lxterminal</command></action>
     </item>
     <item label="Text Editor">
-      <action name="Execute"><command>mousepad</command></action>
+      <action name="Execute"><command>env -u XCOMPOSEFILE mousepad</command></action>
     </item>
     <item label="Files">
-      <action name="Execute"><command>pcmanfm</command></action>
+      <action name="Execute"><command>env -u XCOMPOSEFILE pcmanfm</command></action>
     </item>
   </menu>
 </openbox_menu>

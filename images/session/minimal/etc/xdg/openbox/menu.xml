@@ -2,10 +2,10 @@
 <openbox_menu xmlns="http://openbox.org/3.4/menu">
   <menu id="root-menu" label="Applications">
     <item label="Browser">
-      <action name="Execute"><command>deskbox-browser</command></action>
+      <action name="Execute"><command>env -u XCOMPOSEFILE deskbox-browser</command></action>
     </item>
     <item label="Terminal">
-      <action name="Execute"><command>lxterminal</command></action>
+      <action name="Execute"><command>env -u XCOMPOSEFILE lxterminal</command></action>
     </item>
   </menu>
 </openbox_menu>
