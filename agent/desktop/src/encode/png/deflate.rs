@@ -20,9 +20,10 @@ const HEADER_ORDER: [usize; 19] = [
 /// Bounds the header, at seven bits a symbol, together with the closing empty block.
 const MAX_FRAMING_BYTES: usize = LITERAL_SYMBOLS + DISTANCE_SYMBOLS;
 
-/// Returns non-final blocks that end on a byte boundary, so that results can be concatenated.
+/// Replaces `output` with non-final blocks that end on a byte boundary, so that outputs can be
+/// concatenated.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
-pub fn compress(bytes: &[u8], sequences: &[Sequence]) -> Vec<u8> {
+pub fn compress(bytes: &[u8], sequences: &[Sequence], output: &mut Vec<u8>) {
     let (literal_counts, distance_counts) = count_symbols(bytes, sequences);
     let literals = huffman::codes(&literal_counts, MAX_CODE_BITS);
     let distances = huffman::codes(&distance_counts, MAX_CODE_BITS);
@@ -32,8 +33,13 @@ pub fn compress(bytes: &[u8], sequences: &[Sequence]) -> Vec<u8> {
     let body_bits = total_bits(&literal_counts, &literals)
         + total_bits(&distance_counts, &distances)
         + 18 * sequences.len();
-    let mut output = vec![0; body_bits / 8 + MAX_FRAMING_BYTES + BitWriter::SLACK];
-    let mut writer = BitWriter::new(&mut output);
+    let bound = body_bits / 8 + MAX_FRAMING_BYTES + BitWriter::SLACK;
+    // Reuse keeps the heap from fragmenting, but a photograph's buffer should not outlive it.
+    if !(bound..2 * bound).contains(&output.capacity()) {
+        *output = Vec::with_capacity(bound + bound / 8);
+    }
+    output.resize(bound, 0);
+    let mut writer = BitWriter::new(output);
     write_header(&mut writer, &literals, &distances);
 
     let mut rest = bytes;
@@ -52,7 +58,6 @@ pub fn compress(bytes: &[u8], sequences: &[Sequence]) -> Vec<u8> {
     writer.write(Bits::new(0xffff_0000, 32));
     let size = writer.whole_bytes();
     output.truncate(size);
-    output
 }
 
 #[inline(always)]

@@ -112,15 +112,13 @@ struct Worker {
 }
 
 impl Worker {
-    fn compress(&mut self, pixels: &[u32], width: usize) -> Stripe {
+    fn compress(&mut self, pixels: &[u32], width: usize, stripe: &mut Stripe) {
         let content = Content::of(pixels, width);
         let scanlines = scanlines::write(pixels, width, content, &mut self.scanlines);
         let stride = scanlines::stride(width);
         matcher::parse(scanlines, stride, content, &mut self.sequences);
-        Stripe {
-            deflated: deflate::compress(scanlines, &self.sequences),
-            checksum: Adler32::of(scanlines),
-        }
+        deflate::compress(scanlines, &self.sequences, &mut stripe.deflated);
+        stripe.checksum = Adler32::of(scanlines);
     }
 }
 
@@ -140,7 +138,7 @@ fn compress_stripes<'a>(
     let next_job = || jobs.lock().expect("taking a job cannot panic").next();
     let work = |worker: &mut Worker| {
         while let Some((stripe, pixels)) = next_job() {
-            *stripe = worker.compress(pixels, width);
+            worker.compress(pixels, width, stripe);
         }
     };
     rayon::in_place_scope(|scope| {

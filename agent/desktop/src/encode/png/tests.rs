@@ -139,10 +139,12 @@ fn skewed_bytes_round_trip() {
 
     // The filter would flatten the histogram, so the stripe is replaced with an unfiltered one.
     let scanline = [&[0], &bytes[..pixels.len() * 3]].concat();
+    let mut deflated = Vec::new();
+    deflate::compress(&scanline, &[], &mut deflated);
     let encoder = PngEncoder {
         size: (pixels.len(), 1),
         stripes: vec![super::Stripe {
-            deflated: deflate::compress(&scanline, &[]),
+            deflated,
             checksum: super::Adler32::of(&scanline),
         }],
         workers: Vec::new(),
