@@ -67,6 +67,7 @@ rm -f ./*-urw-* ./*-dejavu-lgc-* ./*-vera.conf ./*-persian.conf ./*-unifont.conf
 
 # Fontconfig keys its cache on folder times down to the nanosecond, and a layer
 # keeps whole seconds. Without this, every box would rescan its fonts.
+# Some of the folders are links, which fontconfig follows.
 mkdir -p /usr/local/share/fonts
-find /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d @1 {} +
+find -L /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d @1 {} +
 fc-cache --really-force --system-only
