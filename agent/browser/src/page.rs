@@ -1,0 +1,159 @@
+//! One tab.
+
+use std::time::Duration;
+
+use deskbox_proto::{Error, Result, text, v1::OpenResponse};
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::cdp::{Connection, Events};
+
+/// A hidden or very busy page draws no frame, and is not waited for any longer.
+const PAINT_PATIENCE: Duration = Duration::from_secs(2);
+const DESCRIBE_DEADLINE: Duration = Duration::from_secs(5);
+const MAX_TEXT: usize = 2000;
+
+pub struct Page {
+    browser: Connection,
+    session: Connection,
+    session_id: Value,
+    target_id: String,
+}
+
+impl Page {
+    pub async fn attach(browser: &Connection, target_id: &str) -> Result<Self> {
+        let mut attached = browser
+            .call(
+                "Target.attachToTarget",
+                json!({"targetId": target_id, "flatten": true}),
+            )
+            .await?;
+        let session_id = attached["sessionId"].take();
+        Ok(Self {
+            browser: browser.clone(),
+            session: browser.in_session(session_id.as_str().unwrap_or_default()),
+            session_id,
+            target_id: target_id.to_owned(),
+        })
+    }
+
+    pub async fn is_visible(&self) -> Result<bool> {
+        Ok(self.evaluate("document.visibilityState").await? == "visible")
+    }
+
+    /// Runs a script in a world of our own, where the page cannot have replaced anything.
+    async fn evaluate(&self, script: &str) -> Result<Value> {
+        // A tab's main frame has the tab's own id.
+        let world = json!({"frameId": self.target_id, "worldName": "deskbox"});
+        let world = self.session.call("Page.createIsolatedWorld", world).await?;
+        let request = json!({
+            "expression": script,
+            "contextId": world["executionContextId"],
+            "awaitPromise": true,
+            "returnByValue": true,
+        });
+        Ok(self.session.call("Runtime.evaluate", request).await?["result"]["value"].take())
+    }
+
+    pub async fn navigate(&self, url: &str, deadline: Instant) -> Result<OpenResponse> {
+        let shown = text::shorten(url, 200);
+        let mut events = self.session.events();
+        // These are answered by the page's process, which may be hung or gone until we navigate.
+        drop(self.session.call("Page.enable", json!({})));
+        drop(
+            self.session
+                .call("Page.setLifecycleEventsEnabled", json!({"enabled": true})),
+        );
+        let started = timeout_at(
+            deadline,
+            self.session.call("Page.navigate", json!({"url": url})),
+        )
+        .await;
+        let started = started.map_err(|_| {
+            Error::timeout(format!("{shown} did not answer in time")).with_hint(
+                "allow more with --timeout, or see whether the page asks before it is left",
+            )
+        })??;
+        if let Some(reason) = started["errorText"]
+            .as_str()
+            .filter(|reason| is_failure(reason, &started))
+        {
+            return Err(Error::precondition(format!(
+                "cannot open {shown}: {reason}"
+            )));
+        }
+        // This also takes the focus from the address bar.
+        drop(self.session.call("Page.bringToFront", json!({})));
+
+        // A jump within the page and a download load nothing.
+        let loads = started["loaderId"].is_string() && started["isDownload"] != true;
+        let loaded = !loads
+            || timeout_at(deadline, self.load(&mut events, &started["loaderId"]))
+                .await
+                .unwrap_or(Ok(false))?;
+        if loaded {
+            let _ = timeout(PAINT_PATIENCE, self.evaluate(include_str!("painted.js"))).await;
+        }
+        self.describe(loaded).await
+    }
+
+    /// Waits until the document of `loader`, or one that replaced it, has loaded or shows a dialog.
+    async fn load(&self, events: &mut Events, loader: &Value) -> Result<bool> {
+        let mut committed = false;
+        loop {
+            let event = events.next().await?;
+            let params = &event.params;
+            match event.method.as_str() {
+                "Page.lifecycleEvent" if params["frameId"] == self.target_id => {
+                    committed |= params["loaderId"] == *loader;
+                    if committed && params["name"] == "load" {
+                        return Ok(true);
+                    }
+                }
+                "Page.javascriptDialogOpening" => return Ok(false),
+                "Inspector.targetCrashed" if committed => {
+                    return Err(Error::precondition("the tab crashed"));
+                }
+                "Inspector.detached" => return Err(Error::precondition("the tab was closed")),
+                _ => {}
+            }
+        }
+    }
+
+    /// The browser process answers this, so a busy page cannot hold it up.
+    async fn describe(&self, loaded: bool) -> Result<OpenResponse> {
+        let info = self
+            .browser
+            .call("Target.getTargetInfo", json!({"targetId": self.target_id}));
+        let info = timeout(DESCRIBE_DEADLINE, info)
+            .await
+            .map_err(|_| Error::timeout("the browser stopped answering"))??;
+        let field = |name: &str| {
+            text::shorten(
+                info["targetInfo"][name].as_str().unwrap_or_default(),
+                MAX_TEXT,
+            )
+        };
+        Ok(OpenResponse {
+            url: field("url"),
+            title: field("title"),
+            loaded,
+        })
+    }
+}
+
+/// A download and an error status with an empty body are what the server meant to send.
+fn is_failure(reason: &str, started: &Value) -> bool {
+    started["isDownload"] != true
+        && !reason.is_empty()
+        && reason != "net::ERR_HTTP_RESPONSE_CODE_FAILURE"
+}
+
+impl Drop for Page {
+    fn drop(&mut self) {
+        drop(self.browser.call(
+            "Target.detachFromTarget",
+            json!({"sessionId": self.session_id}),
+        ));
+    }
+}

@@ -1,0 +1,105 @@
+//! A keyboard layout, and the spare keys that are lent symbols which it lacks.
+
+use std::collections::HashMap;
+
+use super::Symbol;
+
+pub type KeyCode = u8;
+/// A mask of locked modifiers. Only the backend knows which bit is which.
+pub type Locks = u8;
+
+/// How to produce one symbol.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stroke {
+    pub code: KeyCode,
+    /// The Shift and AltGr keys, where they must be down.
+    pub with: [Option<KeyCode>; 2],
+    pub locks: Locks,
+}
+
+/// A key that the layout leaves unused, with what each of its levels has been lent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SpareKey {
+    pub code: KeyCode,
+    pub levels: Vec<Option<Symbol>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Keymap {
+    pub layout: HashMap<Symbol, Stroke>,
+    pub spares: Vec<SpareKey>,
+    /// The locks that select each level of a spare key. Odd levels are the shifted ones.
+    pub spare_levels: Vec<Locks>,
+    /// The locks in force.
+    pub locks: Locks,
+}
+
+impl Keymap {
+    pub fn stroke(&self, symbol: Symbol) -> Option<Stroke> {
+        self.layout.get(&symbol).copied().or_else(|| {
+            self.spares.iter().find_map(|key| {
+                let level = key.levels.iter().position(|lent| *lent == Some(symbol))?;
+                Some(Stroke {
+                    code: key.code,
+                    with: [None; 2],
+                    locks: self.spare_levels[level],
+                })
+            })
+        })
+    }
+
+    /// Like [`Self::stroke`], but a spare key must give the symbol whichever modifiers are held.
+    pub fn chord_stroke(&self, symbol: Symbol) -> Option<Stroke> {
+        self.layout.get(&symbol).copied().or_else(|| {
+            let levels = self.whole_key(symbol);
+            let key = self.spares.iter().find(|key| key.levels == levels)?;
+            Some(Stroke {
+                code: key.code,
+                with: [None; 2],
+                locks: 0,
+            })
+        })
+    }
+
+    fn whole_key(&self, symbol: Symbol) -> Vec<Option<Symbol>> {
+        let level = |index| {
+            Some(if index % 2 == 1 {
+                symbol.with_case(true)
+            } else {
+                symbol
+            })
+        };
+        (0..self.spare_levels.len()).map(level).collect()
+    }
+
+    /// Lends free levels to the start of `text`, and returns how much of it can then be typed.
+    pub fn lend_levels(&mut self, text: &[Symbol]) -> usize {
+        let stuck = text.iter().position(|&symbol| {
+            if self.stroke(symbol).is_some() {
+                return false;
+            }
+            let mut levels = self.spares.iter_mut().flat_map(|key| &mut key.levels);
+            levels
+                .find(|level| level.is_none())
+                .map(|free| *free = Some(symbol))
+                .is_none()
+        });
+        stuck.unwrap_or(text.len())
+    }
+
+    /// Lends a whole spare key to `symbol`, if one is free.
+    pub fn lend_key(&mut self, symbol: Symbol) {
+        let levels = self.whole_key(symbol);
+        if let Some(key) = self
+            .spares
+            .iter_mut()
+            .find(|key| key.levels.iter().all(Option::is_none))
+        {
+            key.levels = levels;
+        }
+    }
+
+    pub fn take_back_spares(&mut self) {
+        self.spares.iter_mut().for_each(|key| key.levels.fill(None));
+    }
+}

@@ -1,0 +1,64 @@
+//! The thread that turns X11 events into [`Activity`].
+
+use std::sync::Arc;
+
+use deskbox_proto::Context;
+use x11rb::{
+    connection::Connection,
+    protocol::{
+        Event as X11Event,
+        damage::{ConnectionExt as _, ReportLevel},
+        xproto::{ChangeWindowAttributesAux, ConnectionExt as _, EventMask, Window},
+    },
+};
+
+use super::{Link, Reply};
+use crate::{
+    activity::{Activity, Event},
+    backend::Ping,
+};
+
+pub(super) fn listen(link: Link, probe: Window, activity: Arc<Activity>) -> Reply<()> {
+    let connection = &link.connection;
+    connection.damage_query_version(1, 1)?.reply()?;
+    connection.damage_create(
+        connection.generate_id()?,
+        link.root,
+        ReportLevel::RAW_RECTANGLES,
+    )?;
+    let mask = EventMask::SUBSTRUCTURE_NOTIFY | EventMask::PROPERTY_CHANGE;
+    connection
+        .change_window_attributes(
+            link.root,
+            &ChangeWindowAttributesAux::new().event_mask(mask),
+        )?
+        .check()?;
+
+    let forward = move || {
+        while let Ok(event) = link.connection.wait_for_event() {
+            activity.record(translate(&link, probe, &event));
+        }
+        activity.close();
+    };
+    std::thread::Builder::new()
+        .name("x11-events".into())
+        .spawn(forward)
+        .context("cannot start a thread")?;
+    Ok(())
+}
+
+fn translate(link: &Link, probe: Window, event: &X11Event) -> Event {
+    match event {
+        X11Event::DamageNotify(_) => Event::Damage,
+        X11Event::ClientMessage(message) => match message.data.as_data32() {
+            [protocol, _, _, token, _] if protocol == link.atoms._NET_WM_PING => {
+                Event::Answer(Ping(token))
+            }
+            _ => Event::Windows,
+        },
+        X11Event::ConfigureNotify(moved) if moved.window == probe => {
+            Event::Answer(Ping(moved.x.unsigned_abs().into()))
+        }
+        _ => Event::Windows,
+    }
+}

@@ -1,0 +1,122 @@
+//! The browser, which starts on first use.
+//!
+//! Chromium quits when its DevTools pipe closes. Init holds our end, so the tabs outlive a crash of
+//! the server, and a browser started from the panel can be controlled like any other.
+
+use std::{
+    io,
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::{net::UnixStream, process::CommandExt},
+    },
+    process::Command,
+    sync::Arc,
+};
+
+use deskbox_proto::{Context, Result};
+use parking_lot::Mutex;
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::fcntl_dupfd_cloexec,
+    process::Pid,
+};
+
+use super::{Init, note, services::logged};
+use crate::session::User;
+
+/// Where `--remote-debugging-pipe` reads and writes.
+const PIPE_DESCRIPTORS: [i32; 2] = [3, 4];
+
+#[derive(Default)]
+pub struct BrowserSlot(Mutex<Option<Running>>);
+
+struct Running {
+    pid: Pid,
+    pipe: Arc<UnixStream>,
+}
+
+impl BrowserSlot {
+    pub fn pid(&self) -> Option<Pid> {
+        self.0.lock().as_ref().map(|running| running.pid)
+    }
+
+    /// The pipe of a running browser. It closes a moment before its process can be reaped.
+    fn open_pipe(&self) -> Option<Arc<UnixStream>> {
+        let pipe = self.0.lock().as_ref()?.pipe.clone();
+        let hung_up = poll(
+            &mut [PollFd::new(&pipe, PollFlags::RDHUP)],
+            Some(&Timespec::default()),
+        );
+        (hung_up == Ok(0)).then_some(pipe)
+    }
+}
+
+pub fn dev_tools(init: &Arc<Init>) -> Result<Arc<UnixStream>> {
+    match init.browser.open_pipe() {
+        Some(pipe) => Ok(pipe),
+        None => start(init, &["about:blank".to_owned()]).context("cannot start the browser"),
+    }
+}
+
+pub fn browse(init: &Arc<Init>, urls: &[String]) -> Result<()> {
+    let started = match init.browser.open_pipe() {
+        // A second Chromium on the same profile hands its pages to the first, and exits.
+        Some(_) => command(init, &[], urls)
+            .and_then(|command| init.reaper.spawn(command))
+            .map(drop),
+        None => start(init, urls).map(drop),
+    };
+    started.context("cannot start the browser")
+}
+
+fn profile() -> String {
+    format!("{}/.config/deskbox/browser-1", User::DESKTOP.home)
+}
+
+fn command(init: &Init, flags: &[&str], urls: &[String]) -> io::Result<Command> {
+    let mut command = logged(
+        &init.session,
+        "browser",
+        &init.session.description.browser.command,
+    )?;
+    command
+        .arg(format!("--user-data-dir={}", profile()))
+        .args(flags)
+        .arg("--")
+        .args(urls);
+    Ok(command)
+}
+
+fn start(init: &Arc<Init>, urls: &[String]) -> io::Result<Arc<UnixStream>> {
+    // A killed browser's lock can name a process id that is now another program's.
+    let _ = std::fs::remove_file(format!("{}/SingletonLock", profile()));
+
+    // Unlike a pipe, a socket cannot be opened again through /proc by the desktop's programs.
+    let (ours, theirs) = UnixStream::pair()?;
+    let theirs: OwnedFd = fcntl_dupfd_cloexec(theirs, PIPE_DESCRIPTORS[1] + 1)?;
+    let mut command = command(init, &["--remote-debugging-pipe"], urls)?;
+    let place_pipe = move || {
+        for descriptor in PIPE_DESCRIPTORS {
+            // SAFETY: `dup2` takes no pointers, and replaces only what is about to be closed by exec.
+            if unsafe { libc::dup2(theirs.as_raw_fd(), descriptor) } < 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: `dup2` is async-signal-safe.
+    unsafe { command.pre_exec(place_pipe) };
+
+    let child = init.reaper.spawn(command)?;
+    let (pid, pipe) = (child.pid, Arc::new(ours));
+    *init.browser.0.lock() = Some(Running {
+        pid,
+        pipe: pipe.clone(),
+    });
+    let init = init.clone();
+    tokio::spawn(async move {
+        note(format_args!("browser ended ({})", child.ended().await));
+        init.browser.0.lock().take_if(|running| running.pid == pid);
+    });
+    Ok(pipe)
+}

@@ -1,0 +1,95 @@
+//! Collects every child that ends, ours and orphans alike.
+
+use std::{
+    collections::HashMap,
+    io,
+    os::unix::process::ExitStatusExt,
+    process::{Command, ExitStatus},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
+use tokio::{
+    signal::unix::{self, SignalKind},
+    sync::oneshot,
+    time::timeout,
+};
+
+/// How long programs get to save their work before the box ends under them.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// It shares one thread with everything that spawns, so no child ends between a spawn and its entry.
+pub struct Reaper {
+    waiting: Mutex<HashMap<Pid, oneshot::Sender<ExitStatus>>>,
+    child_ended: tokio::sync::Mutex<unix::Signal>,
+}
+
+pub struct Child {
+    pub pid: Pid,
+    ended: oneshot::Receiver<ExitStatus>,
+}
+
+impl Child {
+    pub async fn ended(self) -> ExitStatus {
+        self.ended.await.unwrap_or_default()
+    }
+}
+
+impl Reaper {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            waiting: Mutex::default(),
+            child_ended: unix::signal(SignalKind::child())?.into(),
+        })
+    }
+
+    /// Takes the command, so that our copies of the child's pipes close with it.
+    pub fn spawn(&self, mut command: Command) -> io::Result<Child> {
+        let pid = Pid::from_child(&command.spawn()?);
+        let (sender, ended) = oneshot::channel();
+        self.waiting.lock().insert(pid, sender);
+        Ok(Child { pid, ended })
+    }
+
+    pub async fn reap_forever(&self) {
+        self.reap_until(|_| false).await;
+    }
+
+    /// Asks `first` to end, and then everything else. The kernel kills what is left when we exit.
+    pub async fn end_all(&self, first: Option<Pid>) {
+        if let Some(pid) = first {
+            let _ = kill_process(pid, Signal::TERM);
+            let _ = timeout(
+                GRACE,
+                self.reap_until(|_| !self.waiting.lock().contains_key(&pid)),
+            )
+            .await;
+        }
+        // SAFETY: `kill` takes no pointers. From PID 1, -1 means every other process in the box.
+        unsafe { libc::kill(-1, libc::SIGTERM) };
+        let _ = timeout(GRACE, self.reap_until(|any_left| !any_left)).await;
+    }
+
+    async fn reap_until(&self, done: impl Fn(bool) -> bool) {
+        let mut child_ended = self.child_ended.lock().await;
+        while !done(self.reap()) {
+            child_ended.recv().await;
+        }
+    }
+
+    /// Returns whether any child is still running.
+    fn reap(&self) -> bool {
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) => {
+                    if let Some(waiter) = self.waiting.lock().remove(&pid) {
+                        let _ = waiter.send(ExitStatus::from_raw(status.as_raw()));
+                    }
+                }
+                Ok(None) => return true,
+                Err(_) => return false,
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The program inside a box. It knows no runtime.
+//!
+//! One executable has three roles. `init` is PID 1, and only reaps and supervises. `serve` is its
+//! child, and answers the API. `browser` is what the desktop's own launchers run.
+
+mod control;
+mod init;
+mod logs;
+mod process;
+mod server;
+mod session;
+
+use std::process::ExitCode;
+
+use deskbox_proto::{Context, Error, Result};
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match run(&arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("deskbox-agent: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &[String]) -> Result<()> {
+    // Heavy work has threads of its own, and one thread here keeps an idle box small.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start")?;
+    let (role, rest) = arguments
+        .split_first()
+        .map_or(("", arguments), |(role, rest)| (role, rest));
+    match role {
+        "init" => runtime.block_on(init::run()),
+        "serve" => runtime.block_on(server::run()),
+        "browser" => runtime.block_on(control::show_browser(rest)),
+        "--version" => {
+            println!("deskbox-agent {}", deskbox_proto::VERSION);
+            Ok(())
+        }
+        _ => Err(Error::invalid(
+            "this program runs inside a box; start one with `deskbox new`",
+        )),
+    }
+}

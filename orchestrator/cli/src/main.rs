@@ -1,0 +1,58 @@
+//! The `deskbox` command.
+
+mod commands;
+mod output;
+mod settings;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use deskbox_proto::{Context as _, Result};
+use tokio::runtime::Builder;
+
+use commands::{Command, Context};
+use output::Output;
+
+/// Disposable Linux desktops for AI agents.
+#[derive(Parser)]
+#[command(name = "deskbox", version, max_term_width = 100)]
+#[command(
+    after_help = "BOX is a box's id, a unique prefix of it, or its name. Start with: deskbox new"
+)]
+struct Arguments {
+    /// Print the API's response as JSON
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == deskbox_runtime::HELPER_ARGUMENT)
+    {
+        return deskbox_runtime::helper_main();
+    }
+    let Arguments { json, command } = Arguments::parse();
+    let (output, failure) = (Output { json }, command.failure_status());
+    run(command, output).unwrap_or_else(|error| {
+        output.error(&error);
+        failure
+    })
+}
+
+fn run(command: Command, output: Output) -> Result<ExitCode> {
+    // A client makes a call or two, and starting threads would be much of its time.
+    let mut builder = if matches!(command, Command::Serve(_)) {
+        Builder::new_multi_thread()
+    } else {
+        Builder::new_current_thread()
+    };
+    let runtime = builder.enable_all().build().context("cannot start")?;
+    let status = runtime.block_on(async { command.run(&Context::new(output)?).await });
+    // A read of standard input may still be waiting.
+    runtime.shutdown_background();
+    status
+}

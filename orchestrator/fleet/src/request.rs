@@ -1,0 +1,117 @@
+//! Checks a request for a box, and fills in its defaults.
+
+use std::time::SystemTime;
+
+use deskbox_proto::{
+    Error, Result,
+    boot::check_environment,
+    text,
+    units::{check_screen_size, show_bytes},
+    v1::{BoxInfo, BoxSpec, BoxState, CreateBoxRequest, Network, Placement, Size},
+};
+
+use crate::DEFAULT_RUNTIME;
+
+const DEFAULT_SIZE: Size = Size {
+    width: 1280,
+    height: 800,
+};
+const LEAST_MEMORY_BYTES: u64 = 128 << 20;
+const MOST_MEMORY_BYTES: u64 = 1 << 44;
+const MAX_NAME_LENGTH: usize = 63;
+/// The environment reaches the box as one variable, and Linux allows that 128 KiB.
+const MAX_ENVIRONMENT_BYTES: usize = 64 << 10;
+const MAX_LABEL_BYTES: usize = 64 << 10;
+
+/// The record of a box that is about to start. Its image is not known yet.
+pub fn describe(request: CreateBoxRequest) -> Result<BoxInfo> {
+    check_name(&request.name)?;
+    check_total("labels", &request.labels, MAX_LABEL_BYTES)?;
+    let placement = complete_placement(request.placement.unwrap_or_default())?;
+    let mut id = [0; 6];
+    getrandom::fill(&mut id)
+        .map_err(|error| Error::internal(format!("cannot make an id: {error}")))?;
+    Ok(BoxInfo {
+        id: hex::encode(id),
+        name: request.name,
+        state: BoxState::Starting.into(),
+        runtime: placement.runtime.clone(),
+        created_at: Some(SystemTime::now().into()),
+        spec: Some(complete_spec(request.spec.unwrap_or_default())?),
+        placement: Some(placement),
+        labels: request.labels,
+        ..BoxInfo::default()
+    })
+}
+
+pub fn complete_spec(mut spec: BoxSpec) -> Result<BoxSpec> {
+    check_screen_size(*spec.size.get_or_insert(DEFAULT_SIZE))?;
+    check_environment(&spec.env)?;
+    check_total("environment variables", &spec.env, MAX_ENVIRONMENT_BYTES)?;
+    match Network::try_from(spec.network) {
+        Ok(Network::Unspecified) => spec.set_network(Network::Internet),
+        Ok(_) => {}
+        Err(_) => {
+            return Err(Error::invalid(format!(
+                "there is no network mode {}",
+                spec.network
+            )));
+        }
+    }
+    Ok(spec)
+}
+
+fn complete_placement(mut placement: Placement) -> Result<Placement> {
+    if placement.runtime.is_empty() {
+        placement.runtime = DEFAULT_RUNTIME.to_owned();
+    }
+    if placement.memory_bytes != 0
+        && !(LEAST_MEMORY_BYTES..=MOST_MEMORY_BYTES).contains(&placement.memory_bytes)
+    {
+        let [asked, least, most] = [
+            placement.memory_bytes,
+            LEAST_MEMORY_BYTES,
+            MOST_MEMORY_BYTES,
+        ]
+        .map(show_bytes);
+        return Err(Error::invalid(format!(
+            "a memory limit of {asked} is not between {least} and {most}"
+        ))
+        .with_hint("give a unit, such as 2g; the browser needs about 512m"));
+    }
+    if placement.cpus != 0.0 && !(0.1..=4096.0).contains(&placement.cpus) {
+        return Err(Error::invalid(format!(
+            "cpus is {}, and must be between 0.1 and 4096",
+            placement.cpus
+        )));
+    }
+    Ok(placement)
+}
+
+fn check_name(name: &str) -> Result<()> {
+    let fits = |(index, character): (usize, char)| {
+        character.is_ascii_alphanumeric() || index > 0 && "._-".contains(character)
+    };
+    if name.len() <= MAX_NAME_LENGTH && name.char_indices().all(fits) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{:?} cannot be a box's name", text::shorten(name, 80)))
+        .with_hint(format!("use up to {MAX_NAME_LENGTH} ASCII letters, digits, `.`, `_` and `-`, starting with a letter or a digit")))
+}
+
+fn check_total(
+    what: &str,
+    pairs: &std::collections::BTreeMap<String, String>,
+    most: usize,
+) -> Result<()> {
+    let total: usize = pairs
+        .iter()
+        .map(|(name, value)| name.len() + value.len())
+        .sum();
+    if total <= most {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "the {what} hold {total} bytes, and the limit is {most}"
+    )))
+}

@@ -1,0 +1,150 @@
+//! The database.
+
+use std::path::Path;
+
+use deskbox_proto::{Error, Result, v1::BoxInfo};
+use prost::Message;
+use sqlx::{
+    SqlitePool,
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
+};
+
+/// Each takes the schema one version up. A released one is never edited.
+const MIGRATIONS: [&str; 1] = [
+    // A record is an encoded `BoxInfo`, so a new field needs no migration.
+    "CREATE TABLE boxes (id TEXT PRIMARY KEY, record BLOB NOT NULL)",
+];
+
+pub struct Store(SqlitePool);
+
+fn failure(error: sqlx::Error) -> Error {
+    const FULL: &str = "13";
+    // What a full disk gives while the journal's index grows.
+    const CANNOT_GROW_INDEX: &str = "4874";
+    let message = format!("the database failed: {error}");
+    match error
+        .as_database_error()
+        .and_then(|error| error.code())
+        .as_deref()
+    {
+        Some(FULL | CANNOT_GROW_INDEX) => Error::disk_full(message),
+        _ => Error::internal(message),
+    }
+}
+
+impl Store {
+    pub async fn open(path: &Path) -> Result<Self> {
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal);
+        // SQLite has one writer, and without timeouts the pool never wakes up by itself.
+        let pool = SqlitePoolOptions::new()
+            .max_connections(1)
+            .idle_timeout(None)
+            .max_lifetime(None);
+        let open = async {
+            let store = Self(pool.connect_with(options).await.map_err(failure)?);
+            store.migrate().await.map(|()| store)
+        };
+        open.await
+            .map_err(|error: Error| error.within(path.display()))
+    }
+
+    async fn migrate(&self) -> Result<()> {
+        let mut transaction = self.0.begin().await.map_err(failure)?;
+        let create = "CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)";
+        sqlx::query(create)
+            .execute(&mut *transaction)
+            .await
+            .map_err(failure)?;
+        let applied: u32 = sqlx::query_scalar("SELECT count(*) FROM migrations")
+            .fetch_one(&mut *transaction)
+            .await
+            .map_err(failure)?;
+        let pending = MIGRATIONS.get(applied as usize..).ok_or_else(|| {
+            Error::precondition(format!("it has schema {applied}, from a newer deskbox"))
+                .with_hint("upgrade deskbox")
+        })?;
+        for (migration, version) in pending.iter().zip(applied + 1..) {
+            sqlx::raw_sql(*migration)
+                .execute(&mut *transaction)
+                .await
+                .map_err(failure)?;
+            sqlx::query("INSERT INTO migrations VALUES ($1)")
+                .bind(version)
+                .execute(&mut *transaction)
+                .await
+                .map_err(failure)?;
+        }
+        transaction.commit().await.map_err(failure)
+    }
+
+    pub async fn load(&self) -> Result<Vec<BoxInfo>> {
+        let records: Vec<Vec<u8>> = sqlx::query_scalar("SELECT record FROM boxes")
+            .fetch_all(&self.0)
+            .await
+            .map_err(failure)?;
+        let decode = |record: &Vec<u8>| {
+            BoxInfo::decode(&record[..])
+                .map_err(|error| Error::internal(format!("a box's record is damaged: {error}")))
+        };
+        records.iter().map(decode).collect()
+    }
+
+    pub async fn save(&self, info: &BoxInfo) -> Result<()> {
+        let upsert = "INSERT INTO boxes VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET record = excluded.record";
+        sqlx::query(upsert)
+            .bind(&info.id)
+            .bind(info.encode_to_vec())
+            .execute(&self.0)
+            .await
+            .map(drop)
+            .map_err(failure)
+    }
+
+    pub async fn forget(&self, id: &str) -> Result<()> {
+        sqlx::query("DELETE FROM boxes WHERE id = $1")
+            .bind(id)
+            .execute(&self.0)
+            .await
+            .map(drop)
+            .map_err(failure)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_newer_schema_is_refused_and_left_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("store.db");
+        let store = Store::open(&path).await.unwrap();
+        let info = BoxInfo {
+            id: "a".into(),
+            name: "first".into(),
+            ..BoxInfo::default()
+        };
+        store.save(&info).await.unwrap();
+        assert_eq!(
+            Store::open(&path).await.unwrap().load().await.unwrap(),
+            std::slice::from_ref(&info)
+        );
+
+        sqlx::query("INSERT INTO migrations VALUES (99)")
+            .execute(&store.0)
+            .await
+            .unwrap();
+        assert!(
+            Store::open(&path)
+                .await
+                .err()
+                .unwrap()
+                .message
+                .contains("newer deskbox")
+        );
+        assert_eq!(store.load().await.unwrap(), [info]);
+    }
+}

@@ -1,0 +1,129 @@
+//! MCP, as a client of the API.
+
+mod tools;
+
+use std::sync::Arc;
+
+use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
+use deskbox_proto::{Error, Result, json, text, transport::Transport};
+use futures::StreamExt;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    },
+    service::RequestContext,
+    transport::{
+        StreamableHttpServerConfig, StreamableHttpService,
+        streamable_http_server::session::never::NeverSessionManager,
+    },
+};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use tools::{OFFERS, Offer};
+
+const INSTRUCTIONS: &str = "A box is a disposable Linux desktop with a browser and a terminal. Start one with create_box, \
+    and pass its id as `box`. Points are pixels of its screenshot. Remove a box when you are done with it.";
+
+#[derive(Clone)]
+pub struct Server(Transport);
+
+/// Serves one client on standard input and output, until it leaves.
+pub async fn over_stdio(transport: Transport) -> Result<()> {
+    let failed = |error: &dyn std::fmt::Display| {
+        Error::unavailable(format!("the MCP session failed: {error}"))
+    };
+    let session = Server(transport)
+        .serve(rmcp::transport::stdio())
+        .await
+        .map_err(|error| failed(&error))?;
+    session
+        .waiting()
+        .await
+        .map(drop)
+        .map_err(|error| failed(&error))
+}
+
+/// It keeps no sessions, since boxes belong to none. The listener's guard checks Host and Origin.
+pub(crate) fn over_http(
+    transport: Transport,
+    stopping: CancellationToken,
+) -> StreamableHttpService<Server, NeverSessionManager> {
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_cancellation_token(stopping)
+        .disable_allowed_hosts()
+        .disable_allowed_origins();
+    StreamableHttpService::new(
+        move || Ok(Server(transport.clone())),
+        Arc::default(),
+        config,
+    )
+}
+
+impl Server {
+    async fn call(&self, offer: &Offer, arguments: &Value) -> Result<Vec<ContentBlock>> {
+        let mut responses = self
+            .0
+            .call_dynamic(offer.operation(), vec![offer.request(arguments)?])
+            .await?;
+        let mut response = responses
+            .next()
+            .await
+            .ok_or_else(|| Error::internal("the call ended without an answer"))??;
+        let images = json::take_images(&mut response);
+        let summary = ContentBlock::text(json::encode_briefly(&response).to_string());
+        let images = images
+            .into_iter()
+            .map(|image| ContentBlock::image(BASE64.encode(image.data), image.mime_type));
+        Ok(images.chain([summary]).collect())
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("deskbox", deskbox_proto::VERSION))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(
+            OFFERS.iter().map(Offer::tool).collect(),
+        ))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let offer = OFFERS
+            .iter()
+            .find(|offer| offer.name == request.name)
+            .ok_or_else(|| {
+                let hint = text::suggest(&request.name, &OFFERS.map(|offer| offer.name));
+                ErrorData::invalid_params(format!("there is no such tool; {hint}"), None)
+            })?;
+        let arguments = request.arguments.unwrap_or_default().into();
+        let outcome = context
+            .ct
+            .run_until_cancelled(self.call(offer, &arguments))
+            .await;
+        let result =
+            match outcome.unwrap_or_else(|| Err(Error::unavailable("the call was cancelled"))) {
+                Ok(content) => CallToolResult::success(content),
+                Err(error) => CallToolResult::error(vec![ContentBlock::text(
+                    json::encode_typed(&error).to_string(),
+                )]),
+            };
+        Ok(result.into())
+    }
+}

@@ -1,0 +1,93 @@
+//! Which operations a model is offered. Their schemas and hints come from the catalog.
+
+use std::sync::Arc;
+
+use deskbox_proto::{
+    Error, ErrorCode, Result,
+    catalog::{self, Operation},
+    json,
+    schema::{self, Side},
+    v1::Effect,
+};
+use prost_reflect::DynamicMessage;
+use rmcp::model::{Tool, ToolAnnotations};
+use serde_json::Value;
+
+pub struct Offer {
+    pub name: &'static str,
+    /// Dotted paths of the fields that are the server's owner's to set, and not a model's.
+    withheld: &'static [&'static str],
+}
+
+const fn whole(name: &'static str) -> Offer {
+    Offer {
+        name,
+        withheld: &[],
+    }
+}
+
+pub const OFFERS: [Offer; 12] = [
+    Offer {
+        name: "create_box",
+        withheld: &["spec.network", "placement"],
+    },
+    whole("list_boxes"),
+    whole("remove_box"),
+    whole("screenshot"),
+    whole("click"),
+    whole("move"),
+    whole("scroll"),
+    whole("type"),
+    whole("key"),
+    whole("wait"),
+    whole("open"),
+    whole("exec"),
+];
+
+impl Offer {
+    pub fn operation(&self) -> &'static Operation {
+        catalog::find(self.name).expect("a test lists the tools")
+    }
+
+    pub fn tool(&self) -> Tool {
+        let operation = self.operation();
+        let schema = schema::of_message(&operation.method.input(), Side::Request, self.withheld);
+        let reads = operation.effect == Effect::Read;
+        Tool::new(
+            self.name,
+            operation.description(),
+            Arc::new(schema.as_object().cloned().unwrap_or_default()),
+        )
+        .annotate(
+            ToolAnnotations::new()
+                .read_only(reads)
+                .destructive(operation.effect == Effect::Mutate),
+        )
+    }
+
+    pub fn request(&self, arguments: &Value) -> Result<DynamicMessage> {
+        let request = json::decode(&self.operation().method.input(), arguments)?;
+        // The decoded message is checked, because a field has more than one spelling in JSON.
+        match self.withheld.iter().find(|path| is_set(&request, path)) {
+            Some(path) => Err(Error::new(
+                ErrorCode::PermissionDenied,
+                format!("`{path}` cannot be set over MCP"),
+            )),
+            None => Ok(request),
+        }
+    }
+}
+
+fn is_set(message: &DynamicMessage, path: &str) -> bool {
+    match path.split_once('.') {
+        Some((outer, inner)) => {
+            let value = message.get_field_by_name(outer);
+            value.is_some_and(|value| {
+                value
+                    .as_message()
+                    .is_some_and(|nested| is_set(nested, inner))
+            })
+        }
+        None => message.has_field_by_name(path),
+    }
+}

@@ -1,0 +1,154 @@
+//! The embedded `images/` folder, and what it makes of a spec.
+
+use std::{collections::BTreeMap, io, path::Path, sync::LazyLock};
+
+use deskbox_proto::v1::BoxSpec;
+use include_dir::{Dir, DirEntry, include_dir};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+static SESSION: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../images/session");
+static DESCRIPTION: LazyLock<Description> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../../images/desktop.toml"))
+        .expect("a test reads the description")
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Description {
+    suite: String,
+    dpkg_options: Vec<String>,
+    packages: BTreeMap<String, Vec<String>>,
+}
+
+/// Everything that decides what the package layer holds.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PackageInputs {
+    pub architecture: String,
+    pub suite: String,
+    pub dpkg_options: Vec<String>,
+    pub packages: Vec<String>,
+    pub setup: String,
+}
+
+pub struct Recipe {
+    /// The variant and the hash of every input.
+    pub name: String,
+    pub packages: PackageInputs,
+    /// The thin layer of configuration, as a tar archive.
+    pub session: Vec<u8>,
+}
+
+impl PackageInputs {
+    pub fn hash(&self) -> String {
+        hex::encode(Sha256::digest(serde_json::json!(self).to_string()))
+    }
+}
+
+impl Recipe {
+    pub fn of(spec: &BoxSpec) -> Self {
+        let variants: &[&str] = if spec.minimal {
+            &["minimal"]
+        } else {
+            &["minimal", "base"]
+        };
+        let mut names: Vec<_> = variants
+            .iter()
+            .flat_map(|variant| DESCRIPTION.packages[*variant].clone())
+            .collect();
+        names.sort();
+        names.dedup();
+        let packages = PackageInputs {
+            architecture: std::env::consts::ARCH.to_owned(),
+            suite: DESCRIPTION.suite.clone(),
+            dpkg_options: DESCRIPTION.dpkg_options.clone(),
+            packages: names,
+            setup: include_str!("../../../../images/setup.sh").to_owned(),
+        };
+        let session = session_archive(variants).expect("writing to memory does not fail");
+        let hash = hex::encode(
+            Sha256::new()
+                .chain_update(packages.hash())
+                .chain_update(&session)
+                .finalize(),
+        );
+        Self {
+            name: format!("{}-{}", variants[variants.len() - 1], &hash[..12]),
+            packages,
+            session,
+        }
+    }
+}
+
+/// Later variants replace earlier ones' files. The same files always give the same bytes.
+fn session_archive(variants: &[&str]) -> io::Result<Vec<u8>> {
+    let mut entries = BTreeMap::new();
+    for folder in variants
+        .iter()
+        .filter_map(|variant| SESSION.get_dir(variant))
+    {
+        collect(folder, folder.path(), &mut entries);
+    }
+    let mut archive = tar::Builder::new(Vec::new());
+    for (path, contents) in entries {
+        let mut header = tar::Header::new_gnu();
+        let data = contents.unwrap_or_default();
+        header.set_entry_type(if contents.is_some() {
+            tar::EntryType::Regular
+        } else {
+            tar::EntryType::Directory
+        });
+        header.set_mode(if contents.is_none() || data.starts_with(b"#!") {
+            0o755
+        } else {
+            0o644
+        });
+        header.set_size(data.len() as u64);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(1);
+        archive.append_data(&mut header, path, data)?;
+    }
+    archive.into_inner()
+}
+
+fn collect<'a>(folder: &'a Dir, root: &Path, entries: &mut BTreeMap<&'a Path, Option<&'a [u8]>>) {
+    for entry in folder.entries() {
+        let path = entry
+            .path()
+            .strip_prefix(root)
+            .expect("it was found below the root");
+        entries.insert(path, entry.as_file().map(|file| file.contents()));
+        if let DirEntry::Dir(inner) = entry {
+            collect(inner, root, entries);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_follows_the_contents_and_nothing_else() {
+        let base = Recipe::of(&BoxSpec::default());
+        let minimal = Recipe::of(&BoxSpec {
+            minimal: true,
+            ..BoxSpec::default()
+        });
+        let with_url = Recipe::of(&BoxSpec {
+            url: "about:blank".into(),
+            ..BoxSpec::default()
+        });
+        assert_eq!(base.name, with_url.name);
+        assert!(base.name.starts_with("base-") && minimal.name.starts_with("minimal-"));
+        assert_ne!(base.packages.hash(), minimal.packages.hash());
+        assert!(
+            minimal
+                .packages
+                .packages
+                .iter()
+                .all(|name| base.packages.packages.contains(name))
+        );
+    }
+}

@@ -1,0 +1,138 @@
+//! Storing layers, unpacking them, and deleting those that nothing uses.
+
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    io::{self, BufRead, BufReader},
+    path::{Path, PathBuf},
+};
+
+use deskbox_proto::{Context, Result};
+use sha2::{Digest, Sha256};
+
+use super::{BUILD_SHARE, Image, Images, Progress, Unpack};
+use crate::{
+    helper::{self, Job},
+    host::{self, IdRange, Sharing},
+};
+
+pub(super) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+}
+
+fn digest_of(path: &Path) -> io::Result<String> {
+    let mut file = BufReader::with_capacity(1 << 20, File::open(path)?);
+    let mut hash = Sha256::new();
+    while let chunk @ [_, ..] = file.fill_buf()? {
+        hash.update(chunk);
+        let length = chunk.len();
+        file.consume(length);
+    }
+    Ok(hex::encode(hash.finalize()))
+}
+
+impl Images {
+    pub(super) fn layer_path(&self, digest: &str) -> PathBuf {
+        self.root.join(format!("layers/{digest}.tar.zst"))
+    }
+
+    /// Moves a finished layer into the cache, and returns its digest.
+    pub(super) async fn store_layer(&self, file: PathBuf) -> Result<String> {
+        let doing = "cannot store a layer";
+        let source = file.clone();
+        let digest = tokio::task::spawn_blocking(move || digest_of(&source))
+            .await
+            .context(doing)?
+            .context(doing)?;
+        fs::rename(file, self.layer_path(&digest)).context(doing)?;
+        Ok(digest)
+    }
+
+    /// The folders of an image's layers, lowest first. The caller must [`Self::hold`] the cache.
+    pub(crate) async fn unpacked(
+        &self,
+        image: &Image,
+        ids: IdRange,
+        progress: &Progress,
+    ) -> Result<Vec<PathBuf>> {
+        let parent = self.folder(format!("unpacked/{}-{}", ids.first_uid, ids.first_gid))?;
+        let folders: Vec<_> = image
+            .layers
+            .iter()
+            .map(|digest| parent.join(digest))
+            .collect();
+        if folders.iter().all(|folder| folder.exists()) {
+            return Ok(folders);
+        }
+        let _unpacking = host::lock(&parent, Sharing::Exclusive).await?;
+        for (digest, folder) in image
+            .layers
+            .iter()
+            .zip(&folders)
+            .filter(|(_, folder)| !folder.exists())
+        {
+            let job = Job::Unpack(Unpack {
+                layer: self.layer_path(digest),
+                destination: folder.clone(),
+                shift: ids.shift(),
+            });
+            helper::run(&job, |step, fraction| {
+                progress(step, BUILD_SHARE + fraction * (1.0 - BUILD_SHARE))
+            })
+            .await?;
+        }
+        Ok(folders)
+    }
+
+    /// Keeps an image's layers for as long as the file `list`, which this writes, exists.
+    pub(crate) fn pin(&self, owner: &str, image: &Image, list: &Path) -> Result<()> {
+        let link = self.folder("pins")?.join(owner);
+        fs::write(list, image.layers.join("\n"))
+            .and_then(|()| std::os::unix::fs::symlink(list, link))
+            .context("cannot record the box's image")
+    }
+
+    pub(crate) fn unpin(&self, owner: &str) {
+        // A link that is left behind points nowhere, and keeps nothing.
+        let _ = fs::remove_file(self.root.join("pins").join(owner));
+    }
+
+    /// Deletes what no image and no box uses.
+    pub(crate) async fn sweep(&self) -> Result<()> {
+        let _alone = host::lock(&self.folder("layers")?, Sharing::Exclusive).await?;
+        let mut used: HashSet<String> = self
+            .all()
+            .into_iter()
+            .flat_map(|image| image.layers)
+            .collect();
+        for pin in children(&self.root.join("pins")) {
+            match fs::read_to_string(&pin) {
+                Ok(list) => used.extend(list.lines().map(str::to_owned)),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    fs::remove_file(&pin).context(pin.display())?
+                }
+                Err(error) => return Err(error).context(pin.display()),
+            }
+        }
+        let unused = |path: &PathBuf| {
+            !used.contains(&*path.file_prefix().unwrap_or_default().to_string_lossy())
+        };
+        for layer in children(&self.root.join("layers")).filter(unused) {
+            fs::remove_file(&layer).context(layer.display())?;
+        }
+        let mut folders: Vec<_> = children(&self.root.join("work")).collect();
+        for folder in children(&self.root.join("unpacked"))
+            .flat_map(|ids| children(&ids))
+            .filter(unused)
+        {
+            // Half a folder must not keep the name of a whole one.
+            let doomed = folder.with_extension("deleted");
+            folders.push(fs::rename(&folder, &doomed).map_or(folder, |()| doomed));
+        }
+        helper::run(&Job::Delete(folders), |_, _| {}).await
+    }
+}

@@ -1,0 +1,239 @@
+//! The cache of built images, which several servers may share.
+//!
+//! ```text
+//! images/NAME.json         an image; writing this file is what completes a build
+//! layers/DIGEST.tar.zst    its layers, with a box's own ids
+//! unpacked/IDS/DIGEST/     a layer under one range of the host's ids
+//! pins/BOX                 a link to a box's list of layers, which keeps them while the box exists
+//! work/INPUTS/             a build under way, and its lock
+//! ```
+
+mod bootstrap;
+mod description;
+mod layers;
+mod unpack;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use deskbox_proto::{
+    Context, Error, Result, text,
+    v1::{BoxSpec, ImageInfo},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    helper::{self, Job},
+    host::{self, Sharing},
+};
+pub use bootstrap::Bootstrap;
+use description::Recipe;
+pub use unpack::Unpack;
+
+/// The build's tree and downloads, the compressed layer, and room to unpack it.
+pub const BUILD_BYTES: u64 = 3 << 30;
+const BUILD_DEADLINE: Duration = Duration::from_secs(2 * 3600);
+/// The part of the progress bar that building takes. Unpacking has the rest.
+const BUILD_SHARE: f64 = 0.9;
+
+/// Receives what is being done, and how much of the whole is done.
+pub type Progress = dyn Fn(&str, f64) + Send + Sync;
+
+/// The `[image]` table of the settings.
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ImageSettings {
+    /// A Debian mirror, in place of mmdebstrap's default.
+    mirror: Option<String>,
+}
+
+pub struct Images {
+    root: PathBuf,
+    settings: ImageSettings,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Image {
+    pub name: String,
+    /// Digests, lowest first. The first holds the packages.
+    pub layers: Vec<String>,
+    /// Images with the same hash here share their package layer.
+    package_inputs: String,
+    built_at: SystemTime,
+    packages: BTreeMap<String, String>,
+}
+
+impl Images {
+    pub fn new(root: PathBuf, settings: ImageSettings) -> Self {
+        Self { root, settings }
+    }
+
+    pub fn list(&self) -> Vec<ImageInfo> {
+        let describe = |image: Image| ImageInfo {
+            size_bytes: image
+                .layers
+                .iter()
+                .filter_map(|digest| fs::metadata(self.layer_path(digest)).ok())
+                .map(|file| file.len())
+                .sum(),
+            name: image.name,
+            built_at: Some(image.built_at.into()),
+            packages: image.packages,
+        };
+        self.all().into_iter().map(describe).collect()
+    }
+
+    pub async fn remove(&self, name: &str) -> Result<()> {
+        let names: Vec<_> = self.all().into_iter().map(|image| image.name).collect();
+        if !names.iter().any(|known| known == name) {
+            let error =
+                Error::not_found(format!("there is no image {:?}", text::shorten(name, 64)));
+            return Err(error.with_hint(text::suggest(name, &names)));
+        }
+        fs::remove_file(self.record_path(name)).context(name)?;
+        self.sweep().await
+    }
+
+    pub(crate) fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = self.root.join(name);
+        host::private_folder(&path).map(|()| path)
+    }
+
+    /// Keeps every layer in place until the result is dropped.
+    pub(crate) async fn hold(&self) -> Result<fs::File> {
+        host::lock(&self.folder("layers")?, Sharing::Shared).await
+    }
+
+    fn record_path(&self, name: &str) -> PathBuf {
+        self.root.join(format!("images/{name}.json"))
+    }
+
+    /// An image whose layers were deleted by hand counts as not built.
+    fn read(&self, path: &Path) -> Option<Image> {
+        let image: Image = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+        image
+            .layers
+            .iter()
+            .all(|digest| self.layer_path(digest).exists())
+            .then_some(image)
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<Image> {
+        self.read(&self.record_path(name))
+    }
+
+    /// Oldest first.
+    fn all(&self) -> Vec<Image> {
+        let records = layers::children(&self.root.join("images"));
+        let mut images: Vec<_> = records
+            .filter(|path| path.extension().is_some_and(|end| end == "json"))
+            .filter_map(|path| self.read(&path))
+            .collect();
+        images
+            .sort_by(|left, right| (left.built_at, &left.name).cmp(&(right.built_at, &right.name)));
+        images
+    }
+
+    /// The image for `spec`, built first if need be. The caller must [`Self::hold`] the cache.
+    pub(crate) async fn ensure(
+        &self,
+        spec: &BoxSpec,
+        refresh: bool,
+        progress: &Progress,
+    ) -> Result<Image> {
+        let recipe = Recipe::of(spec);
+        if let Some(image) = self.get(&recipe.name).filter(|_| !refresh) {
+            return Ok(image);
+        }
+        let inputs = recipe.packages.hash();
+        let workshop = self.folder(format!("work/{inputs}"))?;
+        progress("Waiting for another build", 0.0);
+        let _building = host::lock(&workshop, Sharing::Exclusive).await?;
+
+        let sibling = self
+            .all()
+            .into_iter()
+            .rfind(|image| image.package_inputs == inputs);
+        let mut image = match sibling.filter(|_| !refresh) {
+            Some(sibling) => sibling,
+            None => {
+                self.build_packages(&recipe, &workshop.join("build"), progress)
+                    .await?
+            }
+        };
+        let session = workshop.join("session");
+        let compressed =
+            zstd::encode_all(&recipe.session[..], 0).context("cannot compress a layer")?;
+        write_whole(&session, &compressed)?;
+        image.name = recipe.name;
+        image.layers = vec![image.layers[0].clone(), self.store_layer(session).await?];
+        self.folder("images")?;
+        write_whole(
+            &self.record_path(&image.name),
+            serde_json::json!(image).to_string().as_bytes(),
+        )?;
+        Ok(image)
+    }
+
+    async fn build_packages(
+        &self,
+        recipe: &Recipe,
+        work: &Path,
+        progress: &Progress,
+    ) -> Result<Image> {
+        let program = host::tool("mmdebstrap", "mmdebstrap")?;
+        let clear = async || helper::run(&Job::Delete(vec![work.to_owned()]), |_, _| {}).await;
+        // An interrupted build leaves its tree here.
+        clear().await?;
+        host::require_space(&self.root, BUILD_BYTES, "building an image")?;
+        host::private_folder(work)?;
+        progress("Starting the build", 0.0);
+        tracing::info!(image = recipe.name, "building an image");
+        let built = async {
+            let job = Job::Bootstrap(Bootstrap {
+                program,
+                inputs: recipe.packages.clone(),
+                mirror: self.settings.mirror.clone(),
+                work: work.to_owned(),
+            });
+            let building = helper::run(&job, |step, fraction| {
+                progress(step, fraction * BUILD_SHARE)
+            });
+            tokio::time::timeout(BUILD_DEADLINE, building)
+                .await
+                .map_err(|_| Error::timeout("the image was not built within 2h"))??;
+            let versions = fs::read_to_string(work.join(bootstrap::VERSIONS_FILE))
+                .context("cannot read the package list")?;
+            let entry = |line: &str| {
+                line.split_once('\t')
+                    .map(|(name, version)| (name.to_owned(), version.to_owned()))
+            };
+            Ok(Image {
+                name: recipe.name.clone(),
+                layers: vec![self.store_layer(work.join(bootstrap::LAYER_FILE)).await?],
+                package_inputs: recipe.packages.hash(),
+                built_at: SystemTime::now(),
+                packages: versions.lines().filter_map(entry).collect(),
+            })
+        }
+        .await;
+        clear().await?;
+        built
+    }
+}
+
+/// Replaces a file in one step, so that no reader and no crash meets half of it.
+fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(contents)?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().context(format_args!("cannot write {}", path.display()))
+}

@@ -1,0 +1,65 @@
+//! A box's folder on the host. The box sees only `files`, through its overlay.
+
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct BoxFolder(pub PathBuf);
+
+impl BoxFolder {
+    /// The overlay's upper layer: all that the box has changed.
+    pub fn files(&self) -> PathBuf {
+        self.0.join("files")
+    }
+
+    pub fn overlay_work(&self) -> PathBuf {
+        self.0.join("work")
+    }
+
+    pub fn layer_list(&self) -> PathBuf {
+        self.0.join("layers")
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.json")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.0.join("agent.sock")
+    }
+
+    pub fn console(&self) -> PathBuf {
+        self.0.join("console.log")
+    }
+
+    pub fn init_record(&self) -> PathBuf {
+        self.0.join("init.json")
+    }
+
+    pub fn uplink_record(&self) -> PathBuf {
+        self.0.join("uplink.json")
+    }
+
+    /// Keeps a removal from overtaking a start, even one whose server has died.
+    pub fn lock(&self) -> io::Result<File> {
+        let folder = File::open(&self.0)?;
+        folder.lock().map(|()| folder)
+    }
+
+    /// The container engine, with its state kept in this folder.
+    pub fn engine_command(&self, engine: &Path) -> Command {
+        let mut command = Command::new(engine);
+        command
+            .arg("--root")
+            .arg(self.0.join("engine"))
+            .env_clear()
+            .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+        command
+    }
+}

@@ -1,0 +1,118 @@
+//! A box's way out. slirp4netns turns its packets into the host's own connections, so the host
+//! needs no bridge, no forwarding and no firewall rule, and no box can address another.
+
+use std::{
+    fs::File,
+    io::Read,
+    net::Ipv4Addr,
+    os::fd::OwnedFd,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use deskbox_proto::{
+    Context, Error, Result,
+    boot::Firewall,
+    v1::{Log, Network},
+};
+use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
+
+use super::{folder::BoxFolder, process::Process, start::pass_descriptors};
+use crate::host;
+
+/// Where slirp4netns offers the host's name server.
+pub const RESOLVER: Ipv4Addr = Ipv4Addr::new(10, 0, 2, 3);
+const TUN_DEVICE: &str = "/dev/net/tun";
+
+const NOT_THE_INTERNET: [&str; 11] = [
+    "0.0.0.0/8",
+    "10.0.0.0/8",
+    // Carrier-grade NAT, which VPNs use too.
+    "100.64.0.0/10",
+    "127.0.0.0/8",
+    // Azure's host agent, which answers at a public address.
+    "168.63.129.16/32",
+    "169.254.0.0/16",
+    "172.16.0.0/12",
+    "192.0.0.0/24",
+    "192.168.0.0/16",
+    "198.18.0.0/15",
+    // Multicast, reserved and broadcast.
+    "224.0.0.0/3",
+];
+
+pub fn firewall(network: Network) -> Result<Option<Firewall>> {
+    if network != Network::Internet {
+        return Ok(None);
+    }
+    let mut blocked: Vec<Ipv4Net> = NOT_THE_INTERNET
+        .iter()
+        .map(|range| range.parse().expect("it is a range"))
+        .collect();
+    // The host's own addresses may be public ones.
+    let interfaces = nix::ifaddrs::getifaddrs().context("cannot list the host's addresses")?;
+    blocked
+        .extend(interfaces.filter_map(|interface| {
+            Some(Ipv4Net::from(interface.address?.as_sockaddr_in()?.ip()))
+        }));
+    Ok(Some(Firewall {
+        resolver: RESOLVER,
+        blocked: Ipv4Net::aggregate(&blocked),
+    }))
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Uplink {
+    program: PathBuf,
+    reaches_host: bool,
+}
+
+impl Uplink {
+    pub fn plan(network: Network) -> Result<Option<Self>> {
+        if network == Network::None {
+            return Ok(None);
+        }
+        let program = host::tool("slirp4netns", "slirp4netns")?;
+        File::options().read(true).write(true).open(TUN_DEVICE).map_err(|error| {
+            Error::precondition(format!("a box's network needs {TUN_DEVICE}: {error}"))
+                .with_hint(format!("give it its usual mode with `sudo chmod 666 {TUN_DEVICE}`, or use --network none"))
+        })?;
+        Ok(Some(Self {
+            program,
+            reaches_host: network == Network::Unrestricted,
+        }))
+    }
+
+    /// Connects the network namespace of `pid`, until the other end of `lifeline` closes.
+    pub fn start(&self, pid: i32, lifeline: OwnedFd, folder: &BoxFolder) -> Result<()> {
+        let doing = "cannot start the box's network";
+        let log_path = folder.0.join("uplink.log");
+        let (mut ready, ready_writer) = std::io::pipe().context(doing)?;
+        let mut command = Command::new(&self.program);
+        command
+            .args([
+                "--configure",
+                "--mtu=65520",
+                "--enable-sandbox",
+                "--enable-seccomp",
+                "--ready-fd=3",
+                "--exit-fd=4",
+            ])
+            .args((!self.reaches_host).then_some("--disable-host-loopback"))
+            .args([&pid.to_string(), "eth0"])
+            .env_clear()
+            .current_dir("/")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::create(&log_path).context(doing)?);
+        pass_descriptors(&mut command, [ready_writer.into(), lifeline]).context(doing)?;
+        let uplink = command.spawn().context(doing)?.id();
+        drop(command);
+        Process::record(uplink.cast_signed(), &folder.uplink_record()).context(doing)?;
+        ready.read_exact(&mut [0]).map_err(|_| {
+            Error::precondition(Log::tail_of(&log_path).unwrap_or_default().last_words())
+                .within(doing)
+        })
+    }
+}

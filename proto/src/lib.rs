@@ -1,0 +1,30 @@
+//! The `deskbox.v1` API, and everything that is derived from it without knowing any one operation.
+
+pub mod boot;
+pub mod catalog;
+mod error;
+mod geometry;
+pub mod json;
+pub mod log;
+pub mod openapi;
+pub mod rest;
+pub mod schema;
+pub mod serve;
+pub mod text;
+pub mod transport;
+pub mod units;
+
+/// The generated messages, clients and servers.
+#[allow(clippy::all, unused_qualifications)]
+pub mod v1 {
+    tonic::include_proto!("deskbox.v1");
+}
+
+pub use error::{Context, Result, root_cause};
+pub use v1::{Error, ErrorCode};
+
+/// The encoded `FileDescriptorSet` of the API, with its options and comments.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// The version that the agent and the orchestrator report.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,218 @@
+//! The client side of a gRPC connection, whether it crosses a socket or stays in the process.
+
+use std::{
+    io,
+    task::{Context, Poll},
+};
+
+use bytes::{Buf, BufMut, Bytes};
+use futures::{
+    Stream, StreamExt,
+    future::BoxFuture,
+    stream::{self, BoxStream},
+};
+use hyper_util::rt::TokioIo;
+use prost::Message;
+use prost_reflect::DynamicMessage;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tonic::{
+    Status, Streaming,
+    body::Body,
+    codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder},
+    transport::Endpoint,
+};
+use tower::{Service, ServiceExt, util::BoxCloneSyncService};
+
+use crate::{Error, Result, catalog::Operation, error::root_cause};
+
+/// The largest request. Bulk data travels as a stream of smaller messages.
+pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
+/// The largest response, which has room for a PNG of the largest screen full of noise.
+pub const MAX_RESPONSE_BYTES: usize = 256 << 20;
+
+// A screenshot should cross in one frame, without waiting for a window update.
+pub(crate) const FRAME_BYTES: u32 = 1 << 20;
+pub(crate) const STREAM_WINDOW_BYTES: u32 = 2 << 20;
+// Far larger than a stream's, so that stalled streams do not hold up the others.
+pub(crate) const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
+
+/// A call to a peer that has frozen fails after twice this. Idle connections are never pinged.
+const KEEPALIVE: std::time::Duration = std::time::Duration::from_secs(30);
+
+type Request = http::Request<Body>;
+type Response = http::Response<Body>;
+
+/// Something that answers gRPC calls. The generated clients accept it.
+#[derive(Clone)]
+pub struct Transport(BoxCloneSyncService<Request, Response, Status>);
+
+impl Transport {
+    /// Calls that never leave the process.
+    pub fn in_process(router: axum::Router) -> Self {
+        let service = router
+            .into_service::<Body>()
+            .map_response(|response| response.map(Body::new));
+        Self(BoxCloneSyncService::new(
+            service.map_err(|never| match never {}),
+        ))
+    }
+
+    /// Calls over streams that `dial` opens: on first use, and again whenever one has broken.
+    pub fn dialing<Dial, Dialed, Io>(origin: http::Uri, dial: Dial) -> Self
+    where
+        Dial: Fn() -> Dialed + Send + 'static,
+        Dialed: Future<Output = Result<Io>> + Send + 'static,
+        Io: AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    {
+        let connector = tower::service_fn(move |_| {
+            let dialed = dial();
+            async move { dialed.await.map(TokioIo::new) }
+        });
+        let channel = Endpoint::from(origin)
+            .http2_keep_alive_interval(KEEPALIVE)
+            .keep_alive_timeout(KEEPALIVE)
+            .max_frame_size(FRAME_BYTES)
+            .initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .connect_with_connector_lazy(connector);
+        Self(BoxCloneSyncService::new(
+            channel.map_err(|error| explain(&error)),
+        ))
+    }
+
+    /// Adds a header to every call.
+    #[must_use]
+    pub fn with_header(self, name: http::HeaderName, value: http::HeaderValue) -> Self {
+        Self(BoxCloneSyncService::new(self.0.map_request(
+            move |mut request: Request| {
+                request.headers_mut().insert(name.clone(), value.clone());
+                request
+            },
+        )))
+    }
+
+    /// Calls any operation with encoded messages. On the wire, every kind of call is a stream.
+    pub async fn call_encoded(
+        &self,
+        operation: &Operation,
+        requests: impl Stream<Item = Bytes> + Send + 'static,
+    ) -> Result<Streaming<Bytes>, Status> {
+        let mut client =
+            tonic::client::Grpc::new(self.clone()).max_decoding_message_size(MAX_RESPONSE_BYTES);
+        client.ready().await?;
+        let request = tonic::Request::new(requests);
+        let response = client
+            .streaming(request, operation.grpc_path.clone(), Encoded)
+            .await?;
+        Ok(response.into_inner())
+    }
+
+    pub async fn call_dynamic(
+        &self,
+        operation: &Operation,
+        requests: Vec<DynamicMessage>,
+    ) -> Result<BoxStream<'static, Result<DynamicMessage>>> {
+        let requests: Vec<Bytes> = requests
+            .iter()
+            .map(|request| request.encode_to_vec().into())
+            .collect();
+        let responses = self.call_encoded(operation, stream::iter(requests)).await?;
+        let output = operation.method.output();
+        let decode = move |response: Result<Bytes, Status>| {
+            DynamicMessage::decode(output.clone(), response?)
+                .map_err(|error| Error::internal(format!("the answer is malformed: {error}")))
+        };
+        Ok(responses.map(decode).boxed())
+    }
+}
+
+/// Keeps a dialer's own error. Anything else is a broken connection, and carries no [`Error`].
+fn explain(error: &tonic::transport::Error) -> Status {
+    let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |cause| {
+        cause.source()
+    });
+    match causes.find_map(|cause| cause.downcast_ref::<Error>()) {
+        Some(ours) => ours.clone().into(),
+        None => Status::unavailable(format!("the connection broke: {}", root_cause(error))),
+    }
+}
+
+impl Service<Request> for Transport {
+    type Response = Response;
+    type Error = Status;
+    type Future = BoxFuture<'static, Result<Response, Status>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Status>> {
+        self.0.poll_ready(context)
+    }
+
+    fn call(&mut self, request: Request) -> Self::Future {
+        self.0.call(request)
+    }
+}
+
+/// A codec that leaves messages as they are on the wire.
+#[derive(Clone, Copy)]
+pub struct Encoded;
+
+impl Codec for Encoded {
+    type Encode = Bytes;
+    type Decode = Bytes;
+    type Encoder = Self;
+    type Decoder = Self;
+
+    fn encoder(&mut self) -> Self {
+        Self
+    }
+
+    fn decoder(&mut self) -> Self {
+        Self
+    }
+}
+
+impl Encoder for Encoded {
+    type Item = Bytes;
+    type Error = Status;
+
+    fn encode(&mut self, message: Bytes, buffer: &mut EncodeBuf<'_>) -> Result<(), Status> {
+        buffer.put_slice(&message);
+        Ok(())
+    }
+}
+
+impl Decoder for Encoded {
+    type Item = Bytes;
+    type Error = Status;
+
+    fn decode(&mut self, buffer: &mut DecodeBuf<'_>) -> Result<Option<Bytes>, Status> {
+        Ok(Some(buffer.copy_to_bytes(buffer.remaining())))
+    }
+}
+
+/// Runs `action` with an address for the Unix socket at `path`, however long that path is.
+pub fn with_socket_address<T>(
+    path: &std::path::Path,
+    action: impl FnOnce(&std::path::Path) -> io::Result<T>,
+) -> io::Result<T> {
+    use std::os::fd::AsRawFd;
+    match (path.parent(), path.file_name()) {
+        // An address holds about 100 bytes, so a long path goes through its open folder.
+        (Some(parent), Some(name)) if path.as_os_str().len() > 100 => {
+            let folder = std::fs::File::open(parent)?;
+            action(
+                &std::path::Path::new("/proc/self/fd")
+                    .join(folder.as_raw_fd().to_string())
+                    .join(name),
+            )
+        }
+        _ => action(path),
+    }
+}
+
+pub fn connect_unix(path: &std::path::Path) -> io::Result<tokio::net::UnixStream> {
+    let stream = with_socket_address(path, |address| {
+        std::os::unix::net::UnixStream::connect(address)
+    })?;
+    stream.set_nonblocking(true)?;
+    tokio::net::UnixStream::from_std(stream)
+}
