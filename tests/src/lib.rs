@@ -1,1 +1,69 @@
+//! Real servers, boxes and pages, driven as users drive them.
 
+mod home;
+mod lines;
+mod namespaces;
+mod page;
+mod picture;
+
+use std::{
+    fmt::Debug,
+    path::PathBuf,
+    process::Command,
+    time::{Duration, Instant},
+};
+
+pub use home::{Home, Listening, Outcome, TestBox};
+pub use lines::{JsonLines, McpClient};
+pub use namespaces::{Isolation, cover_file, isolated};
+pub use page::Page;
+pub use picture::Picture;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// One of the executables that cargo built beside this one.
+pub fn executable(name: &str) -> PathBuf {
+    std::env::current_exe()
+        .unwrap()
+        .parent()
+        .unwrap()
+        .with_file_name(name)
+}
+
+pub fn fixture(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(name)
+}
+
+/// Runs a script on the host, and returns what it printed.
+#[track_caller]
+pub fn shell(script: &str) -> String {
+    Outcome::of(Command::new("bash").args(["-ec", script]), b"").ok()
+}
+
+/// Asks until the answer is `expected`. What a test watches from outside has no event to wait on.
+#[track_caller]
+pub fn eventually<T: PartialEq<E> + Debug, E: Debug>(expected: E, mut ask: impl FnMut() -> T) {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let answer = ask();
+        if answer == expected {
+            return;
+        }
+        assert!(
+            Instant::now() < deadline,
+            "expected {expected:?}, and the last answer was {answer:?}"
+        );
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// `quick`, or `full` under `make test-full`.
+pub fn repetitions(quick: usize, full: usize) -> usize {
+    if std::env::var_os("DESKBOX_TEST_FULL").is_some() {
+        full
+    } else {
+        quick
+    }
+}

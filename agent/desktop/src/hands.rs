@@ -14,11 +14,14 @@ use crate::{
     action::{Action, Gesture},
     activity::Activity,
     backend::{Input, Peer, Shell},
-    keys::Keyboard,
+    keys::{KeyReader, Keyboard},
 };
 
 /// How long keys wait for a stalled window manager before they go ahead without it.
 const WINDOW_MANAGER_PATIENCE: Duration = Duration::from_secs(1);
+const KEYMAP_PATIENCE: Duration = Duration::from_secs(2);
+/// Chromium takes two presses with the same timestamp for one.
+const CLICK_INTERVAL: Duration = Duration::from_millis(5);
 const READ_DEADLINE: Duration = Duration::from_secs(10);
 /// A program that cannot be pinged has read its keys once it has stopped drawing for this long.
 const UNPINGABLE_STILLNESS: Duration = Duration::from_millis(100);
@@ -54,8 +57,7 @@ impl Hands {
         self.clicked = matches!(action.gesture, Gesture::Click { .. })
             || self.clicked && action.target.is_some();
 
-        let keys_are_read = || self.keys_are_read();
-        let mut keyboard = Keyboard::new(&*self.input, &keys_are_read);
+        let mut keyboard = Keyboard::new(&*self.input, self);
         let sent = keyboard
             .hold(&action.held)
             .and_then(|()| self.send(&action.gesture, &mut keyboard));
@@ -66,7 +68,11 @@ impl Hands {
     fn send(&self, gesture: &Gesture, keyboard: &mut Keyboard) -> Result<()> {
         match gesture {
             Gesture::Hover => Ok(()),
-            Gesture::Click { button, count } => (0..*count).try_for_each(|_| {
+            Gesture::Click { button, count } => (0..*count).try_for_each(|earlier| {
+                if earlier > 0 {
+                    self.input.pointer()?;
+                    std::thread::sleep(CLICK_INTERVAL);
+                }
                 self.input.button(*button, true)?;
                 self.input.button(*button, false)
             }),
@@ -97,8 +103,18 @@ impl Hands {
         ping.map(|ping| self.activity.answered(ping, Instant::now() + patience))
             .transpose()
     }
+}
 
-    fn keys_are_read(&self) -> Result<()> {
+impl KeyReader for Hands {
+    fn wait_for_keymap(&self) -> Result<()> {
+        // Chromium looks keys up through a second connection, which takes it one more turn to read.
+        for _ in 0..2 {
+            self.caught_up(Peer::FocusedClient, KEYMAP_PATIENCE)?;
+        }
+        Ok(())
+    }
+
+    fn wait_for_keys(&self) -> Result<()> {
         match self.caught_up(Peer::FocusedClient, READ_DEADLINE)? {
             Some(true) => Ok(()),
             Some(false) => Err(Error::timeout(

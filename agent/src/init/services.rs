@@ -3,7 +3,7 @@
 use std::{
     ffi::OsStr,
     io,
-    os::{fd::OwnedFd, unix::process::CommandExt},
+    os::fd::OwnedFd,
     process::{Command, ExitStatus},
     sync::Arc,
     time::{Duration, Instant},
@@ -76,11 +76,8 @@ async fn run(init: &Init, name: &str, service: &Service) -> io::Result<ExitStatu
     let command = match service {
         Service::Display => return run_display(init, name).await,
         Service::Server(listener) => {
-            let mut command = Command::new("/proc/self/exe");
-            command
-                .arg0("deskbox-agent")
-                .arg("serve")
-                .stdin(listener.try_clone()?);
+            let mut command = Command::new(deskbox_proto::boot::AGENT_PATH);
+            command.arg("serve").stdin(listener.try_clone()?);
             command
         }
         Service::Bus => {

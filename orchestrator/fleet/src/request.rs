@@ -18,6 +18,7 @@ const DEFAULT_SIZE: Size = Size {
 };
 const LEAST_MEMORY_BYTES: u64 = 128 << 20;
 const MOST_MEMORY_BYTES: u64 = 1 << 44;
+const MAX_PACKAGES: usize = 500;
 const MAX_NAME_LENGTH: usize = 63;
 /// The environment reaches the box as one variable, and Linux allows that 128 KiB.
 const MAX_ENVIRONMENT_BYTES: usize = 64 << 10;
@@ -46,6 +47,7 @@ pub fn describe(request: CreateBoxRequest) -> Result<BoxInfo> {
 
 pub fn complete_spec(mut spec: BoxSpec) -> Result<BoxSpec> {
     check_screen_size(*spec.size.get_or_insert(DEFAULT_SIZE))?;
+    check_packages(&spec.packages)?;
     check_environment(&spec.env)?;
     check_total("environment variables", &spec.env, MAX_ENVIRONMENT_BYTES)?;
     match Network::try_from(spec.network) {
@@ -97,6 +99,28 @@ fn check_name(name: &str) -> Result<()> {
     }
     Err(Error::invalid(format!("{:?} cannot be a box's name", text::shorten(name, 80)))
         .with_hint(format!("use up to {MAX_NAME_LENGTH} ASCII letters, digits, `.`, `_` and `-`, starting with a letter or a digit")))
+}
+
+/// The image builder would also take a path or a pattern, so only a plain name may pass.
+fn check_packages(names: &[String]) -> Result<()> {
+    if names.len() > MAX_PACKAGES {
+        return Err(Error::invalid(format!(
+            "an image takes at most {MAX_PACKAGES} more packages"
+        )));
+    }
+    let fits = |(index, character): (usize, char)| {
+        matches!(character, 'a'..='z' | '0'..='9') || index > 0 && "+-.".contains(character)
+    };
+    match names.iter().find(|name| {
+        !(2..=100).contains(&name.len()) || name.ends_with('-') || !name.char_indices().all(fits)
+    }) {
+        Some(name) => Err(Error::invalid(format!(
+            "{:?} is not the name of a Debian package",
+            text::shorten(name, 80)
+        ))
+        .with_hint("a name has small letters, digits, `+`, `-` and `.`")),
+        None => Ok(()),
+    }
 }
 
 fn check_total(

@@ -5,12 +5,19 @@ use deskbox_proto::{Error, Result};
 use super::{Chord, KeyCode, Keymap, Locks, Stroke, Symbol};
 use crate::backend::Input;
 
+/// The program that has the focus.
+pub trait KeyReader {
+    /// Returns once it has read every key sent so far. A program looks a key up when it reads it,
+    /// so a spare key keeps its symbols until then.
+    fn wait_for_keys(&self) -> Result<()>;
+    /// Returns once it knows of a change to the keymap.
+    fn wait_for_keymap(&self) -> Result<()>;
+}
+
 /// The keyboard for the length of one action.
 pub struct Keyboard<'a> {
     input: &'a dyn Input,
-    /// Returns once the focused program has read every key sent so far. A program looks a key up
-    /// when it reads it, so a spare key keeps its symbols until then.
-    keys_are_read: &'a dyn Fn() -> Result<()>,
+    reader: &'a dyn KeyReader,
     /// Read on first use, since most clicks need none.
     keymap: Option<Keymap>,
     /// The locks that we have put in place of the user's.
@@ -19,10 +26,10 @@ pub struct Keyboard<'a> {
 }
 
 impl<'a> Keyboard<'a> {
-    pub fn new(input: &'a dyn Input, keys_are_read: &'a dyn Fn() -> Result<()>) -> Self {
+    pub fn new(input: &'a dyn Input, reader: &'a dyn KeyReader) -> Self {
         Self {
             input,
-            keys_are_read,
+            reader,
             keymap: None,
             locks: None,
             down: Vec::new(),
@@ -97,13 +104,13 @@ impl<'a> Keyboard<'a> {
     /// Lets `plan` lend spare keys, and takes earlier loans back if it finds no room.
     /// Each change of the keymap costs every program on the screen some time, so this makes one.
     fn lend<T>(&mut self, plan: impl Fn(&mut Keymap) -> Option<T>) -> Result<T> {
-        let (input, keys_are_read) = (self.input, self.keys_are_read);
+        let (input, reader) = (self.input, self.reader);
         let keymap = self.keymap()?;
         let before = keymap.spares.clone();
         let planned = match plan(keymap) {
             Some(planned) => planned,
             None => {
-                keys_are_read()?;
+                reader.wait_for_keys()?;
                 keymap.take_back_spares();
                 plan(keymap).ok_or_else(|| {
                     Error::unsupported(
@@ -114,6 +121,7 @@ impl<'a> Keyboard<'a> {
         };
         if keymap.spares != before {
             input.bind(&keymap.spares)?;
+            reader.wait_for_keymap()?;
         }
         Ok(planned)
     }
@@ -164,8 +172,12 @@ mod tests {
         read: Mutex<Vec<Symbol>>,
     }
 
-    impl LazyReader {
-        fn catch_up(&self) -> Result<()> {
+    impl KeyReader for LazyReader {
+        fn wait_for_keymap(&self) -> Result<()> {
+            Ok(())
+        }
+
+        fn wait_for_keys(&self) -> Result<()> {
             let keymap = self.keymap.lock();
             let look_up = |(code, locks): (KeyCode, Locks)| {
                 keymap.spares[usize::from(code)].levels[usize::from(locks)].unwrap()
@@ -225,12 +237,12 @@ mod tests {
                 locks,
                 ..Keymap::default()
             };
-            let (mut sent, catch_up) = (Vec::new(), || reader.catch_up());
+            let mut sent = Vec::new();
             for _ in 0..8 {
                 let text: Vec<_> = (0..random.usize(1..20))
                     .map(|_| Symbol::Character(random.char('一'..'丠')))
                     .collect();
-                let mut keyboard = Keyboard::new(&reader, &catch_up);
+                let mut keyboard = Keyboard::new(&reader, &reader);
                 match text[..] {
                     [single] => keyboard.press(&Chord(vec![single])).unwrap(),
                     _ => keyboard.type_text(&text).unwrap(),
@@ -239,7 +251,7 @@ mod tests {
                 sent.extend(text);
                 assert_eq!(reader.keymap.lock().locks, locks);
             }
-            reader.catch_up().unwrap();
+            reader.wait_for_keys().unwrap();
             assert_eq!(*reader.read.lock(), sent);
         }
     }

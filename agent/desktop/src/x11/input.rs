@@ -129,6 +129,10 @@ impl Input for XTestInput {
     }
 
     fn bind(&self, keys: &[SpareKey]) -> Result<()> {
+        // Programs see the keymap of the device that was used last, so use ours, to no effect.
+        keys.iter()
+            .take(1)
+            .try_for_each(|key| self.key(key.code, false))?;
         Ok(keymap::bind(&self.link, self.keyboard, keys)?)
     }
 

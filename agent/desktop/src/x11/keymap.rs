@@ -85,9 +85,10 @@ impl Map {
     }
 
     fn is_spare(&self, code: KeyCode, key: &KeySymMap) -> bool {
-        key.group_info == LENT
-            || key.syms.iter().all(|keysym| *keysym == 0)
-                && self.modifiers.iter().all(|entry| entry.keycode != code)
+        let unused = key.syms.iter().all(|keysym| *keysym == 0)
+            && self.modifiers.iter().all(|entry| entry.keycode != code);
+        // `bind` leaves the last code out.
+        (unused || key.group_info == LENT) && code < *self.codes.end()
     }
 }
 
@@ -175,8 +176,11 @@ pub(super) fn bind(link: &Link, device: xkb::DeviceSpec, spares: &[SpareKey]) ->
             syms,
         };
     }
+    // Chromium reloads its keymap only when told of a new keyboard. The server says so to everyone
+    // when a request's range of codes differs from its own, and it never narrows its own.
+    map.keys.pop();
     let total: usize = map.keys.iter().map(|key| key.syms.len()).sum();
-    let (first, last) = map.codes.into_inner();
+    let (first, last) = (*map.codes.start(), map.codes.end() - 1);
     let (count, total) = (
         last - first + 1,
         narrow(u32::try_from(total).unwrap_or(u32::MAX))?,

@@ -38,6 +38,9 @@ pub struct Contents {
     /// Keep only the browser and the terminal
     #[arg(long)]
     minimal: bool,
+    /// A Debian package to add
+    #[arg(long, value_name = "PKG", value_delimiter = ',')]
+    package: Vec<String>,
     /// Where it runs [default: local]
     #[arg(long, value_name = "NAME")]
     runtime: Option<String>,
@@ -48,6 +51,7 @@ impl Contents {
         // An image is the same for any network, and building one should not need the tools of one.
         let spec = BoxSpec {
             minimal: self.minimal,
+            packages: self.package,
             network: Network::None.into(),
             ..BoxSpec::default()
         };

@@ -136,6 +136,11 @@ fn explain(problems: &str) -> Error {
     if problems.contains("No space left") || problems.contains("enough free space") {
         return Error::disk_full(problems);
     }
+    if let Some((_, rest)) = problems.split_once("Unable to locate package ") {
+        let name = rest.split_whitespace().next().unwrap_or_default();
+        return Error::not_found(format!("Debian has no package {name:?}"))
+            .with_hint("look its name up with `apt-cache search`");
+    }
     let hint = if problems.contains("NO_PUBKEY") || problems.contains("not signed") {
         "install a recent Debian keyring: sudo apt-get install debian-archive-keyring"
     } else {

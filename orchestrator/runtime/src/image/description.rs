@@ -56,6 +56,7 @@ impl Recipe {
             .iter()
             .flat_map(|variant| DESCRIPTION.packages[*variant].clone())
             .collect();
+        names.extend(spec.packages.iter().cloned());
         names.sort();
         names.dedup();
         let packages = PackageInputs {

@@ -7,7 +7,10 @@ use std::{
     process::Command,
 };
 
+use deskbox_proto::Result;
 use serde::{Deserialize, Serialize};
+
+use super::process::Process;
 
 #[derive(Serialize, Deserialize)]
 pub struct BoxFolder(pub PathBuf);
@@ -44,6 +47,14 @@ impl BoxFolder {
 
     pub fn uplink_record(&self) -> PathBuf {
         self.0.join("uplink.json")
+    }
+
+    /// The box's first process and its uplink, as far as they still exist.
+    pub fn processes(&self) -> Result<Vec<Process>> {
+        [self.init_record(), self.uplink_record()]
+            .iter()
+            .filter_map(|record| Process::recorded(record).transpose())
+            .collect()
     }
 
     /// Keeps a removal from overtaking a start, even one whose server has died.

@@ -43,6 +43,8 @@ pub struct LocalRuntime {
 impl LocalRuntime {
     /// Boxes get a folder each in `boxes`, and run the executable `agent`.
     pub fn new(boxes: PathBuf, images: Arc<Images>, agent: PathBuf) -> Self {
+        // A box's processes become our children, so that we reap them even where PID 1 would not.
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
         Self {
             boxes,
             images,
@@ -134,10 +136,7 @@ impl Runtime for LocalRuntime {
     }
 
     async fn ended(&self, id: &str) -> Result<()> {
-        match Process::recorded(&self.folder(id).init_record())? {
-            Some(init) => init.ended().await.context("cannot watch the box"),
-            None => Ok(()),
-        }
+        all_ended(self.folder(id).processes()?).await
     }
 
     async fn console(&self, id: &str) -> Result<Log> {
@@ -146,11 +145,13 @@ impl Runtime for LocalRuntime {
 
     async fn remove(&self, id: &str) -> Result<()> {
         let folder = self.folder(id);
+        let processes = folder.processes()?;
         if folder.0.exists() {
             helper::run(
                 &Job::Teardown(Teardown {
                     id: id.to_owned(),
                     engine: engine().ok(),
+                    shift: IdRange::find()?.shift(),
                     folder,
                 }),
                 |_, _| {},
@@ -158,6 +159,13 @@ impl Runtime for LocalRuntime {
             .await?;
         }
         self.images.unpin(id);
-        Ok(())
+        all_ended(processes).await
     }
+}
+
+async fn all_ended(processes: Vec<Process>) -> Result<()> {
+    for process in processes {
+        process.ended().await.context("cannot watch the box")?;
+    }
+    Ok(())
 }

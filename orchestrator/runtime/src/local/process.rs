@@ -1,12 +1,18 @@
 //! A process that is found again later, without mistaking another for it.
 
-use std::{fs, io, os::fd::OwnedFd, path::Path};
+use std::{
+    fs, io,
+    os::fd::{AsFd, OwnedFd},
+    path::Path,
+};
 
 use deskbox_proto::{Context, Error, Result};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::Errno,
-    process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal},
+    process::{
+        Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, pidfd_open, pidfd_send_signal, waitid,
+    },
 };
 use serde::{Deserialize, Serialize};
 use tokio::io::{Interest, unix::AsyncFd};
@@ -78,15 +84,24 @@ impl Process {
         }
     }
 
+    /// Waits for its end, and reaps it if it is our child. After a restart of the server it is not.
     pub async fn ended(self) -> io::Result<()> {
         // SAFETY: The descriptor is owned, so it stays open and the same while it is registered.
         let handle = unsafe { AsyncFd::register_with_interest(self.0, Interest::READABLE) }?;
-        handle.readable().await.map(drop)
+        drop(handle.readable().await?);
+        let _ = waitid(
+            WaitId::PidFd(handle.as_fd()),
+            WaitIdOptions::EXITED | WaitIdOptions::NOHANG,
+        );
+        Ok(())
     }
 
     /// Kills it, and waits until it is dead.
     pub fn kill(self) -> Result<()> {
-        let _ = pidfd_send_signal(&self.0, Signal::KILL);
+        match pidfd_send_signal(&self.0, Signal::KILL) {
+            Ok(()) | Err(Errno::SRCH) => {}
+            Err(error) => return Err(error).context("cannot end the box"),
+        }
         match poll(
             &mut [PollFd::new(&self.0, PollFlags::IN)],
             Some(&DEATH_DEADLINE),

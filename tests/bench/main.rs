@@ -1,0 +1,37 @@
+//! Times deskbox beside its peers. Each row is a ratio of two medians from this one run.
+//!
+//! Arguments pick sections by name. `DESKBOX_PEERS` is the folder that `make bench` installs peers in.
+
+mod interfaces;
+mod peers;
+mod pointer;
+mod report;
+mod screenshots;
+mod startup;
+
+use deskbox_tests::Home;
+
+use interfaces::Interfaces;
+
+type Section = fn(&Home, &mut Interfaces);
+
+const SECTIONS: [(&str, Section); 4] = [
+    ("start", startup::start),
+    ("idle", startup::idle),
+    ("screenshot", screenshots::run),
+    ("click", pointer::run),
+];
+
+fn main() {
+    let chosen: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
+    let home = Home::default();
+    let mut interfaces = Interfaces::start(&home);
+    for (name, section) in SECTIONS {
+        if chosen.is_empty() || chosen.iter().any(|wanted| wanted == name) {
+            section(&home, &mut interfaces);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+use deskbox_proto::v1::ClickRequest;
+use deskbox_tests::{Home, Page};
+use serde_json::json;
+
+use crate::{
+    interfaces::{CLI, GRPC, HTTP, Interfaces, MCP},
+    peers::Arena,
+    report::{Race, timed},
+};
+
+const CUA: &str = "cua-driver";
+const XDOTOOL: &str = "xdotool";
+const ROUNDS: usize = 30;
+
+pub fn run(home: &Home, interfaces: &mut Interfaces) {
+    let mut arena = Arena::start(home, "1280x800");
+    let desk = arena.desk.clone();
+    let page = Page::open(&desk, "input.html");
+    interfaces.reconnect();
+    let mut race = Race::new("Click, sent: the page confirms each one");
+    for (count, contender) in (1..).zip([GRPC, HTTP, MCP, CLI, CUA, XDOTOOL].repeat(ROUNDS)) {
+        let (x, y) = (200 + count % 7 * 100, 500);
+        let (id, target) = (desk.id.clone(), format!("{x},{y}"));
+        let sample = match contender {
+            GRPC => {
+                let request = ClickRequest {
+                    r#box: id,
+                    target,
+                    ..ClickRequest::default()
+                };
+                timed(|| interfaces.grpc(interfaces.client.desktop().click(request)))
+            }
+            HTTP => timed(|| {
+                interfaces.http(
+                    "POST",
+                    &format!("/v1/boxes/{id}/click"),
+                    &json!({"target": target}).to_string(),
+                )
+            }),
+            MCP => timed(|| {
+                interfaces
+                    .mcp
+                    .call("click", json!({"box": id, "target": target}))
+            }),
+            CLI => timed(|| desk.command("click", &[&target]).output().unwrap()),
+            CUA => {
+                arena
+                    .cua("click", json!({"scope": "desktop", "x": x, "y": y}))
+                    .0
+            }
+            _ => arena.run(&[
+                "xdotool",
+                "mousemove",
+                &x.to_string(),
+                &y.to_string(),
+                "click",
+                "1",
+            ]),
+        };
+        race.add(contender, sample);
+        page.expect("only('mouseup').length", count);
+    }
+    race.print();
+    race.expect_faster(GRPC, CUA, 50.0);
+}

@@ -1,0 +1,79 @@
+use deskbox_tests::{Home, Page, eventually};
+use serde_json::json;
+
+#[test]
+fn open_returns_a_loaded_page_or_the_reason() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let page = Page::open(&desk, "input.html");
+    let open = |url: &str| desk.json("open", &[url]);
+    let redirected =
+        open("data:text/html,<script>location = 'http://localhost:8000/input.html?moved'</script>");
+    assert_eq!(
+        [
+            &redirected["url"],
+            &redirected["title"],
+            &redirected["loaded"]
+        ],
+        [
+            &json!("http://localhost:8000/input.html?moved"),
+            &json!("Input"),
+            &json!(true)
+        ]
+    );
+    assert_eq!(open("localhost:8000/input.html?moved#part")["loaded"], true);
+    page.expect("location.hash", "#part");
+
+    assert_eq!(open("localhost:8000/slow.html?300")["title"], "Loaded");
+    assert_eq!(desk.picture(&[]).pixel(640, 400), 0x12_3456);
+    let slow = desk.json(
+        "open",
+        &["localhost:8000/slow.html?9000", "--timeout", "1s"],
+    );
+    assert_eq!(slow["loaded"], false);
+
+    desk.run("open", &["localhost:8001"])
+        .refused(1, &["ERR_CONNECTION_REFUSED"]);
+    desk.run("open", &["two words"])
+        .refused(1, &["is not an address"]);
+    assert!(
+        !desk
+            .ok(
+                "open",
+                &["data:text/html,<script>document.title='\\u009b2J'</script>"]
+            )
+            .contains('\u{9b}')
+    );
+}
+
+#[test]
+fn open_uses_the_tab_in_front() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let title = || {
+        desk.shell("xprop -id $(xprop -root _NET_ACTIVE_WINDOW | cut -d'#' -f2) _NET_WM_NAME | cut -d'\"' -f2")
+    };
+    desk.ok("open", &["data:text/html,<title>one</title>"]);
+    desk.ok("open", &["data:text/html,<title>two</title>", "--new-tab"]);
+    desk.ok("key", &["ctrl+1"]);
+    eventually("one - Chromium", title);
+    desk.ok("open", &["data:text/html,<title>three</title>"]);
+    eventually("three - Chromium", title);
+    desk.ok("key", &["ctrl+2"]);
+    eventually("two - Chromium", title);
+}
+
+#[test]
+fn the_panel_starts_the_same_browser_that_open_drives() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    desk.ok("click", &["24,778"]);
+    eventually(true, || {
+        desk.shell("xprop -root _NET_CLIENT_LIST").contains(',')
+    });
+    let browser = desk.shell("pgrep -ox chromium");
+    let page = Page::open(&desk, "input.html");
+    desk.shell("xdg-open 'http://localhost:8000/input.html?second'");
+    page.expect("location.search", "?second");
+    assert_eq!(desk.shell("pgrep -ox chromium"), browser);
+}

@@ -1,0 +1,219 @@
+//! The HTTP routes, through curl.
+
+use std::{os::unix::fs::PermissionsExt, process::Command};
+
+use deskbox_tests::{Home, Listening, Outcome, Picture};
+use serde_json::{Value, json};
+
+pub struct Answer {
+    pub status: u16,
+    pub content_type: String,
+    pub body: Vec<u8>,
+}
+
+impl Answer {
+    #[track_caller]
+    pub fn json(&self, status: u16) -> Value {
+        assert_eq!(
+            self.status,
+            status,
+            "{}",
+            String::from_utf8_lossy(&self.body)
+        );
+        serde_json::from_slice(&self.body).unwrap()
+    }
+}
+
+fn anonymous(server: &Listening, path: &str, flags: &[&str]) -> Answer {
+    let url = format!("http://{}{path}", server.address);
+    let outcome = Outcome::of(
+        Command::new("curl")
+            .args(["-sS", "-w", "%{stderr}%{http_code} %{content_type}", &url])
+            .args(flags),
+        b"",
+    );
+    let (status, content_type) = outcome.stderr.split_once(' ').unwrap();
+    Answer {
+        status: status.parse().unwrap(),
+        content_type: content_type.to_owned(),
+        body: outcome.stdout,
+    }
+}
+
+pub fn curl(server: &Listening, path: &str, flags: &[&str]) -> Answer {
+    anonymous(
+        server,
+        path,
+        &[&["--oauth2-bearer", &server.token], flags].concat(),
+    )
+}
+
+#[test]
+fn curl_drives_a_box() {
+    let home = Home::default();
+    let server = home.listen(&[]);
+    let post = |path: &str, body: Value| curl(&server, path, &["-d", &body.to_string()]);
+    let created = post(
+        "/v1/boxes",
+        json!({"name": "web", "spec": {"size": "800x600", "network": "none"}}),
+    )
+    .json(200);
+    let id = created["id"].as_str().unwrap();
+    assert_eq!(
+        curl(&server, "/v1/boxes", &[]).json(200)["boxes"][0]["id"],
+        id
+    );
+    assert_eq!(
+        curl(&server, "/v1/boxes/web", &[]).json(200)["state"],
+        "ready"
+    );
+
+    let image = curl(&server, "/v1/boxes/web/screenshot", &[]);
+    assert_eq!(image.content_type, "image/png");
+    Picture::decode(&image.body).assert_painted();
+    assert_eq!(
+        post("/v1/boxes/web/screenshot", json!({})).json(200)["image"]["size"],
+        json!({"width": 800, "height": 600})
+    );
+    assert_eq!(
+        post(
+            "/v1/boxes/web/click",
+            json!({"target": "0,30", "button": "left"})
+        )
+        .json(200)["pointer"],
+        json!({"x": 0, "y": 30})
+    );
+    let ran = post(
+        "/v1/boxes/web/exec",
+        json!({"argv": ["tr", "a-z", "A-Z"], "stdin": "hi", "timeout": "5s"}),
+    )
+    .json(200);
+    assert_eq!(
+        [&ran["stdout"], &ran["exit_code"]],
+        [&json!("HI"), &json!(0)]
+    );
+    let streamed = post(
+        "/v1/boxes/web/exec_stream",
+        json!({"start": {"argv": ["printf", "hi"]}}),
+    );
+    assert_eq!(
+        String::from_utf8(streamed.body).unwrap(),
+        "{\"stdout\":\"aGk=\"}\n{\"exit\":{\"exit_code\":0,\"timed_out\":false}}\n"
+    );
+
+    let slip = post("/v1/boxes/web/click", json!({"targit": "1,1"})).json(400);
+    assert_eq!(
+        slip,
+        json!({"code": "invalid_argument", "message": "unknown field \"targit\"", "hint": "did you mean `target`?", "retryable": false})
+    );
+    assert!(
+        post("/v1/boxes/web/clik", json!({})).json(404)["hint"]
+            .as_str()
+            .unwrap()
+            .contains("`click`")
+    );
+    curl(&server, "/v1/boxes/web/click", &[]).json(405);
+    curl(&server, "/v1/boxes/web/click", &["-d", "{"]).json(400);
+    curl(
+        &server,
+        "/v1/boxes/web/click",
+        &["-d", &"[".repeat(100_000)],
+    )
+    .json(400);
+
+    assert_eq!(
+        curl(&server, &format!("/v1/boxes/{id}"), &["-X", "DELETE"]).json(200)["id"],
+        id
+    );
+    assert_eq!(
+        curl(&server, "/v1/boxes/web", &[]).json(404)["code"],
+        "not_found"
+    );
+}
+
+#[test]
+fn openapi_has_every_operation() {
+    let home = Home::default();
+    let document = curl(&home.listen(&[]), "/v1/openapi.json", &[]).json(200);
+    for operation in deskbox_proto::catalog::operations() {
+        assert!(
+            document
+                .to_string()
+                .contains(&format!("\"operationId\":\"{}\"", operation.name))
+        );
+    }
+    let click = &document["paths"]["/v1/boxes/{box}/click"]["post"]["requestBody"]["content"]["application/json"]
+        ["schema"];
+    assert_eq!(click["required"], json!(["target"]));
+}
+
+#[test]
+fn the_port_wants_a_token_and_its_own_host_and_origin() {
+    let home = Home::default();
+    let server = home.listen(&[
+        "--public-url",
+        "https://desk.test",
+        "--allow-origin",
+        "https://app.test",
+    ]);
+    assert_eq!(
+        anonymous(&server, "/v1/health", &[]).json(200)["status"],
+        "ok"
+    );
+    for path in [
+        "/v1/boxes",
+        "/v1/openapi.json",
+        "/mcp",
+        "/",
+        "/v1/health/../boxes",
+    ] {
+        assert_eq!(
+            anonymous(&server, path, &["--path-as-is"]).json(401)["code"],
+            "unauthenticated"
+        );
+    }
+    anonymous(
+        &server,
+        "/v1/boxes",
+        &["--oauth2-bearer", &server.token[1..]],
+    )
+    .json(401);
+    for header in [
+        "Host: evil.test",
+        "Host: 203.0.113.9",
+        "Origin: http://evil.test",
+        "Origin: null",
+        "Origin: http://127.0.0.1:1",
+    ] {
+        assert_eq!(
+            curl(&server, "/v1/boxes", &["-H", header]).json(403)["code"],
+            "permission_denied"
+        );
+    }
+    for header in [
+        "Host: localhost",
+        "Host: desk.test",
+        "Origin: https://app.test",
+        &format!("Origin: http://{}", server.address),
+    ] {
+        curl(&server, "/v1/boxes", &["-H", header]).json(200);
+    }
+    for file in ["token", "server.sock", "store.db"] {
+        assert_eq!(
+            home.path
+                .join(file)
+                .metadata()
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o077,
+            0,
+            "{file}"
+        );
+    }
+    assert!(
+        !std::fs::read_to_string(home.scratch("serve.log"))
+            .unwrap()
+            .contains(&server.token)
+    );
+}

@@ -1,0 +1,15 @@
+//! End-to-end tests. They are one executable, because linking is the slow part of a rebuild.
+
+mod browser;
+mod grpc;
+mod healing;
+mod http;
+mod images;
+mod isolation;
+mod keyboard;
+mod lifecycle;
+mod mcp;
+mod network;
+mod pointer;
+mod processes;
+mod screen;

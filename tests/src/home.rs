@@ -1,0 +1,309 @@
+//! A `DESKBOX_HOME` of a test's own, with its server and its boxes.
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Picture, eventually, executable};
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn of(command: &mut Command, input: &[u8]) -> Self {
+        let spawned = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut child = spawned.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        let mut stdin = child.stdin.take().unwrap();
+        let output = std::thread::scope(|scope| {
+            scope.spawn(move || stdin.write_all(input));
+            child.wait_with_output().unwrap()
+        });
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: output.stdout,
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).trim_end().to_owned()
+    }
+
+    #[track_caller]
+    pub fn ok(&self) -> String {
+        assert_eq!(self.status, 0, "{}\n{}", self.text(), self.stderr);
+        self.text()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.ok()).unwrap_or_else(|_| panic!("not JSON: {}", self.text()))
+    }
+
+    /// Checks that it failed with `status`, and that its error has each of `words`.
+    #[track_caller]
+    pub fn refused(&self, status: i32, words: &[&str]) {
+        assert_eq!(self.status, status, "{}\n{}", self.text(), self.stderr);
+        for word in words {
+            assert!(
+                self.stderr.contains(word),
+                "{word:?} is not in: {}",
+                self.stderr
+            );
+        }
+    }
+}
+
+pub struct Home {
+    pub path: PathBuf,
+    /// The program and first arguments that run deskbox.
+    pub launcher: Vec<String>,
+    /// The user's own cache is shared unless this is set, so that images are built once.
+    pub cache: Option<PathBuf>,
+    scratch: TempDir,
+}
+
+impl Default for Home {
+    fn default() -> Self {
+        Self::within(Path::new("/var/tmp"))
+    }
+}
+
+impl Home {
+    pub fn within(folder: &Path) -> Self {
+        let scratch = tempfile::Builder::new()
+            .prefix("deskbox-test-")
+            .tempdir_in(folder)
+            .unwrap();
+        let launcher = vec![executable("deskbox").display().to_string()];
+        Self {
+            path: scratch.path().join("home"),
+            launcher,
+            cache: None,
+            scratch,
+        }
+    }
+
+    /// A path for the test's own files, which is removed with the home.
+    pub fn scratch(&self, name: &str) -> String {
+        self.scratch.path().join(name).display().to_string()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.launcher[0]);
+        command
+            .args(&self.launcher[1..])
+            .args(arguments)
+            .env("DESKBOX_HOME", &self.path);
+        command
+            .env_remove("DESKBOX_SERVER")
+            .env_remove("DESKBOX_TOKEN");
+        command.envs(self.cache.iter().map(|cache| ("DESKBOX_CACHE", cache)));
+        command
+    }
+
+    #[track_caller]
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(arguments), b"")
+    }
+
+    /// A box without a network, so that nothing a test does can leave the machine.
+    #[track_caller]
+    pub fn start(&self, flags: &[&str]) -> TestBox<'_> {
+        self.start_online(&[&["--network", "none"], flags].concat())
+    }
+
+    #[track_caller]
+    pub fn start_online(&self, flags: &[&str]) -> TestBox<'_> {
+        TestBox {
+            home: self,
+            id: self.run(&[&["new"], flags].concat()).ok(),
+        }
+    }
+
+    #[track_caller]
+    pub fn boxes(&self) -> Vec<Value> {
+        self.run(&["ls", "--json"]).json()["boxes"]
+            .as_array()
+            .unwrap()
+            .clone()
+    }
+
+    /// The folders that boxes have on the host.
+    pub fn box_folders(&self) -> usize {
+        fs::read_dir(self.path.join("boxes")).map_or(0, Iterator::count)
+    }
+
+    pub fn server_pid(&self) -> i32 {
+        fs::read_to_string(self.path.join("server.lock"))
+            .unwrap()
+            .parse()
+            .unwrap()
+    }
+
+    pub fn kill_server(&self) {
+        kill_process(Pid::from_raw(self.server_pid()).unwrap(), Signal::KILL).unwrap();
+        File::open(self.path.join("server.lock"))
+            .unwrap()
+            .lock()
+            .unwrap();
+        eventually(false, || {
+            std::os::unix::net::UnixStream::connect(self.path.join("server.sock")).is_ok()
+        });
+    }
+
+    /// Runs the server in the foreground, on a free port.
+    pub fn listen(&self, flags: &[&str]) -> Listening {
+        let log = self.scratch("serve.log");
+        let mut command = self.command(&[&["serve", "--listen", "127.0.0.1:0"], flags].concat());
+        let server = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::create(&log).unwrap())
+            .spawn()
+            .unwrap();
+        let said = || fs::read_to_string(&log).unwrap();
+        eventually(true, || said().contains("server.sock"));
+        Listening {
+            server,
+            address: said()
+                .split("listening on http://")
+                .nth(1)
+                .unwrap()
+                .lines()
+                .next()
+                .unwrap()
+                .to_owned(),
+            token: fs::read_to_string(self.path.join("token"))
+                .unwrap()
+                .trim()
+                .to_owned(),
+        }
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        if self.box_folders() > 0 {
+            for line in self.run(&["ls"]).text().lines().skip(1) {
+                self.run(&["rm", line.split(' ').next().unwrap_or_default()]);
+            }
+        }
+        self.run(&["shutdown"]);
+    }
+}
+
+pub struct Listening {
+    server: Child,
+    pub address: String,
+    pub token: String,
+}
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        let _ = self.server.kill();
+        let _ = self.server.wait();
+    }
+}
+
+#[derive(Clone)]
+pub struct TestBox<'a> {
+    pub home: &'a Home,
+    pub id: String,
+}
+
+impl TestBox<'_> {
+    /// `deskbox VERB BOX ARGUMENTS`, where the verb may be two words.
+    pub fn command(&self, verb: &str, arguments: &[&str]) -> Command {
+        self.home.command(
+            &[
+                &verb.split(' ').collect::<Vec<_>>()[..],
+                &[&self.id],
+                arguments,
+            ]
+            .concat(),
+        )
+    }
+
+    #[track_caller]
+    pub fn run(&self, verb: &str, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(verb, arguments), b"")
+    }
+
+    #[track_caller]
+    pub fn ok(&self, verb: &str, arguments: &[&str]) -> String {
+        self.run(verb, arguments).ok()
+    }
+
+    #[track_caller]
+    pub fn json(&self, verb: &str, arguments: &[&str]) -> Value {
+        self.run(verb, &[&["--json"], arguments].concat()).json()
+    }
+
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        self.ok("exec", &["--", "bash", "-ec", script])
+    }
+
+    pub fn as_root(&self, script: &str) -> Outcome {
+        self.run("exec", &["--root", "--", "bash", "-ec", script])
+    }
+
+    /// Copies a host folder's contents into a folder of the box.
+    pub fn put(&self, from: &Path, members: &[&str], to: &str) {
+        let archive = Outcome::of(Command::new("tar").arg("-chC").arg(from).args(members), b"");
+        assert_eq!(archive.status, 0, "{}", archive.stderr);
+        let unpack = format!("mkdir -p {to} && tar -xC {to}");
+        Outcome::of(
+            &mut self.command("exec", &["-i", "--", "sh", "-c", &unpack]),
+            &archive.stdout,
+        )
+        .ok();
+    }
+
+    #[track_caller]
+    pub fn picture(&self, flags: &[&str]) -> Picture {
+        let outcome = self.run("screenshot", &[&["-"], flags].concat());
+        assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+        Picture::decode(&outcome.stdout)
+    }
+
+    /// The host's id of the box's first process.
+    pub fn init_pid(&self) -> i32 {
+        fs::read_to_string(self.home.path.join("boxes").join(&self.id).join("pid"))
+            .unwrap()
+            .parse()
+            .unwrap()
+    }
+
+    /// The host's ids of the box's processes, and of its uplink.
+    pub fn host_pids(&self) -> Vec<i32> {
+        let root = |pid: i32| fs::read_link(format!("/proc/{pid}/ns/ipc")).ok();
+        let init = self.init_pid();
+        let is_uplink = |pid: i32| {
+            fs::read_to_string(format!("/proc/{pid}/cmdline"))
+                .is_ok_and(|line| line.ends_with(&format!("\0{init}\0eth0\0")))
+        };
+        let pids = fs::read_dir("/proc")
+            .unwrap()
+            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        pids.filter(|pid| root(*pid) == root(init) || is_uplink(*pid))
+            .collect()
+    }
+}

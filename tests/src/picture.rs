@@ -1,0 +1,45 @@
+//! A decoded screenshot.
+
+#[derive(PartialEq)]
+pub struct Picture {
+    pub width: usize,
+    pub height: usize,
+    pub rgb: Vec<u8>,
+}
+
+impl Picture {
+    pub fn decode(file: &[u8]) -> Self {
+        let mut reader = png::Decoder::new(std::io::Cursor::new(file))
+            .read_info()
+            .unwrap();
+        let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
+        let info = reader.next_frame(&mut rgb).unwrap();
+        assert_eq!(info.color_type, png::ColorType::Rgb);
+        Self {
+            width: info.width as usize,
+            height: info.height as usize,
+            rgb,
+        }
+    }
+
+    /// As `0xRRGGBB`.
+    pub fn pixel(&self, x: usize, y: usize) -> u32 {
+        self.rgb[(y * self.width + x) * 3..][..3]
+            .iter()
+            .fold(0, |colour, channel| colour << 8 | u32::from(*channel))
+    }
+
+    /// Checks for the wallpaper, the panel, and the launchers on it.
+    #[track_caller]
+    pub fn assert_painted(&self) {
+        assert_eq!(self.pixel(self.width / 2, 0), 0x2b_3a55, "the wallpaper");
+        assert_eq!(
+            self.pixel(self.width - 10, self.height - 10),
+            0x16_1d2a,
+            "the panel"
+        );
+        let colours: std::collections::HashSet<_> =
+            (0..80).map(|x| self.pixel(x, self.height - 22)).collect();
+        assert!(colours.len() > 8, "the launchers");
+    }
+}
