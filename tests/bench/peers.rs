@@ -71,8 +71,9 @@ impl<'a> Arena<'a> {
         self.time(&json!({"run": argv})).0
     }
 
+    /// Without its animated pointer, which would add half a second to each of its clicks.
     pub fn cua(&mut self, tool: &str, arguments: Value) -> (Sample, Value) {
-        self.time(&json!({"server": ["/tmp/bench/cua-driver", "mcp"], "tool": tool, "arguments": arguments}))
+        self.time(&json!({"server": ["/tmp/bench/cua-driver", "mcp", "--no-overlay"], "tool": tool, "arguments": arguments}))
     }
 
     /// The arguments that name Chromium's window to cua-driver.

@@ -17,11 +17,12 @@ pub fn run(home: &Home, interfaces: &mut Interfaces) {
     let desk = arena.desk.clone();
     let page = Page::open(&desk, "input.html");
     interfaces.reconnect();
-    let mut race = Race::new("Click, sent: the page confirms each one");
-    for (count, contender) in (1..).zip([GRPC, HTTP, MCP, CLI, CUA, XDOTOOL].repeat(ROUNDS)) {
-        let (x, y) = (200 + count % 7 * 100, 500);
+    let mut clicks = 0;
+    let mut click = |contender: &str, arena: &mut Arena| {
+        clicks += 1;
+        let (x, y) = (200 + clicks % 7 * 100, 500);
         let (id, target) = (desk.id.clone(), format!("{x},{y}"));
-        let sample = match contender {
+        match contender {
             GRPC => {
                 let request = ClickRequest {
                     r#box: id,
@@ -56,10 +57,25 @@ pub fn run(home: &Home, interfaces: &mut Interfaces) {
                 "click",
                 "1",
             ]),
-        };
-        race.add(contender, sample);
-        page.expect("only('mouseup').length", count);
+        }
+    };
+
+    for (title, rests) in [
+        ("Click, sent, one after another", false),
+        ("Click, sent, each on a machine that has gone idle", true),
+    ] {
+        let mut race = Race::new(title);
+        for contender in [GRPC, HTTP, MCP, CLI, CUA, XDOTOOL] {
+            page.ask("received.length = 0");
+            for round in 0..ROUNDS {
+                if rests || round == 0 {
+                    arena.rest();
+                }
+                race.add(contender, click(contender, &mut arena));
+            }
+            page.expect("only('mouseup').length", ROUNDS);
+        }
+        race.print();
+        race.expect_faster(GRPC, CUA, 50.0);
     }
-    race.print();
-    race.expect_faster(GRPC, CUA, 50.0);
 }

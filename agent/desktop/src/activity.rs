@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskbox_proto::{Error, Result};
+use deskbox_proto::{Error, Result, v1::Size};
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::SetOnce;
 
@@ -16,6 +16,7 @@ const ANSWERS_KEPT: usize = 64;
 
 pub enum Event {
     Damage,
+    Resized(Size),
     /// A window or one of its properties changed.
     Windows,
     Answer(Ping),
@@ -31,6 +32,7 @@ pub struct Activity {
 #[derive(Default)]
 struct State {
     events: u64,
+    size: Size,
     last_damage: Option<Instant>,
     answers: VecDeque<Ping>,
 }
@@ -45,6 +47,7 @@ impl Activity {
         state.events += 1;
         match event {
             Event::Damage => state.last_damage = Some(Instant::now()),
+            Event::Resized(size) => state.size = size,
             Event::Windows => {}
             Event::Answer(ping) => {
                 state.answers.truncate(ANSWERS_KEPT);
@@ -52,6 +55,10 @@ impl Activity {
             }
         }
         self.changed.notify_all();
+    }
+
+    pub fn size(&self) -> Size {
+        self.state.lock().size
     }
 
     /// The display is gone. Every wait fails from now on.

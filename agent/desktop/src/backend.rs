@@ -33,7 +33,7 @@ pub trait Capture: Send {
     fn grab(&mut self) -> Result<Frame<'_>>;
 }
 
-/// Events are queued in order, and have reached the display once `flush` or a query returns.
+/// Events are queued in order, and leave with `flush` or with a query.
 pub trait Input: Send + Sync {
     fn move_pointer(&self, to: Point) -> Result<()>;
     fn button(&self, button: Button, down: bool) -> Result<()>;
@@ -42,13 +42,13 @@ pub trait Input: Send + Sync {
     fn set_locks(&self, locks: Locks) -> Result<()>;
     /// Gives spare keys their symbols, all in one change of the keymap.
     fn bind(&self, keys: &[SpareKey]) -> Result<()>;
+    fn flush(&self) -> Result<()>;
     fn keymap(&self) -> Result<Keymap>;
     fn pointer(&self) -> Result<Point>;
 }
 
 /// The screen as a whole, and the programs on it.
 pub trait Shell: Send + Sync {
-    fn size(&self) -> Result<Size>;
     /// Repeats `pixels` across the background.
     fn set_wallpaper(&self, pixels: &[u32], size: Size) -> Result<()>;
     /// Brackets the time in which the window manager and the panel start.

@@ -44,7 +44,7 @@ impl Hands {
         }
     }
 
-    /// Returns where the pointer is, once the display has taken every event.
+    /// Returns where the pointer is, once every event has been sent.
     pub fn perform(&mut self, action: &Action) -> Result<Point> {
         if let Some(target) = action.target {
             self.check_on_screen(target)?;
@@ -62,7 +62,8 @@ impl Hands {
             .hold(&action.held)
             .and_then(|()| self.send(&action.gesture, &mut keyboard));
         let released = keyboard.finish();
-        sent.and(released).and(self.input.pointer())
+        sent.and(released).and(self.input.flush())?;
+        action.target.map_or_else(|| self.input.pointer(), Ok)
     }
 
     fn send(&self, gesture: &Gesture, keyboard: &mut Keyboard) -> Result<()> {
@@ -70,7 +71,7 @@ impl Hands {
             Gesture::Hover => Ok(()),
             Gesture::Click { button, count } => (0..*count).try_for_each(|earlier| {
                 if earlier > 0 {
-                    self.input.pointer()?;
+                    self.input.flush()?;
                     std::thread::sleep(CLICK_INTERVAL);
                 }
                 self.input.button(*button, true)?;
@@ -85,7 +86,7 @@ impl Hands {
     }
 
     fn check_on_screen(&self, point: Point) -> Result<()> {
-        let size = self.shell.size()?;
+        let size = self.activity.size();
         if Rect::from(size).contains(point) {
             return Ok(());
         }

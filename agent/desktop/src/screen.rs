@@ -60,7 +60,7 @@ impl Screen {
         let (shell, activity) = (self.shell.clone(), self.activity.clone());
         let paint = move || {
             shell.set_starting(true)?;
-            let (pixels, size) = wallpaper::gradient(shell.size()?.height);
+            let (pixels, size) = wallpaper::gradient(activity.size().height);
             shell.set_wallpaper(&pixels, size)?;
             let painted = || Ok(shell.is_painted()?.then_some(()));
             let painted = activity

@@ -206,6 +206,9 @@ mod tests {
         fn keymap(&self) -> Result<Keymap> {
             Ok(self.keymap.lock().clone())
         }
+        fn flush(&self) -> Result<()> {
+            Ok(())
+        }
         fn move_pointer(&self, _: Point) -> Result<()> {
             unreachable!()
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use deskbox_proto::Context;
+use deskbox_proto::{Context, v1::Size};
 use x11rb::{
     connection::Connection,
     protocol::{
@@ -26,13 +26,16 @@ pub(super) fn listen(link: Link, probe: Window, activity: Arc<Activity>) -> Repl
         link.root,
         ReportLevel::RAW_RECTANGLES,
     )?;
-    let mask = EventMask::SUBSTRUCTURE_NOTIFY | EventMask::PROPERTY_CHANGE;
+    let mask =
+        EventMask::STRUCTURE_NOTIFY | EventMask::SUBSTRUCTURE_NOTIFY | EventMask::PROPERTY_CHANGE;
     connection
         .change_window_attributes(
             link.root,
             &ChangeWindowAttributesAux::new().event_mask(mask),
         )?
         .check()?;
+
+    activity.record(Event::Resized(link.size()?));
 
     let forward = move || {
         while let Ok(event) = link.connection.wait_for_event() {
@@ -56,6 +59,10 @@ fn translate(link: &Link, probe: Window, event: &X11Event) -> Event {
             }
             _ => Event::Windows,
         },
+        X11Event::ConfigureNotify(root) if root.window == link.root => Event::Resized(Size {
+            width: root.width.into(),
+            height: root.height.into(),
+        }),
         X11Event::ConfigureNotify(moved) if moved.window == probe => {
             Event::Answer(Ping(moved.x.unsigned_abs().into()))
         }

@@ -8,6 +8,7 @@ use deskbox_proto::{
 };
 use x11rb::{
     CURRENT_TIME,
+    connection::Connection,
     protocol::{
         xinput::{ConnectionExt as _, Device},
         xkb::{self, ConnectionExt as _},
@@ -134,6 +135,10 @@ impl Input for XTestInput {
             .take(1)
             .try_for_each(|key| self.key(key.code, false))?;
         Ok(keymap::bind(&self.link, self.keyboard, keys)?)
+    }
+
+    fn flush(&self) -> Result<()> {
+        attempt(|| Ok(self.link.connection.flush()?))
     }
 
     fn keymap(&self) -> Result<Keymap> {

@@ -101,10 +101,6 @@ impl EwmhShell {
 }
 
 impl Shell for EwmhShell {
-    fn size(&self) -> Result<Size> {
-        Ok(self.link.size()?)
-    }
-
     fn set_wallpaper(&self, pixels: &[u32], size: Size) -> Result<()> {
         attempt(|| {
             let Link {
