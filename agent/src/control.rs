@@ -1,6 +1,6 @@
 //! How the server and the desktop's launchers ask init for a program.
 //!
-//! Each connection carries one request as a line of JSON, and one answer, which may hold a descriptor.
+//! Each connection carries one request as a line of JSON, and one answer, which may come with a descriptor.
 
 use std::{
     io::{IoSlice, IoSliceMut},
@@ -20,33 +20,57 @@ use tokio::{
     net::UnixStream,
 };
 
-pub const SOCKET: &str = "/run/deskbox.sock";
-const MAX_REQUEST_BYTES: u64 = 1 << 20;
-const MAX_ANSWER_BYTES: usize = 4096;
+use crate::{invocation::Invocation, session::ScreenId};
 
+pub const SOCKET: &str = "/run/deskbox.sock";
+const MAX_REQUEST_BYTES: u64 = 4 << 20;
+
+/// All but `Browse` are for root alone.
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// Answered once the display takes connections.
-    Display,
-    /// Starts the browser unless it runs, and answers with its DevTools pipe. For root alone.
-    DevTools,
+    /// Starts a screen unless it runs, and is answered once its display takes connections.
+    Display(ScreenId),
+    /// Starts the browser unless it runs, and is answered with its DevTools pipe.
+    DevTools(ScreenId),
     /// Shows pages in the browser, or a new window when there are none.
-    Browse(Vec<String>),
+    Browse(ScreenId, Vec<String>),
+    /// Starts a job. Without a name, it takes one from its program.
+    Spawn(String, Invocation),
+    Jobs,
+    /// Answered once the job with this process id has ended.
+    AwaitJob(u32),
 }
 
-pub async fn ask(request: &Request) -> Result<Option<OwnedFd>> {
+/// A named background process.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub name: String,
+    pub pid: u32,
+    pub command: String,
+    pub root: bool,
+    pub exit_code: Option<i32>,
+}
+
+pub struct Answer {
+    pub jobs: Vec<Job>,
+    pub descriptor: Option<OwnedFd>,
+}
+
+/// The jobs, or an error's code, message and hint.
+type OnTheWire = Result<Vec<Job>, (i32, String, String)>;
+
+pub async fn ask(request: &Request) -> Result<Answer> {
     let doing = "cannot reach the box's init";
     let mut stream = UnixStream::connect(SOCKET).await.context(doing)?;
     let line = serde_json::to_string(request).context(doing)? + "\n";
     stream.write_all(line.as_bytes()).await.context(doing)?;
 
-    let mut bytes = [0; MAX_ANSWER_BYTES];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let receive = || {
         let mut ancillary = RecvAncillaryBuffer::new(&mut space);
-        let received = recvmsg(
+        recvmsg(
             &stream,
-            &mut [IoSliceMut::new(&mut bytes)],
+            &mut [IoSliceMut::new(&mut [0])],
             &mut ancillary,
             RecvFlags::CMSG_CLOEXEC,
         )?;
@@ -54,14 +78,32 @@ pub async fn ask(request: &Request) -> Result<Option<OwnedFd>> {
             RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
             _ => None,
         });
-        Ok((received.bytes, descriptor))
+        Ok(descriptor)
     };
-    let (length, descriptor) = stream
+    let descriptor = stream
         .async_io(Interest::READABLE, receive)
         .await
         .context(doing)?;
-    let answer: Result<(), String> = serde_json::from_slice(&bytes[..length]).context(doing)?;
-    answer.map(|()| descriptor).map_err(Error::precondition)
+    let mut text = Vec::new();
+    stream.read_to_end(&mut text).await.context(doing)?;
+    match serde_json::from_slice::<OnTheWire>(&text).context(doing)? {
+        Ok(jobs) => Ok(Answer { jobs, descriptor }),
+        Err((code, message, hint)) => Err(Error {
+            code,
+            message,
+            hint,
+            retryable: false,
+        }),
+    }
+}
+
+/// Asks something that is answered with one job.
+pub async fn ask_for_job(request: &Request) -> Result<Job> {
+    ask(request)
+        .await?
+        .jobs
+        .pop()
+        .ok_or_else(|| Error::internal("init named no job"))
 }
 
 pub async fn read_request(stream: &mut UnixStream) -> Option<Request> {
@@ -73,21 +115,27 @@ pub async fn read_request(stream: &mut UnixStream) -> Option<Request> {
     serde_json::from_str(&line).ok()
 }
 
-pub fn answer(stream: &UnixStream, outcome: Result<Option<BorrowedFd>>) {
-    let descriptors = Vec::from_iter(outcome.as_ref().ok().copied().flatten());
-    let text = serde_json::json!(outcome.map(drop).map_err(|error| error.message)).to_string();
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut ancillary = SendAncillaryBuffer::new(&mut space);
-    if !descriptors.is_empty() {
-        ancillary.push(SendAncillaryMessage::ScmRights(&descriptors));
+/// The first byte is there to carry the descriptor.
+pub async fn answer(
+    mut stream: UnixStream,
+    jobs: Result<Vec<Job>>,
+    descriptor: Option<BorrowedFd<'_>>,
+) -> std::io::Result<()> {
+    {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut ancillary = SendAncillaryBuffer::new(&mut space);
+        if descriptor.is_some() {
+            ancillary.push(SendAncillaryMessage::ScmRights(descriptor.as_slice()));
+        }
+        sendmsg(
+            &stream,
+            &[IoSlice::new(b" ")],
+            &mut ancillary,
+            SendFlags::NOSIGNAL,
+        )?;
     }
-    // The asker may have left, and then nobody needs the answer.
-    let _ = sendmsg(
-        stream,
-        &[IoSlice::new(text.as_bytes())],
-        &mut ancillary,
-        SendFlags::NOSIGNAL,
-    );
+    let outcome: OnTheWire = jobs.map_err(|error| (error.code, error.message, error.hint));
+    stream.write_all(&serde_json::to_vec(&outcome)?).await
 }
 
 /// The `browser` role. Its arguments are addresses, or files relative to the working folder.
@@ -99,7 +147,10 @@ pub async fn show_browser(arguments: &[String]) -> Result<()> {
     let urls = arguments
         .iter()
         .map(|argument| resolve_address(&absolute(argument)));
-    ask(&Request::Browse(urls.collect::<Result<_>>()?))
-        .await
-        .map(drop)
+    ask(&Request::Browse(
+        ScreenId::of_environment(),
+        urls.collect::<Result<_>>()?,
+    ))
+    .await
+    .map(drop)
 }

@@ -4,7 +4,9 @@
 //! child, and answers the API. `browser` is what the desktop's own launchers run.
 
 mod control;
+mod files;
 mod init;
+mod invocation;
 mod logs;
 mod process;
 mod server;

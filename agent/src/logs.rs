@@ -3,12 +3,14 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
-    os::fd::OwnedFd,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use deskbox_proto::{Context, Error, Result, text, v1::Log};
-use tokio::{io::AsyncReadExt, net::unix::pipe};
+use tokio::io::AsyncReadExt;
+
+use crate::{process::pipe_for, session::User};
 
 pub const FOLDER: &str = "/var/log/deskbox";
 /// Past this, a log drops its older part.
@@ -18,9 +20,13 @@ fn path_of(name: &str) -> PathBuf {
     Path::new(FOLDER).join(format!("{name}.log"))
 }
 
-/// Opens a pipe whose contents go to the log `name`, and returns the end to write to.
-pub fn open(name: &str) -> io::Result<OwnedFd> {
-    let (writer, mut reader) = pipe::pipe()?;
+pub fn remove(name: &str) {
+    let _ = fs::remove_file(path_of(name));
+}
+
+/// Sends all that `command` prints to the log `name`.
+pub fn attach(command: &mut Command, name: &str, user: User) -> io::Result<()> {
+    let (writer, mut reader) = pipe_for(user)?;
     let path = path_of(name);
     // A full disk must not stall the program, so what cannot be written is dropped.
     let _ = append(&path, b"");
@@ -30,7 +36,9 @@ pub fn open(name: &str) -> io::Result<OwnedFd> {
             let _ = append(&path, &buffer[..count]);
         }
     });
-    writer.into_blocking_fd()
+    let writer = writer.into_blocking_fd()?;
+    command.stdout(writer.try_clone()?).stderr(writer);
+    Ok(())
 }
 
 fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -4,20 +4,22 @@ use std::{
     collections::BTreeMap,
     ffi::OsStr,
     os::unix::process::CommandExt,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{BOOT_VARIABLE, Boot},
+    boot::{BOOT_VARIABLE, Boot, MAX_SCREENS},
 };
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 const DESCRIPTION_PATH: &str = "/etc/deskbox/session.toml";
+const PROGRAMS_FOLDER: &str = "/etc/deskbox/programs";
 const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-pub const DISPLAY: &str = ":1";
 pub const RUNTIME_FOLDER: &str = "/run/user/1000";
-pub const BUS_ADDRESS: &str = "unix:path=/run/user/1000/bus";
+/// What the agent must still know after a restart of its server.
+pub const STATE_FOLDER: &str = "/run/deskbox";
 
 #[derive(Clone, Copy)]
 pub struct User {
@@ -38,6 +40,81 @@ impl User {
         name: "root",
         home: "/root",
     };
+
+    pub fn chosen(root: bool) -> Self {
+        if root { Self::ROOT } else { Self::DESKTOP }
+    }
+
+    /// A relative path, and one that starts with `~`, begin at the home.
+    pub fn resolve(self, path: &str) -> PathBuf {
+        Path::new(self.home).join(if path == "~" {
+            ""
+        } else {
+            path.strip_prefix("~/").unwrap_or(path)
+        })
+    }
+}
+
+/// One of a box's screens.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u32")]
+pub struct ScreenId(u32);
+
+impl TryFrom<u32> for ScreenId {
+    type Error = Error;
+
+    fn try_from(number: u32) -> Result<Self> {
+        match number < MAX_SCREENS {
+            true => Ok(Self(number)),
+            false => Err(Error::invalid(format!("there is no screen {number}"))
+                .with_hint(format!("a box has screens 0 to {}", MAX_SCREENS - 1))),
+        }
+    }
+}
+
+impl ScreenId {
+    pub fn first(count: u32) -> impl Iterator<Item = Self> {
+        (0..count.clamp(1, MAX_SCREENS)).map(Self)
+    }
+
+    /// The screen of this process's own windows.
+    pub fn of_environment() -> Self {
+        let display = std::env::var("DISPLAY").unwrap_or_default();
+        let number = display
+            .trim_start_matches(':')
+            .split('.')
+            .next()
+            .and_then(|number| number.parse::<u32>().ok());
+        number
+            .and_then(|number| number.try_into().ok())
+            .unwrap_or_default()
+    }
+
+    pub fn number(self) -> u32 {
+        self.0
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub fn display(self) -> String {
+        format!(":{}", self.0)
+    }
+
+    /// Each screen has a bus of its own, or a second copy of a program would open on the first one's screen.
+    pub fn bus_address(self) -> String {
+        format!("unix:path={RUNTIME_FOLDER}/{}", self.name("bus"))
+    }
+
+    /// The name of this screen's copy of a program.
+    pub fn name(self, program: &str) -> String {
+        if self.0 == 0 {
+            program.to_owned()
+        } else {
+            format!("{program}-{}", self.0)
+        }
+    }
 }
 
 pub struct Session {
@@ -50,22 +127,38 @@ pub struct Session {
 #[serde(deny_unknown_fields)]
 pub struct Description {
     environment: BTreeMap<String, String>,
-    pub browser: Browser,
-    #[serde(rename = "program")]
-    pub programs: Vec<Program>,
+    pub browser: Program,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Browser {
-    pub command: Vec<String>,
-}
-
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Program {
-    pub name: String,
+    /// Empty where an app has switched the program off.
     pub command: Vec<String>,
+    /// It runs once for the box, and not for each screen.
+    #[serde(default)]
+    pub once: bool,
+}
+
+pub fn read_toml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
+    let shown = path.as_ref().display();
+    let text = std::fs::read_to_string(&path).context(&shown)?;
+    toml::from_str(&text).map_err(|error| Error::invalid(error.to_string()).within(shown))
+}
+
+/// The programs that always run, by name.
+pub fn programs() -> Result<BTreeMap<String, Program>> {
+    let mut programs = BTreeMap::new();
+    for entry in std::fs::read_dir(PROGRAMS_FOLDER)
+        .context(PROGRAMS_FOLDER)?
+        .flatten()
+    {
+        if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".toml") {
+            programs.insert(name.to_owned(), read_toml::<Program>(entry.path())?);
+        }
+    }
+    programs.retain(|_, program| !program.command.is_empty());
+    Ok(programs)
 }
 
 impl Session {
@@ -74,14 +167,14 @@ impl Session {
             .map_err(|error| {
                 Error::invalid(format!("{BOOT_VARIABLE} is missing or wrong: {error}"))
             })?;
-        let text = std::fs::read_to_string(DESCRIPTION_PATH).context(DESCRIPTION_PATH)?;
-        let description = toml::from_str(&text)
-            .map_err(|error| Error::invalid(error.to_string()).within(DESCRIPTION_PATH))?;
-        Ok(Self { boot, description })
+        Ok(Self {
+            boot,
+            description: read_toml(DESCRIPTION_PATH)?,
+        })
     }
 
     /// A command that runs as `user`, in a session and a process group of its own.
-    pub fn command(&self, user: User, argv: &[impl AsRef<OsStr>]) -> Command {
+    pub fn command(&self, user: User, screen: ScreenId, argv: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(argv.first().map_or(OsStr::new(""), AsRef::as_ref));
         command
             .args(argv.iter().skip(1))
@@ -91,35 +184,30 @@ impl Session {
                 ("USER", user.name),
                 ("LOGNAME", user.name),
             ])
-            .envs([
-                ("SHELL", "/bin/bash"),
-                ("PATH", SEARCH_PATH),
-                ("DISPLAY", DISPLAY),
-            ])
+            .envs([("SHELL", "/bin/bash"), ("PATH", SEARCH_PATH)])
             .envs(&self.description.environment)
+            .envs(&self.boot.env)
+            .env("DISPLAY", screen.display())
             .current_dir(user.home)
             .uid(user.id)
             .gid(user.id)
             .stdin(Stdio::null());
         if user.id == User::DESKTOP.id {
-            command.envs([
-                ("XDG_RUNTIME_DIR", RUNTIME_FOLDER),
-                ("DBUS_SESSION_BUS_ADDRESS", BUS_ADDRESS),
-            ]);
+            command
+                .env("XDG_RUNTIME_DIR", RUNTIME_FOLDER)
+                .env("DBUS_SESSION_BUS_ADDRESS", screen.bus_address());
         }
-        command.envs(&self.boot.env);
         // SAFETY: `setsid` is async-signal-safe.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
         command
     }
 
     /// Like [`Self::command`], for the desktop's own parts, which the user's `PATH` must not hide.
-    pub fn service(&self, argv: &[impl AsRef<OsStr>]) -> Command {
-        let mut command = self.command(User::DESKTOP, argv);
+    pub fn service(&self, screen: ScreenId, argv: &[impl AsRef<OsStr>]) -> Command {
+        let mut command = self.command(User::DESKTOP, screen, argv);
         if let Some(path) = self.boot.env.get("PATH") {
             command.env("PATH", format!("{path}:{SEARCH_PATH}"));
         }
-        command.env("DISPLAY", DISPLAY);
         command
     }
 }

@@ -10,6 +10,8 @@ use crate::{Error, Result, text};
 /// The environment variable that holds a [`Boot`] as JSON.
 pub const BOOT_VARIABLE: &str = "DESKBOX_BOOT";
 
+pub const MAX_SCREENS: u32 = 8;
+
 /// Where the agent's executable is in a box.
 pub const AGENT_PATH: &str = "/usr/local/bin/deskbox-agent";
 
@@ -17,6 +19,8 @@ pub const AGENT_PATH: &str = "/usr/local/bin/deskbox-agent";
 pub struct Boot {
     pub width: u32,
     pub height: u32,
+    /// How many screens to start at once.
+    pub screens: u32,
     pub env: BTreeMap<String, String>,
     /// An inherited listening socket to serve on. It has no name inside the box.
     pub listener_fd: i32,

@@ -82,6 +82,10 @@ impl Operation {
         }
     }
 
+    pub fn is_streaming(&self) -> bool {
+        self.method.is_client_streaming() || self.method.is_server_streaming()
+    }
+
     pub fn description(&self) -> String {
         comment(&self.method.parent_file(), self.method.path())
     }

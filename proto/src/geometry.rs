@@ -111,6 +111,54 @@ impl Rect {
         self.y.saturating_add_unsigned(self.height)
     }
 
+    pub fn area(&self) -> u64 {
+        u64::from(self.width) * u64::from(self.height)
+    }
+
+    fn between(left: i32, top: i32, right: i32, bottom: i32) -> Self {
+        Self {
+            x: left,
+            y: top,
+            width: right.abs_diff(left),
+            height: bottom.abs_diff(top),
+        }
+    }
+
+    /// The smallest rectangle around both.
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
+        Self::between(
+            self.x.min(other.x),
+            self.y.min(other.y),
+            self.right().max(other.right()),
+            self.bottom().max(other.bottom()),
+        )
+    }
+
+    pub fn intersection(self, other: Self) -> Option<Self> {
+        let (left, top) = (self.x.max(other.x), self.y.max(other.y));
+        let (right, bottom) = (
+            self.right().min(other.right()),
+            self.bottom().min(other.bottom()),
+        );
+        (left < right && top < bottom).then(|| Self::between(left, top, right, bottom))
+    }
+
+    /// Larger by `margin` on every side.
+    #[must_use]
+    pub fn grown(self, margin: i32) -> Self {
+        Self::between(
+            self.x - margin,
+            self.y - margin,
+            self.right() + margin,
+            self.bottom() + margin,
+        )
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self.intersection(other) == Some(other)
+    }
+
     pub fn contains(&self, point: Point) -> bool {
         (self.x..self.right()).contains(&point.x) && (self.y..self.bottom()).contains(&point.y)
     }

@@ -15,7 +15,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::{
     Error, Result,
-    catalog::{POOL, snake_case},
+    catalog::{POOL, is_required, snake_case},
     text, units,
     v1::{Image, Point, Rect, Size},
 };
@@ -24,7 +24,7 @@ pub(crate) const DURATION: &str = "google.protobuf.Duration";
 pub(crate) const TIMESTAMP: &str = "google.protobuf.Timestamp";
 pub(crate) const SIZE: &str = "deskbox.v1.Size";
 pub(crate) const RECT: &str = "deskbox.v1.Rect";
-const POINT: &str = "deskbox.v1.Point";
+pub(crate) const POINT: &str = "deskbox.v1.Point";
 const IMAGE: &str = "deskbox.v1.Image";
 
 /// Parses a request body or a file. An empty one means an empty object.
@@ -201,10 +201,35 @@ pub fn decode(descriptor: &MessageDescriptor, json: &Json) -> Result<DynamicMess
             for (name, member) in members {
                 set_member(&mut message, name, member)?;
             }
+            // A box may come from the path or from a batch, so its absence is found later.
+            let is_missing = |field: &FieldDescriptor| {
+                field.name() != "box"
+                    && [field.name(), field.json_name()]
+                        .iter()
+                        .all(|name| members.get(*name).is_none_or(Json::is_null))
+                    && is_required(field)
+            };
+            if let Some(field) = descriptor.fields().find(is_missing) {
+                return Err(Error::invalid(format!("`{}` is missing", field.name())));
+            }
         }
-        _ => return Err(mismatch("an object", json)),
+        _ => match sole_required_field(descriptor) {
+            Some(field) if field.is_list() && !json.is_array() => {
+                set_member(&mut message, field.name(), &Json::Array(vec![json.clone()]))?
+            }
+            Some(field) => set_member(&mut message, field.name(), json)?,
+            None => return Err(mismatch("an object", json)),
+        },
     }
     Ok(message)
+}
+
+/// The field that a bare value stands for, as the target does in `{"click": "640,400"}`.
+fn sole_required_field(descriptor: &MessageDescriptor) -> Option<FieldDescriptor> {
+    let mut required = descriptor
+        .fields()
+        .filter(|field| is_required(field) && field.name() != "box");
+    required.next().filter(|_| required.next().is_none())
 }
 
 fn fill(message: &mut DynamicMessage, typed: &impl Message) {
@@ -213,8 +238,36 @@ fn fill(message: &mut DynamicMessage, typed: &impl Message) {
         .expect("the descriptor's name was matched");
 }
 
+/// Sets a field from a query. It may be one of a nested message's, as `scale` is of `capture`.
+pub(crate) fn set_parameter(message: &mut DynamicMessage, name: &str, value: &str) -> Result<()> {
+    let descriptor = message.descriptor();
+    let holds_it = |field: &FieldDescriptor| {
+        !field.is_list()
+            && !field.is_map()
+            && field
+                .kind()
+                .as_message()
+                .is_some_and(|nested| nested.get_field_by_name(name).is_some())
+    };
+    let holder = descriptor
+        .fields()
+        .find(holds_it)
+        .filter(|_| descriptor.get_field_by_name(name).is_none());
+    match holder {
+        Some(field) => set_member(
+            message
+                .get_field_mut(&field)
+                .as_message_mut()
+                .expect("it is a message"),
+            name,
+            &value.into(),
+        ),
+        None => set_member(message, name, &value.into()),
+    }
+}
+
 /// Sets one field from JSON. An unknown name is refused, so that a slip never passes as a default.
-pub(crate) fn set_member(message: &mut DynamicMessage, name: &str, json: &Json) -> Result<()> {
+fn set_member(message: &mut DynamicMessage, name: &str, json: &Json) -> Result<()> {
     let descriptor = message.descriptor();
     let field = descriptor
         .get_field_by_name(name)
@@ -366,7 +419,7 @@ mod tests {
     fn input_accepts_the_forms_that_people_write() {
         for button in ["right", "Right", "BUTTON_RIGHT"] {
             let click: ClickRequest =
-                decode_typed(&json!({"button": button, "count": 2.0})).unwrap();
+                decode_typed(&json!({"target": "1,2", "button": button, "count": 2.0})).unwrap();
             assert_eq!((click.button(), click.count), (Button::Right, 2));
         }
         let body = b"\xef\xbb\xbf{\"spec\": {\"size\": \"800x600\"},\r\n\"placement\": {\"memoryBytes\": \"2g\"}}";

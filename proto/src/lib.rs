@@ -1,5 +1,7 @@
 //! The `deskbox.v1` API, and everything that is derived from it without knowing any one operation.
 
+pub mod apps;
+pub mod archive;
 pub mod boot;
 pub mod catalog;
 mod error;

@@ -59,8 +59,17 @@ fn describe(operation: &Operation, route: &Route) -> Json {
     if route.method == Method::POST {
         described["requestBody"] = json!({"content": {JSON: {"schema": request}}});
     } else if let Some(fields) = request["properties"].as_object() {
-        let in_query = |(name, schema)| json!({"name": name, "in": "query", "schema": schema});
-        parameters.extend(fields.iter().map(in_query));
+        let in_query =
+            |name: &str, schema: &Json| json!({"name": name, "in": "query", "schema": schema});
+        for (name, schema) in fields {
+            // A query gives a nested message's fields by their own names.
+            match schema["properties"].as_object() {
+                Some(nested) => {
+                    parameters.extend(nested.iter().map(|(name, schema)| in_query(name, schema)))
+                }
+                None => parameters.push(in_query(name, schema)),
+            }
+        }
     }
     described["parameters"] = parameters.into();
     described

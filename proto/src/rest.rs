@@ -14,7 +14,7 @@ use crate::{
     Error, Result,
     catalog::{self, Operation, Route},
     json, openapi, text,
-    transport::{MAX_MESSAGE_BYTES, Transport},
+    transport::{MAX_MESSAGE_BYTES, REQUEST_ID, Transport},
     units,
 };
 
@@ -67,13 +67,26 @@ async fn call(transport: &Transport, request: Request) -> Result<Response> {
         })?;
     let mut requests = read_messages(operation, &body)?;
     for (name, value) in url::form_urlencoded::parse(head.uri.query().unwrap_or("").as_bytes()) {
-        json::set_member(&mut requests[0], &name, &value.into())?;
+        json::set_parameter(&mut requests[0], &name, &value)?;
     }
     for (name, value) in path_fields {
-        json::set_member(&mut requests[0], name, &value.into())?;
+        if requests[0].get_field_by_name(name).is_some_and(|given| {
+            given
+                .as_str()
+                .is_some_and(|given| !given.is_empty() && given != value)
+        }) {
+            return Err(Error::invalid(format!(
+                "the path and the body give different values for `{name}`"
+            )));
+        }
+        json::set_parameter(&mut requests[0], name, value)?;
     }
 
-    let mut responses = transport.call_dynamic(operation, requests).await?;
+    let mut responses = transport
+        .clone()
+        .with_request_id(head.headers.get(REQUEST_ID))
+        .call_dynamic(operation, requests)
+        .await?;
     // An error before the first message still gets a true status line.
     let first = responses.next().await;
     let mut first = first.ok_or_else(|| Error::internal("the call ended without an answer"))??;

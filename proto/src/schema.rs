@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::{
     catalog::{comment, is_required},
-    json::{DURATION, RECT, SIZE, TIMESTAMP, choices, map_value, short_name},
+    json::{DURATION, POINT, RECT, SIZE, TIMESTAMP, choices, map_value, short_name},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +30,10 @@ pub fn of_message(message: &MessageDescriptor, side: Side, omitted: &[&str]) -> 
             .iter()
             .filter_map(|path| path.strip_prefix(&prefix))
             .collect();
-        // A request that is nested in another takes its box from the outer one.
+        // A request that is nested in another takes these from the outer one.
+        if field.containing_oneof().is_some() {
+            within.extend(["screen", "observe"]);
+        }
         within.push("box");
         properties.insert(field.name().to_owned(), of_field(&field, side, &within));
         if side == Side::Request && is_required(&field) {
@@ -76,6 +79,7 @@ fn of_kind(kind: Kind, side: Side, omitted: &[&str]) -> Json {
         Kind::Message(message) => match (message.full_name(), side) {
             (DURATION, _) => json!({"type": "string", "examples": ["10s"]}),
             (TIMESTAMP, _) => json!({"type": "string", "format": "date-time"}),
+            (POINT, Side::Request) => json!({"type": "string", "examples": ["640,400"]}),
             (SIZE, Side::Request) => json!({"type": "string", "examples": ["1280x800"]}),
             (RECT, Side::Request) => json!({"type": "string", "examples": ["0,0,640x400"]}),
             _ => of_message(&message, side, omitted),

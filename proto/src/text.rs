@@ -22,6 +22,19 @@ pub fn suggest(word: &str, candidates: &[impl AsRef<str>]) -> String {
     }
 }
 
+/// Refuses a name that could not be a file's, or that could be read as a flag.
+pub fn check_name(name: &str, whose: &str) -> crate::Result<()> {
+    const MAX_LENGTH: usize = 63;
+    let fits = |(index, character): (usize, char)| {
+        character.is_ascii_alphanumeric() || index > 0 && "._-".contains(character)
+    };
+    if name.len() <= MAX_LENGTH && name.char_indices().all(fits) {
+        return Ok(());
+    }
+    Err(crate::Error::invalid(format!("{:?} cannot be {whose} name", shorten(name, 80)))
+        .with_hint(format!("use up to {MAX_LENGTH} ASCII letters, digits, `.`, `_` and `-`, starting with a letter or a digit")))
+}
+
 /// Cuts `text` to `most` characters, and marks the cut.
 pub fn shorten(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {

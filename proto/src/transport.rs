@@ -23,7 +23,10 @@ use tonic::{
 };
 use tower::{Service, ServiceExt, util::BoxCloneSyncService};
 
-use crate::{Error, Result, catalog::Operation, error::root_cause};
+use crate::{Error, Result, catalog::Operation, error::root_cause, v1::Effect};
+
+/// The header, or gRPC metadata, that makes it safe to send a box operation again.
+pub const REQUEST_ID: http::HeaderName = http::HeaderName::from_static("idempotency-key");
 
 /// The largest request. Bulk data travels as a stream of smaller messages.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
@@ -91,6 +94,15 @@ impl Transport {
         )))
     }
 
+    /// Gives every call a request id, if there is one.
+    #[must_use]
+    pub fn with_request_id(self, id: Option<&http::HeaderValue>) -> Self {
+        match id {
+            Some(id) => self.with_header(REQUEST_ID, id.clone()),
+            None => self,
+        }
+    }
+
     /// Calls any operation with encoded messages. On the wire, every kind of call is a stream.
     pub async fn call_encoded(
         &self,
@@ -107,6 +119,26 @@ impl Transport {
         Ok(response.into_inner())
     }
 
+    /// Calls a unary operation. A read is sent again if the connection broke, since its peer may just have restarted.
+    pub async fn call_unary(&self, operation: &Operation, request: Bytes) -> Result<Bytes, Status> {
+        let call = async || {
+            let mut responses = self
+                .call_encoded(operation, stream::iter([request.clone()]))
+                .await?;
+            let response = responses.message().await?;
+            responses.trailers().await?;
+            response.ok_or_else(|| Status::unavailable("the call ended without an answer"))
+        };
+        match call().await {
+            Err(status)
+                if operation.effect == Effect::Read && Error::carried_by(&status).is_none() =>
+            {
+                call().await
+            }
+            answer => answer,
+        }
+    }
+
     pub async fn call_dynamic(
         &self,
         operation: &Operation,
@@ -116,7 +148,15 @@ impl Transport {
             .iter()
             .map(|request| request.encode_to_vec().into())
             .collect();
-        let responses = self.call_encoded(operation, stream::iter(requests)).await?;
+        let responses = match &requests[..] {
+            [request] if !operation.is_streaming() => {
+                stream::iter([self.call_unary(operation, request.clone()).await]).boxed()
+            }
+            _ => self
+                .call_encoded(operation, stream::iter(requests))
+                .await?
+                .boxed(),
+        };
         let output = operation.method.output();
         let decode = move |response: Result<Bytes, Status>| {
             DynamicMessage::decode(output.clone(), response?)

@@ -2,12 +2,16 @@
 //!
 //! Arguments pick sections by name. `DESKBOX_PEERS` is the folder that `make bench` installs peers in.
 
+mod files;
+mod images;
 mod interfaces;
 mod peers;
 mod pointer;
 mod report;
 mod screenshots;
+mod settling;
 mod startup;
+mod typing;
 
 use deskbox_tests::Home;
 
@@ -15,11 +19,15 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 4] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("screenshot", screenshots::run),
+    ("images", images::run),
     ("click", pointer::run),
+    ("settle", settling::run),
+    ("type", typing::run),
+    ("files", files::run),
 ];
 
 fn main() {

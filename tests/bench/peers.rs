@@ -20,6 +20,12 @@ pub struct Arena<'a> {
     pub desk: TestBox<'a>,
 }
 
+fn peers_folder() -> PathBuf {
+    std::env::var_os("DESKBOX_PEERS")
+        .expect("run this with `make bench`")
+        .into()
+}
+
 pub fn put_scripts(desk: &TestBox) {
     desk.put(
         &deskbox_tests::fixture("../bench"),
@@ -33,9 +39,11 @@ impl<'a> Arena<'a> {
         let mut flags = vec!["--package", PACKAGES, "--size", size];
         flags.extend(NO_TELEMETRY.iter().flat_map(|variable| ["--env", variable]));
         let desk = home.start(&flags);
-        let peers =
-            PathBuf::from(std::env::var_os("DESKBOX_PEERS").expect("run this with `make bench`"));
-        desk.put(&peers.join("cua_driver/bin"), &["cua-driver"], "/tmp/bench");
+        desk.put(
+            &peers_folder().join("cua_driver/bin"),
+            &["cua-driver"],
+            "/tmp/bench",
+        );
         let docs = shell("echo $(rustc --print sysroot)/share/doc/rust/html");
         desk.put(Path::new(&docs), &["std/vec", "static.files"], "/tmp/docs");
         put_scripts(&desk);
@@ -74,6 +82,29 @@ impl<'a> Arena<'a> {
     /// Without its animated pointer, which would add half a second to each of its clicks.
     pub fn cua(&mut self, tool: &str, arguments: Value) -> (Sample, Value) {
         self.time(&json!({"server": ["/tmp/bench/cua-driver", "mcp", "--no-overlay"], "tool": tool, "arguments": arguments}))
+    }
+
+    /// Playwright MCP, with a Chromium of its own on the same display. It needs Node, so it brings the host's.
+    pub fn playwright(&mut self, tool: &str, arguments: Value) -> Sample {
+        let server = [
+            "/tmp/bench/node",
+            "/tmp/bench/node_modules/@playwright/mcp/cli.js",
+            "--executable-path",
+            "/usr/lib/chromium/chromium",
+            "--isolated",
+        ];
+        self.time(&json!({"server": server, "tool": tool, "arguments": arguments}))
+            .0
+    }
+
+    pub fn install_playwright(&self) {
+        self.desk
+            .put(&peers_folder(), &["node_modules"], "/tmp/bench");
+        self.desk.put(
+            Path::new(&shell("dirname $(command -v node)")),
+            &["node"],
+            "/tmp/bench",
+        );
     }
 
     /// The arguments that name Chromium's window to cua-driver.

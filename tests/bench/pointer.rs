@@ -3,7 +3,7 @@ use deskbox_tests::{Home, Page};
 use serde_json::json;
 
 use crate::{
-    interfaces::{CLI, GRPC, HTTP, Interfaces, MCP},
+    interfaces::{CLI, GRPC, HTTP, Interfaces},
     peers::Arena,
     report::{Race, timed},
 };
@@ -38,12 +38,11 @@ pub fn run(home: &Home, interfaces: &mut Interfaces) {
                     &json!({"target": target}).to_string(),
                 )
             }),
-            MCP => timed(|| {
-                interfaces
-                    .mcp
-                    .call("click", json!({"box": id, "target": target}))
+            CLI => timed(|| {
+                desk.command("click", &[&target, "--no-wait"])
+                    .output()
+                    .unwrap()
             }),
-            CLI => timed(|| desk.command("click", &[&target]).output().unwrap()),
             CUA => {
                 arena
                     .cua("click", json!({"scope": "desktop", "x": x, "y": y}))
@@ -65,7 +64,7 @@ pub fn run(home: &Home, interfaces: &mut Interfaces) {
         ("Click, sent, each on a machine that has gone idle", true),
     ] {
         let mut race = Race::new(title);
-        for contender in [GRPC, HTTP, MCP, CLI, CUA, XDOTOOL] {
+        for contender in [GRPC, HTTP, CLI, CUA, XDOTOOL] {
             page.ask("received.length = 0");
             for round in 0..ROUNDS {
                 if rests || round == 0 {

@@ -64,7 +64,10 @@ fn shoot(
     let id = arena.desk.id.clone();
     match contender {
         GRPC => {
-            let request = ScreenshotRequest { r#box: id };
+            let request = ScreenshotRequest {
+                r#box: id,
+                ..ScreenshotRequest::default()
+            };
             weighed(|| {
                 interfaces
                     .grpc(interfaces.client.desktop().screenshot(request))

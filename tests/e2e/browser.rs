@@ -6,7 +6,7 @@ fn open_returns_a_loaded_page_or_the_reason() {
     let home = Home::default();
     let desk = home.start(&[]);
     let page = Page::open(&desk, "input.html");
-    let open = |url: &str| desk.json("open", &[url]);
+    let open = |url: &str| desk.json("open", &[url])["page"].take();
     let redirected =
         open("data:text/html,<script>location = 'http://localhost:8000/input.html?moved'</script>");
     assert_eq!(
@@ -30,7 +30,10 @@ fn open_returns_a_loaded_page_or_the_reason() {
         "open",
         &["localhost:8000/slow.html?9000", "--timeout", "1s"],
     );
-    assert_eq!(slow["loaded"], false);
+    assert_eq!(
+        [&slow["page"]["loaded"], &slow["page"]["note"]],
+        [&json!(false), &json!("it is still loading")]
+    );
 
     desk.run("open", &["localhost:8001"])
         .refused(1, &["ERR_CONNECTION_REFUSED"]);
@@ -76,4 +79,39 @@ fn the_panel_starts_the_same_browser_that_open_drives() {
     desk.shell("xdg-open 'http://localhost:8000/input.html?second'");
     page.expect("location.search", "?second");
     assert_eq!(desk.shell("pgrep -ox chromium"), browser);
+}
+
+#[test]
+fn open_says_why_a_page_has_not_loaded_and_gets_past_a_stuck_tab() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    Page::open(&desk, "input.html");
+    let open = |url: &str| desk.run("open", &[url, "--timeout", "10s", "--no-wait"]);
+    let assert_recovers = || {
+        assert!(
+            open("localhost:8000/input.html")
+                .ok()
+                .starts_with("\"Input\" at ")
+        )
+    };
+    assert!(
+        open("data:application/zip,PK")
+            .ok()
+            .contains("it is a download")
+    );
+    open("data:text/html,<script>location = 'http://localhost:8001'</script>")
+        .refused(1, &["went on to", "localhost:8001"]);
+    assert!(
+        open("data:text/html,<script>alert('Mind')</script>")
+            .ok()
+            .contains("it shows a dialog: \"Mind\"")
+    );
+    assert_recovers();
+    open("data:text/html,<body onload='setTimeout(() => { for (;;); })'>").ok();
+    assert_recovers();
+    desk.shell("pkill -9 -f -- '[-]-type=renderer'");
+    assert_recovers();
+    desk.ok("key", &["ctrl+shift+w", "--no-wait"]);
+    eventually(0, || desk.windows().len());
+    assert_recovers();
 }

@@ -24,10 +24,13 @@ fn a_killed_server_comes_back_to_the_same_browser() {
     desk.ok("type", &["before "]);
     let browser = desk.shell("pgrep -ox chromium");
     for _ in 0..3 {
-        desk.as_root("kill -9 $PPID")
-            .refused(125, &["may or may not have taken effect"]);
+        desk.as_root(
+            "sleep 300 & until [ -e /run/deskbox/group-$$ ]; do :; done; kill -9 $PPID; wait",
+        )
+        .refused(125, &["may or may not have taken effect"]);
         desk.picture(&[]);
     }
+    eventually("0", || desk.shell("pgrep -cx sleep || true"));
     desk.ok("type", &["after"]);
     page.expect("field.value", "before after");
     page.go("input.html?again");
@@ -81,8 +84,7 @@ fn sigterm_ends_a_box_cleanly() {
         "saved\n"
     );
     let preferences =
-        std::fs::read_to_string(files.join(".config/deskbox/browser-1/Default/Preferences"))
-            .unwrap();
+        std::fs::read_to_string(files.join(".config/deskbox/browser/Default/Preferences")).unwrap();
     assert!(!preferences.contains(r#""exit_type":"Crashed""#));
     assert!(desk.ok("logs", &[]).ends_with("every program has ended"));
     desk.run("click", &["1,1"])

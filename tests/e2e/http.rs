@@ -101,6 +101,31 @@ fn curl_drives_a_box() {
         "{\"stdout\":\"aGk=\"}\n{\"exit\":{\"exit_code\":0,\"timed_out\":false}}\n"
     );
 
+    let small = curl(
+        &server,
+        "/v1/boxes/web/screenshot?format=jpeg&scale=0.5",
+        &[],
+    );
+    assert_eq!(small.content_type, "image/jpeg");
+    assert_eq!(
+        post("/v1/boxes/web/type", json!({})).json(400)["message"],
+        "`text` is missing"
+    );
+    post(
+        "/v1/boxes/web/exec",
+        json!({"box": "other", "argv": ["true"]}),
+    )
+    .json(400);
+    let once = || {
+        curl(
+            &server,
+            "/v1/boxes/web/exec",
+            &["-H", "Idempotency-Key: a", "-d", r#"{"argv": ["mktemp"]}"#],
+        )
+        .json(200)
+    };
+    assert_eq!(once(), once());
+
     let slip = post("/v1/boxes/web/click", json!({"targit": "1,1"})).json(400);
     assert_eq!(
         slip,

@@ -124,7 +124,10 @@ fn an_ordinary_user_builds_an_image_through_a_crash_and_a_race_and_runs_it() {
         let desk = home.start_online(&["--minimal"]);
         desk.picture(&[]).assert_painted();
         assert_default_policy(&desk);
-        assert_eq!(desk.json("open", &["http://site.test"])["title"], "hello");
+        assert_eq!(
+            desk.json("open", &["http://site.test"])["page"]["title"],
+            "hello"
+        );
         assert_eq!(
             desk.shell("grep Seccomp_filters /proc/$(pgrep -nf -- '[-]-type=renderer')/status"),
             "Seccomp_filters:\t2"

@@ -60,11 +60,7 @@ fn text_is_exact_under_other_layouts_and_locks() {
 fn a_terminal_reads_the_same_text() {
     let home = Home::default();
     let desk = home.start(&[]);
-    desk.shell("mkfifo up; lxterminal -e 'sh -c \"echo > up; cat > typed\"' & read -r < up");
-    eventually(true, || {
-        desk.shell("xprop -id $(xprop -root _NET_ACTIVE_WINDOW | cut -d'#' -f2) WM_CLASS || true")
-            .contains("lxterminal")
-    });
+    desk.launch(&["terminal", "--", "-e", "sh -c 'cat > typed'"]);
     let text = format!("{MIXED} {} {}", ascii(), han(300));
     Outcome::of(
         &mut desk.command("type", &["-"]),
@@ -126,4 +122,82 @@ fn a_bad_key_or_text_sends_nothing() {
         .refused(1, &["the limit is 100000"]);
     desk.ok("type", &["z"]);
     page.expect("received", json!(["keydown z", "keyup z"]));
+}
+
+#[test]
+fn a_window_opens_at_once_after_much_foreign_text_and_saves_it() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    desk.launch(&["editor"]);
+    let text = format!("{MIXED} {} {}", ascii(), han(600));
+    desk.ok("type", &[&text, "--no-wait"]);
+    assert_eq!(
+        desk.json("key", &["ctrl+s"])["report"]["opened"][0]["title"],
+        "Save As"
+    );
+    desk.ok("type", &["résumé.txt\n"]);
+    assert_eq!(desk.shell("cat résumé.txt"), text);
+}
+
+#[test]
+fn paced_typing_repeats_no_key() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let page = Page::open(&desk, "input.html");
+    page.ask("times = [], void (field.oninput = (event) => times.push(event.timeStamp))");
+    desk.ok("type", &["abc", "--delay", "1.5s"]);
+    assert_eq!(
+        page.ask("[field.value, only('keydown').length, times[2] - times[0] > 2000]"),
+        json!(["abc", 3, true])
+    );
+    desk.run("type", &["abc", "--delay", "6m"])
+        .refused(1, &["takes 12m", "the limit is 10m"]);
+}
+
+#[test]
+fn pasting_reaches_pages_and_terminals_or_says_that_nothing_took_it() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    desk.run("type", &["x", "--paste"])
+        .refused(1, &["nothing took the pasted text"]);
+    let page = Page::open(&desk, "input.html");
+    desk.ok("type", &[&format!("{MIXED}\nline"), "--paste"]);
+    page.expect("field.value", format!("{MIXED}\nline"));
+    desk.launch(&["terminal", "--", "-e", "sh -c 'cat > pasted'"]);
+    desk.ok("type", &[&format!("{MIXED}\n"), "--paste"]);
+    eventually(MIXED, || desk.shell("cat pasted"));
+}
+
+#[test]
+fn a_hold_lasts_until_its_release_its_time_or_a_crash() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let page = Page::open(&desk, "input.html");
+    page.ask("field.blur()");
+    let ups = "only('keyup').map((line) => line.split(' ')[1])";
+    desk.ok("hold", &["shift"]);
+    desk.ok("key", &["shift+a", "b"]);
+    desk.ok("click", &["600,500"]);
+    assert_eq!(
+        page.ask(&format!("[{ups}, only('mouseup')]")),
+        json!([["A", "B"], ["mouseup 0 at 600,500 with shift"]])
+    );
+    desk.ok("release", &["Shift"]);
+    page.expect(ups, json!(["A", "B", "Shift"]));
+
+    // Whoever held this has gone, as every CLI call does.
+    page.ask("received.length = 0");
+    desk.ok("hold", &["alt", "--for", "300ms", "--no-wait"]);
+    page.expect(ups, json!(["Alt"]));
+    desk.ok("hold", &["ctrl", "--for", "60s"]);
+    desk.ok("hold", &["button:left", "--for", "60s"]);
+    desk.as_root("kill -9 $PPID");
+    page.expect(
+        &format!("[{ups}, only('mouseup').length]"),
+        json!([["Alt", "Control"], 1]),
+    );
+    desk.run("hold", &["alt", "--for", "61s"])
+        .refused(1, &["between 0s and 1m"]);
+    desk.run("hold", &["button:lft"])
+        .refused(1, &["did you mean `left`?"]);
 }

@@ -1,6 +1,10 @@
 //! End-to-end tests. They are one executable, because linking is the slow part of a rebuild.
 
+mod apps;
+mod batches;
 mod browser;
+mod clipboard;
+mod files;
 mod grpc;
 mod healing;
 mod http;
@@ -13,3 +17,5 @@ mod network;
 mod pointer;
 mod processes;
 mod screen;
+mod settling;
+mod windows;

@@ -41,7 +41,8 @@ fn the_tool_list_is_small_and_plain() {
     );
     for tool in tools.as_array().unwrap() {
         assert_plain(&tool["inputSchema"]);
-        let reads = ["list_boxes", "screenshot", "wait"].contains(&tool["name"].as_str().unwrap());
+        let reads = ["list_boxes", "list_windows", "screenshot", "wait"]
+            .contains(&tool["name"].as_str().unwrap());
         assert_eq!(tool["annotations"]["readOnlyHint"], reads, "{tool}");
     }
 }
@@ -83,7 +84,12 @@ fn a_model_drives_a_box_over_stdio() {
             "click",
             json!({"box": id, "target": page.point_of("field")}),
         );
-        model.call("type", json!({"box": id, "text": "wrong"}));
+        assert!(
+            text(&model.call("type", json!({"box": id, "text": "wrong"})))["report"]
+                .as_str()
+                .unwrap()
+                .contains("the screen changed at")
+        );
         model.call("key", json!({"box": id, "keys": ["CTRL", "A"]}));
         model.call("type", json!({"box": id, "text": "Жук"}));
         page.expect("field.value", "Жук");

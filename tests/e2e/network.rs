@@ -166,7 +166,10 @@ fn the_browser_makes_no_requests_of_its_own() {
     in_a_made_up_world(|lookups| {
         let home = Home::default();
         let desk = home.start_online(&[]);
-        assert_eq!(desk.json("open", &["http://site.test"])["title"], "hello");
+        assert_eq!(
+            desk.json("open", &["http://site.test"])["page"]["title"],
+            "hello"
+        );
         desk.run("open", &["--new-tab", &format!("http://{HOST}")])
             .refused(1, &["ERR_CONNECTION_REFUSED"]);
         desk.ok(

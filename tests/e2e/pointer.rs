@@ -44,6 +44,8 @@ fn the_wheel_turns_by_notches_on_both_axes() {
     desk.ok("scroll", &["right", "5"]);
     desk.ok("scroll", &["left", "1"]);
     page.expect("wheel", json!([4, 2]));
+    desk.ok("scroll", &["down", "--pixels", "300"]);
+    page.expect("wheel", json!([4, 5]));
     desk.ok("move", &["321,543"]);
     page.expect("path.at(-1)", json!([321, 543]));
 }
@@ -66,8 +68,61 @@ fn the_corners_are_on_the_screen_and_nothing_beyond() {
     }
     desk.run("click", &["middle"])
         .refused(1, &["is not a point"]);
-    assert_eq!(
-        desk.json("key", &["shift"])["pointer"],
-        json!({"x": 1279, "y": 799})
-    );
+    assert_eq!(desk.json("pointer", &[]), json!({"x": 1279, "y": 799}));
+}
+
+#[test]
+fn a_default_drag_moves_a_draggable_and_a_slider() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let page = Page::open(&desk, "drag.html");
+    for _ in 0..deskbox_tests::repetitions(2, 30) {
+        page.ask("window.dropped = null, knob.style.left = '100px'");
+        desk.ok("drag", &[&page.point_of("card"), &page.point_of("bin")]);
+        page.expect("dropped", "card");
+        desk.ok("drag", &[&page.point_of("knob"), "900,300", "460,577"]);
+        page.expect("knob.offsetLeft", 400);
+    }
+}
+
+#[test]
+fn motion_is_instant_smooth_or_human_by_its_seed() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    desk.shell("stdbuf -oL xev -geometry 1200x700+0+0 -event mouse > events &");
+    deskbox_tests::eventually(1, || desk.windows().len());
+    let way = |flags: &[&str]| {
+        desk.ok("move", &["100,300"]);
+        let before = desk.shell("wc -l < events");
+        desk.ok("move", &[&["1000,300"], flags].concat());
+        let points = desk.shell(&format!(
+            "tail -n +{before} events | grep -o 'root:([0-9,]*)'"
+        ));
+        assert!(points.ends_with("(1000,300)"), "{points}");
+        points.lines().map(str::to_owned).collect::<Vec<_>>()
+    };
+    assert_eq!(way(&[]).len(), 1);
+    let smooth = way(&["--motion", "smooth"]);
+    assert!(smooth.len() > 10 && smooth.iter().all(|point| point.ends_with(",300)")));
+    let human = way(&["--motion", "human", "--seed", "7"]);
+    assert!(human.len() > 20 && !human.iter().all(|point| point.ends_with(",300)")));
+    assert_eq!(human, way(&["--motion", "human", "--seed", "7"]));
+    assert_ne!(human, way(&["--motion", "human", "--seed", "8"]));
+}
+
+#[test]
+fn a_point_on_a_scaled_screenshot_is_mapped_back_once() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let page = Page::open(&desk, "input.html");
+    let transform = desk.json(
+        "screenshot",
+        &["--region", "200,400,800x300", "--scale", "0.5"],
+    )["image"]["transform"]
+        .take();
+    let transform = transform.as_str().unwrap();
+    desk.ok("click", &["100,50", "--transform", transform]);
+    page.expect("only('mouseup')", json!(["mouseup 0 at 401,501"]));
+    desk.run("click", &["400,0", "--transform", transform])
+        .refused(1, &["outside the 400x150 image"]);
 }

@@ -3,7 +3,7 @@ use std::{
     process::Stdio,
 };
 
-use deskbox_tests::{Home, Outcome, eventually};
+use deskbox_tests::{Home, Outcome, eventually, peak_kilobytes};
 
 #[test]
 fn exec_passes_on_status_streams_and_exact_bytes() {
@@ -30,7 +30,7 @@ fn exec_passes_on_status_streams_and_exact_bytes() {
     );
     assert_eq!(
         desk.shell("echo $(id -un) $PWD $DISPLAY"),
-        "user /home/user :1"
+        "user /home/user :0"
     );
     assert_eq!(
         desk.ok(
@@ -132,22 +132,11 @@ fn a_timeout_or_a_vanished_caller_ends_the_whole_group() {
     }
 }
 
-fn peak_kilobytes(pid: i32) -> u64 {
-    deskbox_tests::shell(&format!("awk '/VmHWM/ {{ print $2 }}' /proc/{pid}/status"))
-        .parse()
-        .unwrap()
-}
-
 #[test]
 fn a_gibibyte_of_output_streams_in_flat_memory() {
     let home = Home::default();
     let desk = home.start(&[]);
-    let server: i32 = deskbox_tests::shell(&format!(
-        "pgrep -P {} -f 'deskbox-agent serve'",
-        desk.init_pid()
-    ))
-    .parse()
-    .unwrap();
+    let server = desk.server_pid();
     let before = [server, home.server_pid()].map(peak_kilobytes);
     let mut reader = desk
         .command("exec", &["--", "head", "-c", "1G", "/dev/zero"])
@@ -178,4 +167,79 @@ fn a_gibibyte_of_output_streams_in_flat_memory() {
     for (pid, before) in [server, home.server_pid()].into_iter().zip(before) {
         assert!(peak_kilobytes(pid) < before + 40_000);
     }
+}
+
+#[test]
+fn a_named_process_is_listed_logged_and_killed_even_after_a_crash() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let named = |name: &str| {
+        desk.json("ps", &[])["processes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|process| process["name"] == name)
+            .unwrap()
+            .clone()
+    };
+    let script = "trap '' TERM; echo begun; sleep 300 & wait";
+    assert_eq!(
+        desk.ok(
+            "exec",
+            &["--detach", "--name", "worker", "--", "sh", "-c", script]
+        ),
+        "worker"
+    );
+    desk.run("exec", &["--detach", "--name", "worker", "--", "true"])
+        .refused(125, &["is running"]);
+    desk.run("exec", &["--detach", "--", "no-such-program"])
+        .refused(125, &["there is no program"]);
+    desk.as_root("kill -9 $PPID");
+    eventually("begun", || desk.ok("logs", &["worker"]));
+    assert_eq!(named("worker")["running"], true);
+    assert_eq!(desk.ok("kill", &["worker"]), "exited 137");
+    eventually("0", || desk.shell("pgrep -cx sleep || true"));
+
+    assert_eq!(
+        desk.ok("exec", &["--detach", "--", "sh", "-c", "exit 3"]),
+        "sh"
+    );
+    eventually(3, || named("sh")["exit_code"].clone());
+    desk.ok(
+        "exec",
+        &["--detach", "--timeout", "100ms", "--", "sleep", "300"],
+    );
+    eventually(124, || named("sleep")["exit_code"].clone());
+    assert_eq!(
+        desk.ok(
+            "kill",
+            &[&desk.shell("sleep 300 & echo $!"), "--signal", "kill"]
+        ),
+        "ended"
+    );
+    desk.run("kill", &["wroker"])
+        .refused(1, &["did you mean `worker`?"]);
+    desk.run("kill", &["1"]).refused(1, &["own agent"]);
+}
+
+#[test]
+fn a_shell_has_a_terminal_that_follows_resizes_and_ctrl_c() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let driver = deskbox_tests::fixture("terminal.py");
+    let shell = desk.command("shell", &[]);
+    let mut command = std::process::Command::new("python3");
+    command
+        .arg(driver)
+        .arg(shell.get_program())
+        .args(shell.get_args())
+        .env("DESKBOX_HOME", &home.path);
+    assert_eq!(
+        Outcome::of(&mut command, b"").ok(),
+        "status 7, terminal restored"
+    );
+    assert!(
+        desk.ok("exec", &["-t", "--", "tty"])
+            .starts_with("/dev/pts/")
+    );
 }

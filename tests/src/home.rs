@@ -284,12 +284,41 @@ impl TestBox<'_> {
         Picture::decode(&outcome.stdout)
     }
 
+    #[track_caller]
+    pub fn windows(&self) -> Vec<Value> {
+        self.json("window ls", &[])["windows"]
+            .as_array()
+            .unwrap()
+            .clone()
+    }
+
+    /// Starts an app, and returns the id of its window.
+    #[track_caller]
+    pub fn launch(&self, arguments: &[&str]) -> String {
+        self.json("launch", arguments)["window"]["id"].to_string()
+    }
+
+    #[track_caller]
+    pub fn feed(&self, verb: &str, arguments: &[&str], input: &[u8]) -> Outcome {
+        Outcome::of(&mut self.command(verb, arguments), input)
+    }
+
     /// The host's id of the box's first process.
     pub fn init_pid(&self) -> i32 {
         fs::read_to_string(self.home.path.join("boxes").join(&self.id).join("pid"))
             .unwrap()
             .parse()
             .unwrap()
+    }
+
+    /// The host's id of the agent's server.
+    pub fn server_pid(&self) -> i32 {
+        crate::shell(&format!(
+            "pgrep -P {} -f 'deskbox-agent serve'",
+            self.init_pid()
+        ))
+        .parse()
+        .unwrap()
     }
 
     /// The host's ids of the box's processes, and of its uplink.

@@ -59,11 +59,18 @@ pub fn eventually<T: PartialEq<E> + Debug, E: Debug>(expected: E, mut ask: impl 
     }
 }
 
+pub fn is_full_run() -> bool {
+    std::env::var_os("DESKBOX_TEST_FULL").is_some()
+}
+
+/// The most memory that a process of the host has held.
+pub fn peak_kilobytes(pid: i32) -> u64 {
+    shell(&format!("awk '/VmHWM/ {{ print $2 }}' /proc/{pid}/status"))
+        .parse()
+        .unwrap()
+}
+
 /// `quick`, or `full` under `make test-full`.
 pub fn repetitions(quick: usize, full: usize) -> usize {
-    if std::env::var_os("DESKBOX_TEST_FULL").is_some() {
-        full
-    } else {
-        quick
-    }
+    if is_full_run() { full } else { quick }
 }

@@ -22,6 +22,22 @@ impl Picture {
         }
     }
 
+    /// A PNG file of noise, which does not compress.
+    pub fn noise(width: u32, height: u32) -> Vec<u8> {
+        let mut pixels = vec![0; (width * height * 3) as usize];
+        fastrand::Rng::with_seed(12).fill(&mut pixels);
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, width, height);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_compression(png::Compression::NoCompression);
+        encoder
+            .write_header()
+            .unwrap()
+            .write_image_data(&pixels)
+            .unwrap();
+        file
+    }
+
     /// As `0xRRGGBB`.
     pub fn pixel(&self, x: usize, y: usize) -> u32 {
         self.rgb[(y * self.width + x) * 3..][..3]

@@ -26,9 +26,14 @@ pub fn resolve_address(written: &str) -> Result<String> {
     {
         return Ok(url.into());
     }
+    if written.contains(char::is_whitespace) && !written.contains('/') {
+        return Err(refuse(&"it has spaces"));
+    }
     let plain = Url::parse(&format!("http://{written}")).map_err(|error| refuse(&error))?;
     match plain.host() {
-        Some(Host::Domain(name)) if name.starts_with('.') => Err(refuse(&"it is a relative path")),
+        Some(Host::Domain(name)) if name.starts_with(['.', '~']) || name.ends_with(".html") => {
+            Err(refuse(&"it is a relative path"))
+        }
         // Development servers seldom have certificates.
         Some(Host::Domain(name))
             if name.contains('.') && !name.ends_with(".localhost") && plain.port().is_none() =>
@@ -57,7 +62,14 @@ mod tests {
         ] {
             assert_eq!(resolve_address(written).unwrap(), url);
         }
-        for written in ["", "two words", "./page.html", "javascript:alert(1)"] {
+        for written in [
+            "",
+            "two words",
+            "./page.html",
+            "~/a.html",
+            "index.html",
+            "javascript:alert(1)",
+        ] {
             assert!(resolve_address(written).is_err(), "{written}");
         }
     }

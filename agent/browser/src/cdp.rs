@@ -64,8 +64,9 @@ pub struct Event {
 pub struct Events(mpsc::UnboundedReceiver<Event>);
 
 fn browser_closed() -> Error {
-    Error::unavailable("the browser closed")
-        .with_hint("`open` starts it again; `deskbox logs BOX browser` says why")
+    Error::unavailable("the browser closed").with_hint(
+        "it needs about 512 MiB of memory; `open` starts it again, and its log is named `browser`",
+    )
 }
 
 impl Connection {

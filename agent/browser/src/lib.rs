@@ -6,17 +6,20 @@ mod page;
 
 use std::time::Duration;
 
-use deskbox_proto::{Error, Result, units::show_duration, v1::OpenResponse};
+use deskbox_proto::{Error, Result, units::show_duration};
+use futures::{StreamExt, stream::FuturesUnordered};
 use serde::Deserialize;
 use serde_json::json;
-use tokio::{net::UnixStream, time::Instant};
+use tokio::net::UnixStream;
 
 pub use address::resolve_address;
 use cdp::Connection;
-use page::Page;
+pub use page::Page;
 
-/// How long a tab may take to say whether it is in front. A busy one is passed over.
-const VISIBILITY_PATIENCE: Duration = Duration::from_millis(300);
+/// How long a tab may take to say whether it is in front.
+const VISIBILITY_PATIENCE: Duration = Duration::from_secs(2);
+const START_PATIENCE: Duration = Duration::from_secs(15);
+const QUIT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Browser {
     connection: Connection,
@@ -42,8 +45,8 @@ impl Browser {
         self.connection.is_closed()
     }
 
-    pub async fn open(&self, url: &str, new_tab: bool, timeout: Duration) -> Result<OpenResponse> {
-        let deadline = Instant::now() + timeout;
+    /// A new tab, or the one in front.
+    pub async fn tab(&self, new_tab: bool, timeout: Duration) -> Result<Page> {
         let tab = async {
             if new_tab {
                 self.new_tab().await
@@ -51,14 +54,23 @@ impl Browser {
                 self.front_tab().await
             }
         };
-        let page = tokio::time::timeout_at(deadline, tab).await.map_err(|_| {
-            Error::timeout(format!(
+        match tokio::time::timeout(timeout, tab).await {
+            Ok(Ok(page)) => Ok(page),
+            // A browser that is quitting refuses calls for a moment before its pipe closes.
+            Ok(Err(error)) => {
+                let mut events = self.connection.events();
+                let _ = tokio::time::timeout(QUIT_PATIENCE, async {
+                    while events.next().await.is_ok() {}
+                })
+                .await;
+                Err(error)
+            }
+            Err(_) => Err(Error::timeout(format!(
                 "the browser did not answer within {}",
                 show_duration(timeout)
             ))
-            .with_hint("see `deskbox logs BOX browser`")
-        })??;
-        page.navigate(url, deadline).await
+            .with_hint("see `deskbox logs BOX browser`")),
+        }
     }
 
     async fn new_tab(&self) -> Result<Page> {
@@ -73,23 +85,38 @@ impl Browser {
         .await
     }
 
+    /// A tab that hangs, has crashed or shows a dialog cannot go anywhere, so then it is a new one.
     async fn front_tab(&self) -> Result<Page> {
         let tabs = self.tabs().await?;
-        let mut fallback = None;
-        for tab in &tabs {
-            let page = Page::attach(&self.connection, &tab.target_id).await?;
-            if tabs.len() == 1 {
-                return Ok(page);
+        let probe = async |tab: &Target| {
+            let page = Page::attach(&self.connection, &tab.target_id).await.ok()?;
+            let is_visible = page.is_visible().await.ok()?;
+            (is_visible || tabs.len() == 1).then_some(page)
+        };
+        let mut probes: FuturesUnordered<_> = tabs.iter().map(probe).collect();
+        let first_visible = async {
+            while let Some(found) = probes.next().await {
+                if found.is_some() {
+                    return found;
+                }
             }
-            match tokio::time::timeout(VISIBILITY_PATIENCE, page.is_visible()).await {
-                Ok(Ok(true)) => return Ok(page),
-                Ok(Ok(false)) => {}
-                Ok(Err(_)) | Err(_) => fallback = fallback.or(Some(page)),
-            }
-        }
-        match fallback {
-            Some(page) => Ok(page),
-            None => self.new_tab().await,
+            None
+        };
+        // A browser that has just started is slow, and its blank page cannot be hung.
+        let is_fresh =
+            matches!(&tabs[..], [only] if ["", "about:blank"].contains(&only.url.as_str()));
+        match tokio::time::timeout(
+            if is_fresh {
+                START_PATIENCE
+            } else {
+                VISIBILITY_PATIENCE
+            },
+            first_visible,
+        )
+        .await
+        {
+            Ok(Some(page)) => Ok(page),
+            _ => self.new_tab().await,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use deskbox_proto::{Error, Result, text, v1::OpenResponse};
+use deskbox_proto::{Error, Result, text, v1};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -21,7 +21,7 @@ pub struct Page {
 }
 
 impl Page {
-    pub async fn attach(browser: &Connection, target_id: &str) -> Result<Self> {
+    pub(crate) async fn attach(browser: &Connection, target_id: &str) -> Result<Self> {
         let mut attached = browser
             .call(
                 "Target.attachToTarget",
@@ -37,7 +37,7 @@ impl Page {
         })
     }
 
-    pub async fn is_visible(&self) -> Result<bool> {
+    pub(crate) async fn is_visible(&self) -> Result<bool> {
         Ok(self.evaluate("document.visibilityState").await? == "visible")
     }
 
@@ -55,10 +55,9 @@ impl Page {
         Ok(self.session.call("Runtime.evaluate", request).await?["result"]["value"].take())
     }
 
-    pub async fn navigate(&self, url: &str, deadline: Instant) -> Result<OpenResponse> {
-        let shown = text::shorten(url, 200);
+    pub async fn navigate(&self, url: &str, patience: Duration) -> Result<v1::Page> {
+        let (deadline, shown) = (Instant::now() + patience, text::shorten(url, 200));
         let mut events = self.session.events();
-        // These are answered by the page's process, which may be hung or gone until we navigate.
         drop(self.session.call("Page.enable", json!({})));
         drop(
             self.session
@@ -71,46 +70,80 @@ impl Page {
         .await;
         let started = started.map_err(|_| {
             Error::timeout(format!("{shown} did not answer in time")).with_hint(
-                "allow more with --timeout, or see whether the page asks before it is left",
+                "allow a longer timeout, or see whether the current page asks before it is left",
             )
         })??;
-        if let Some(reason) = started["errorText"]
-            .as_str()
-            .filter(|reason| is_failure(reason, &started))
-        {
-            return Err(Error::precondition(format!(
-                "cannot open {shown}: {reason}"
-            )));
-        }
         // This also takes the focus from the address bar.
         drop(self.session.call("Page.bringToFront", json!({})));
+        let unloaded = |note: &str| v1::Page {
+            url: text::shorten(url, MAX_TEXT),
+            note: note.to_owned(),
+            ..v1::Page::default()
+        };
+        match started["errorText"].as_str().unwrap_or_default() {
+            _ if started["isDownload"] == true => {
+                return Ok(unloaded(
+                    "it is a download, which goes to the Downloads folder",
+                ));
+            }
+            "net::ERR_INVALID_AUTH_CREDENTIALS" => {
+                return Ok(unloaded("it asks for a user name and a password"));
+            }
+            // An error status with an empty body is still what the server meant to send.
+            "" | "net::ERR_HTTP_RESPONSE_CODE_FAILURE" => {}
+            reason => {
+                return Err(Error::precondition(format!(
+                    "cannot open {shown}: {reason}"
+                )));
+            }
+        }
 
-        // A jump within the page and a download load nothing.
-        let loads = started["loaderId"].is_string() && started["isDownload"] != true;
-        let loaded = !loads
-            || timeout_at(deadline, self.load(&mut events, &started["loaderId"]))
+        // A jump within the page loads nothing.
+        let note = match started["loaderId"].is_string() {
+            true => timeout_at(deadline, self.load(&mut events, &started["loaderId"]))
                 .await
-                .unwrap_or(Ok(false))?;
-        if loaded {
+                .unwrap_or_else(|_| Ok("it is still loading".to_owned()))?,
+            false => String::new(),
+        };
+        if note.is_empty() {
             let _ = timeout(PAINT_PATIENCE, self.evaluate(include_str!("painted.js"))).await;
         }
-        self.describe(loaded).await
+        self.describe(note).await
     }
 
-    /// Waits until the document of `loader`, or one that replaced it, has loaded or shows a dialog.
-    async fn load(&self, events: &mut Events, loader: &Value) -> Result<bool> {
+    /// Waits until the document of `loader`, or one that replaced it, has loaded, or says why it has not.
+    async fn load(&self, events: &mut Events, loader: &Value) -> Result<String> {
         let mut committed = false;
         loop {
             let event = events.next().await?;
-            let params = &event.params;
+            let (params, frame) = (&event.params, &event.params["frame"]);
+            let quoted = |value: &Value| {
+                format!(
+                    "{:?}",
+                    text::shorten(value.as_str().unwrap_or_default(), 200)
+                )
+            };
             match event.method.as_str() {
                 "Page.lifecycleEvent" if params["frameId"] == self.target_id => {
                     committed |= params["loaderId"] == *loader;
                     if committed && params["name"] == "load" {
-                        return Ok(true);
+                        return Ok(String::new());
                     }
                 }
-                "Page.javascriptDialogOpening" => return Ok(false),
+                "Page.frameNavigated"
+                    if committed
+                        && frame["id"] == self.target_id
+                        && frame["loaderId"] != *loader
+                        && frame["unreachableUrl"].is_string() =>
+                {
+                    return Err(Error::precondition(format!(
+                        "the page went on to {}, which cannot be opened",
+                        quoted(&frame["unreachableUrl"])
+                    )));
+                }
+                "Page.javascriptDialogOpening" => {
+                    return Ok(format!("it shows a dialog: {}", quoted(&params["message"])));
+                }
                 "Inspector.targetCrashed" if committed => {
                     return Err(Error::precondition("the tab crashed"));
                 }
@@ -121,7 +154,7 @@ impl Page {
     }
 
     /// The browser process answers this, so a busy page cannot hold it up.
-    async fn describe(&self, loaded: bool) -> Result<OpenResponse> {
+    async fn describe(&self, note: String) -> Result<v1::Page> {
         let info = self
             .browser
             .call("Target.getTargetInfo", json!({"targetId": self.target_id}));
@@ -134,19 +167,13 @@ impl Page {
                 MAX_TEXT,
             )
         };
-        Ok(OpenResponse {
+        Ok(v1::Page {
             url: field("url"),
             title: field("title"),
-            loaded,
+            loaded: note.is_empty(),
+            note,
         })
     }
-}
-
-/// A download and an error status with an empty body are what the server meant to send.
-fn is_failure(reason: &str, started: &Value) -> bool {
-    started["isDownload"] != true
-        && !reason.is_empty()
-        && reason != "net::ERR_HTTP_RESPONSE_CODE_FAILURE"
 }
 
 impl Drop for Page {

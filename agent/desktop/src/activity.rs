@@ -5,27 +5,50 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskbox_proto::{Error, Result, v1::Size};
+use deskbox_proto::{
+    Error, Result,
+    v1::{Rect, Size},
+};
 use parking_lot::{Condvar, Mutex};
-use tokio::sync::SetOnce;
+use tokio::sync::{SetOnce, watch};
 
 use crate::backend::Ping;
 
 /// More pings than can be awaited at once.
-const ANSWERS_KEPT: usize = 64;
+const ANSWERS_KEPT: usize = 256;
+const DAMAGE_KEPT: usize = 512;
+/// Drawing that is this close in time and place is one piece of damage.
+const SAME_FRAME: Duration = Duration::from_millis(3);
+const ADJOINING_PIXELS: i32 = 8;
 
 pub enum Event {
-    Damage,
+    Damage(Rect),
     Resized(Size),
     /// A window or one of its properties changed.
     Windows,
     Answer(Ping),
+    /// A program took a selection that we offer.
+    Pasted,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Damage {
+    pub at: Instant,
+    pub area: Rect,
+}
+
+impl Damage {
+    /// Carets blink for ever, and mean nothing.
+    pub fn is_caret(&self) -> bool {
+        self.area.width <= 4 && self.area.height <= 96
+    }
 }
 
 #[derive(Default)]
 pub struct Activity {
     state: Mutex<State>,
     changed: Condvar,
+    drawn: watch::Sender<()>,
     closed: SetOnce<()>,
 }
 
@@ -33,12 +56,43 @@ pub struct Activity {
 struct State {
     events: u64,
     size: Size,
-    last_damage: Option<Instant>,
+    /// Newest first.
+    damage: VecDeque<Damage>,
+    windows_changed: Option<Instant>,
     answers: VecDeque<Ping>,
+    pastes: u64,
 }
 
 pub fn display_lost() -> Error {
     Error::unavailable("the display stopped").with_hint("it restarts by itself within a moment")
+}
+
+impl State {
+    fn add_damage(&mut self, area: Rect) {
+        let mut damage = Damage {
+            at: Instant::now(),
+            area,
+        };
+        let adjoins = |last: &mut Damage| {
+            damage.at - last.at < SAME_FRAME
+                && last
+                    .area
+                    .grown(ADJOINING_PIXELS)
+                    .intersection(area)
+                    .is_some()
+        };
+        if let Some(last) = self.damage.pop_front_if(adjoins) {
+            damage.area = damage.area.union(last.area);
+        }
+        // The oldest two become one, so that no area is forgotten.
+        if self.damage.len() == DAMAGE_KEPT
+            && let (Some(oldest), Some(next)) = (self.damage.pop_back(), self.damage.back_mut())
+            && next.at - oldest.at < SAME_FRAME
+        {
+            next.area = next.area.union(oldest.area);
+        }
+        self.damage.push_front(damage);
+    }
 }
 
 impl Activity {
@@ -46,19 +100,59 @@ impl Activity {
         let mut state = self.state.lock();
         state.events += 1;
         match event {
-            Event::Damage => state.last_damage = Some(Instant::now()),
+            Event::Damage(area) => {
+                state.add_damage(area);
+                self.drawn.send_replace(());
+            }
             Event::Resized(size) => state.size = size,
-            Event::Windows => {}
+            Event::Windows => state.windows_changed = Some(Instant::now()),
             Event::Answer(ping) => {
                 state.answers.truncate(ANSWERS_KEPT);
                 state.answers.push_front(ping);
             }
+            Event::Pasted => state.pastes += 1,
         }
         self.changed.notify_all();
     }
 
     pub fn size(&self) -> Size {
         self.state.lock().size
+    }
+
+    pub fn pastes(&self) -> u64 {
+        self.state.lock().pastes
+    }
+
+    /// Oldest first.
+    pub fn damage_after(&self, moment: Instant) -> Vec<Damage> {
+        let mut damage: Vec<_> = self
+            .state
+            .lock()
+            .damage
+            .iter()
+            .take_while(|damage| damage.at > moment)
+            .copied()
+            .collect();
+        damage.reverse();
+        damage
+    }
+
+    /// Drops damage that is known to be over, so that it is not taken for an animation later.
+    pub fn forget_damage(&self, is_over: impl Fn(&Damage) -> bool) {
+        self.state.lock().damage.retain(|damage| !is_over(damage));
+    }
+
+    pub fn windows_changed(&self) -> Option<Instant> {
+        self.state.lock().windows_changed
+    }
+
+    pub fn has_answered(&self, ping: Ping) -> bool {
+        self.state.lock().answers.contains(&ping)
+    }
+
+    /// Changes whenever something is drawn.
+    pub fn drawn(&self) -> watch::Receiver<()> {
+        self.drawn.subscribe()
     }
 
     /// The display is gone. Every wait fails from now on.
@@ -90,14 +184,21 @@ impl Activity {
             if Instant::now() >= deadline {
                 return Ok(None);
             }
-            self.next_event(seen, deadline)?;
+            self.wait_while(deadline, |state| state.events == seen)?;
         }
     }
 
-    fn next_event(&self, seen: u64, deadline: Instant) -> Result<()> {
-        let nothing_new = |state: &mut State| state.events == seen && !self.is_closed();
-        self.changed
-            .wait_while_until(&mut self.state.lock(), nothing_new, deadline);
+    /// Lets time pass, unless the display goes first.
+    pub fn pause_until(&self, moment: Instant) -> Result<()> {
+        self.wait_while(moment, |_| true)
+    }
+
+    fn wait_while(&self, deadline: Instant, condition: impl Fn(&State) -> bool) -> Result<()> {
+        self.changed.wait_while_until(
+            &mut self.state.lock(),
+            |state| condition(state) && !self.is_closed(),
+            deadline,
+        );
         if self.is_closed() {
             Err(display_lost())
         } else {
@@ -107,25 +208,24 @@ impl Activity {
 
     /// Whether `ping` is answered before the deadline.
     pub fn answered(&self, ping: Ping, deadline: Instant) -> Result<bool> {
-        let answered = || Ok(self.state.lock().answers.contains(&ping).then_some(()));
-        Ok(self.until(deadline, answered)?.is_some())
+        self.wait_while(deadline, |state| !state.answers.contains(&ping))?;
+        Ok(self.has_answered(ping))
     }
 
-    /// Whether, from now on and before the deadline, nothing is drawn for as long as `still`.
+    /// Whether, from now on and before the deadline, nothing but a caret is drawn for as long as `still`.
     pub fn still(&self, still: Duration, deadline: Instant) -> Result<bool> {
-        let start = Instant::now();
+        let mut since = Instant::now();
         loop {
-            let state = self.state.lock();
-            let (seen, enough) = (
-                state.events,
-                state.last_damage.map_or(start, |at| at.max(start)) + still,
-            );
-            drop(state);
+            self.pause_until((since + still).min(deadline))?;
+            since = self
+                .damage_after(since)
+                .iter()
+                .rfind(|damage| !damage.is_caret())
+                .map_or(since, |damage| damage.at);
             let now = Instant::now();
-            if now >= enough.min(deadline) {
-                return Ok(now >= enough);
+            if now >= (since + still).min(deadline) {
+                return Ok(now >= since + still);
             }
-            self.next_event(seen, enough.min(deadline))?;
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::{ops::Range, sync::Arc};
 
+use bytes::Bytes;
 use deskbox_proto::{
     Result,
-    v1::{Button, Direction, Point, Size},
+    v1::{Button, Direction, Point, Rect, Size, Window, WindowChange},
 };
 
 use crate::{
@@ -13,9 +14,10 @@ use crate::{
 };
 
 pub struct Backend {
-    pub capture: Box<dyn Capture>,
-    pub input: Arc<dyn Input>,
-    pub shell: Arc<dyn Shell>,
+    pub input: Box<dyn Input>,
+    pub shell: Box<dyn Shell>,
+    pub windows: Box<dyn Windows>,
+    pub selections: Box<dyn Selections>,
     /// The backend reports its events here.
     pub activity: Arc<Activity>,
 }
@@ -28,9 +30,16 @@ pub struct Frame<'a> {
     pub changed: Range<usize>,
 }
 
+/// The pointer's picture, as premultiplied `0xAARRGGBB`.
+pub struct Sprite {
+    pub place: Rect,
+    pub pixels: Vec<u32>,
+}
+
 pub trait Capture: Send {
     /// The screen as it is now, without the pointer.
     fn grab(&mut self) -> Result<Frame<'_>>;
+    fn sprite(&self) -> Result<Sprite>;
 }
 
 /// Events are queued in order, and leave with `flush` or with a query.
@@ -49,6 +58,7 @@ pub trait Input: Send + Sync {
 
 /// The screen as a whole, and the programs on it.
 pub trait Shell: Send + Sync {
+    fn resize(&self, size: Size) -> Result<()>;
     /// Repeats `pixels` across the background.
     fn set_wallpaper(&self, pixels: &[u32], size: Size) -> Result<()>;
     /// Brackets the time in which the window manager and the panel start.
@@ -58,6 +68,8 @@ pub trait Shell: Send + Sync {
     /// Asks a program to answer, through [`Activity`], once it has read all earlier events.
     /// Gives nothing when that program cannot be asked.
     fn ping(&self, whom: Peer) -> Result<Option<Ping>>;
+    /// The processes that input can reach: the display's own, and its clients.
+    fn processes(&self) -> Result<Vec<u32>>;
 }
 
 #[derive(Clone, Copy)]
@@ -68,3 +80,28 @@ pub enum Peer {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ping(pub u32);
+
+/// Changes are requests, which the window manager carries out later and as it sees fit.
+pub trait Windows: Send + Sync {
+    /// Front first, without panels, backgrounds and splash screens.
+    fn list(&self) -> Result<Vec<Window>>;
+    fn change(&self, window: &Window, change: WindowChange) -> Result<()>;
+    fn place(&self, window: &Window, frame: Rect) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+pub enum Selection {
+    Clipboard,
+    Primary,
+}
+
+/// The MIME type of UTF-8 text, under whichever names the display system has for it.
+pub const TEXT: &str = "text/plain";
+
+pub trait Selections: Send + Sync {
+    fn types(&self, selection: Selection) -> Result<Vec<String>>;
+    /// Refuses contents of more than `limit` bytes.
+    fn read(&self, selection: Selection, mime_type: &str, limit: usize) -> Result<Vec<u8>>;
+    /// Serves `data` until something else is offered, and tells [`Activity`] each time that it is taken.
+    fn offer(&self, selection: Selection, mime_type: &str, data: Bytes) -> Result<()>;
+}

@@ -1,130 +1,294 @@
 //! Carries out actions with a backend's primitives.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use deskbox_proto::{
     Error, Result,
-    v1::{Point, Rect},
+    v1::{Button, Motion, Point},
 };
+use fastrand::Rng;
+use xkeysym::Keysym;
 
 use crate::{
-    action::{Action, Gesture},
-    activity::Activity,
-    backend::{Input, Peer, Shell},
-    keys::{KeyReader, Keyboard},
+    action::{Action, Gesture, Holdable},
+    backend::{Backend, Peer, Selection, TEXT},
+    holds::{Held, Holds},
+    keys::{Chord, KeyReader, Keyboard, Symbol},
+    motion::{self, STEP},
 };
 
-/// How long keys wait for a stalled window manager before they go ahead without it.
-const WINDOW_MANAGER_PATIENCE: Duration = Duration::from_secs(1);
-const KEYMAP_PATIENCE: Duration = Duration::from_secs(2);
+/// How long input waits for a stalled program before it goes ahead without it.
+const PATIENCE: Duration = Duration::from_secs(2);
+const READ_DEADLINE: Duration = Duration::from_secs(30);
+const PASTE_DEADLINE: Duration = Duration::from_secs(3);
 /// Chromium takes two presses with the same timestamp for one.
 const CLICK_INTERVAL: Duration = Duration::from_millis(5);
-const READ_DEADLINE: Duration = Duration::from_secs(10);
+/// GTK's file dialog enables its button 150 ms after the last key, and until then ignores Enter.
+const DIALOG_CHECK: Duration = Duration::from_millis(200);
+/// A GTK button that a key has pushed stays down for 250 ms before it acts, and the file dialog pushes twice.
+const DIALOG_BUTTON: Duration = Duration::from_millis(800);
+/// Drag and drop needs a few frames to learn what is under the pointer.
+const DRAG_REST: Duration = Duration::from_millis(60);
 /// A program that cannot be pinged has read its keys once it has stopped drawing for this long.
 const UNPINGABLE_STILLNESS: Duration = Duration::from_millis(100);
 
-/// A screen's pointer and keyboard. Whoever holds it is at the head of the input queue.
-pub struct Hands {
-    input: Arc<dyn Input>,
-    shell: Arc<dyn Shell>,
-    activity: Arc<Activity>,
-    clicked: bool,
+/// A screen's pointer and keyboard, for the length of one action.
+pub struct Hands<'a> {
+    pub backend: &'a Backend,
+    pub holds: &'a Holds,
 }
 
-impl Hands {
-    pub fn new(input: Arc<dyn Input>, shell: Arc<dyn Shell>, activity: Arc<Activity>) -> Self {
-        Self {
-            input,
-            shell,
-            activity,
-            clicked: false,
-        }
+impl Gesture {
+    pub fn uses_keys(&self) -> bool {
+        matches!(
+            self,
+            Self::Type { .. } | Self::Paste(_) | Self::Press(_) | Self::Hold(Holdable::Keys(_), _)
+        )
     }
+}
 
-    /// Returns where the pointer is, once every event has been sent.
-    pub fn perform(&mut self, action: &Action) -> Result<Point> {
-        if let Some(target) = action.target {
-            self.check_on_screen(target)?;
-            self.input.move_pointer(target)?;
-        }
-        if matches!(action.gesture, Gesture::Type(_) | Gesture::Press(_)) && self.clicked {
-            // The window manager holds a click back while it moves the focus, and keys would overtake it.
-            self.caught_up(Peer::WindowManager, WINDOW_MANAGER_PATIENCE)?;
-        }
-        self.clicked = matches!(action.gesture, Gesture::Click { .. })
-            || self.clicked && action.target.is_some();
-
-        let mut keyboard = Keyboard::new(&*self.input, self);
-        let sent = keyboard
-            .hold(&action.held)
-            .and_then(|()| self.send(&action.gesture, &mut keyboard));
-        let released = keyboard.finish();
-        sent.and(released).and(self.input.flush())?;
-        action.target.map_or_else(|| self.input.pointer(), Ok)
-    }
-
-    fn send(&self, gesture: &Gesture, keyboard: &mut Keyboard) -> Result<()> {
-        match gesture {
-            Gesture::Hover => Ok(()),
-            Gesture::Click { button, count } => (0..*count).try_for_each(|earlier| {
-                if earlier > 0 {
-                    self.input.flush()?;
-                    std::thread::sleep(CLICK_INTERVAL);
-                }
-                self.input.button(*button, true)?;
-                self.input.button(*button, false)
-            }),
-            Gesture::Scroll { direction, notches } => {
-                (0..*notches).try_for_each(|_| self.input.turn_wheel(*direction))
-            }
-            Gesture::Type(symbols) => keyboard.type_text(symbols),
-            Gesture::Press(chords) => chords.iter().try_for_each(|chord| keyboard.press(chord)),
-        }
-    }
-
-    fn check_on_screen(&self, point: Point) -> Result<()> {
-        let size = self.activity.size();
-        if Rect::from(size).contains(point) {
-            return Ok(());
-        }
-        let hint = format!(
-            "x runs from 0 to {}, and y from 0 to {}",
-            size.width - 1,
-            size.height - 1
-        );
-        Err(Error::invalid(format!("{point} is outside the {size} screen")).with_hint(hint))
-    }
-
+impl Backend {
     /// Whether a program has read all its events in time, or nothing when it cannot be asked.
-    fn caught_up(&self, whom: Peer, patience: Duration) -> Result<Option<bool>> {
+    pub fn caught_up(&self, whom: Peer, patience: Duration) -> Result<Option<bool>> {
         let ping = self.shell.ping(whom)?;
         ping.map(|ping| self.activity.answered(ping, Instant::now() + patience))
             .transpose()
     }
 }
 
-impl KeyReader for Hands {
+impl Hands<'_> {
+    /// Returns where the pointer is, once every event has been sent.
+    pub fn perform(&self, action: &Action, after_click: bool) -> Result<Point> {
+        let input = &*self.backend.input;
+        action.check_fits(self.backend.activity.size())?;
+        if after_click && action.gesture.uses_keys() {
+            // The window manager holds a click back while it moves the focus, and keys would overtake it.
+            self.backend.caught_up(Peer::WindowManager, PATIENCE)?;
+        }
+        let mut random = action
+            .seed
+            .map_or_else(Rng::new, |seed| Rng::with_seed(seed.into()));
+        match (action.path.first(), action.motion) {
+            (None, _) => {}
+            (Some(&to), Motion::Unspecified | Motion::Instant) => input.move_pointer(to)?,
+            (Some(&to), motion) => self.travel(input.pointer()?, to, motion, &mut random)?,
+        }
+        let mut keyboard = Keyboard::new(input, self);
+        let sent = keyboard
+            .hold(&action.held)
+            .and_then(|_| self.send(action, &mut keyboard, &mut random));
+        let released = keyboard.finish();
+        sent.and(released).and(input.flush())?;
+        action
+            .path
+            .last()
+            .copied()
+            .map_or_else(|| input.pointer(), Ok)
+    }
+
+    fn send(&self, action: &Action, keyboard: &mut Keyboard, random: &mut Rng) -> Result<()> {
+        let input = &*self.backend.input;
+        match &action.gesture {
+            Gesture::Hover => Ok(()),
+            Gesture::Click { button, count } => (0..*count).try_for_each(|earlier| {
+                if earlier > 0 {
+                    self.pause(CLICK_INTERVAL)?;
+                }
+                input.button(*button, true)?;
+                input.button(*button, false)
+            }),
+            Gesture::Drag(button) => self.drag(action, *button, random),
+            Gesture::Scroll { direction, notches } => {
+                (0..*notches).try_for_each(|_| input.turn_wheel(*direction))
+            }
+            Gesture::Type { symbols, delay } => self.type_text(symbols, *delay, keyboard),
+            Gesture::Paste(text) => {
+                self.minding_dialog(DIALOG_CHECK, || self.paste(text, keyboard))
+            }
+            Gesture::Press(chords) => chords
+                .iter()
+                .try_for_each(|chord| self.press(chord, keyboard)),
+            Gesture::Hold(what, duration) => self.hold(what, Instant::now() + *duration, keyboard),
+            Gesture::Release(what) => self.holds.release(input, |held, _| match (what, held) {
+                (None, _) => true,
+                (Some(Holdable::Keys(symbols)), Held::Key(_, symbol)) => symbols
+                    .iter()
+                    .any(|named| named.with_case(false) == symbol.with_case(false)),
+                (Some(Holdable::Button(named)), Held::Button(button)) => *named == button,
+                _ => false,
+            }),
+        }
+    }
+
+    fn pause(&self, duration: Duration) -> Result<()> {
+        self.backend.input.flush()?;
+        self.backend.activity.pause_until(Instant::now() + duration)
+    }
+
+    fn type_text(&self, text: &[Symbol], delay: Duration, keyboard: &mut Keyboard) -> Result<()> {
+        let pause = || {
+            if delay.is_zero() {
+                Ok(())
+            } else {
+                self.pause(delay)
+            }
+        };
+        let (body, last_enter) = text.split_at(
+            text.len() - usize::from(text.last() == Some(&Symbol::Function(Keysym::Return))),
+        );
+        if !body.is_empty() {
+            self.minding_dialog(DIALOG_CHECK, || keyboard.type_text(body, pause))?;
+            last_enter.iter().try_for_each(|_| pause())?;
+        }
+        last_enter
+            .iter()
+            .try_for_each(|enter| self.press(&Chord(vec![*enter]), keyboard))
+    }
+
+    fn press(&self, chord: &Chord, keyboard: &mut Keyboard) -> Result<()> {
+        let pushes_buttons = |symbol: &Symbol| {
+            matches!(
+                symbol.keysym(),
+                Keysym::Return | Keysym::KP_Enter | Keysym::Alt_L
+            )
+        };
+        match chord.0.iter().any(pushes_buttons) {
+            true => self.minding_dialog(DIALOG_BUTTON, || keyboard.press(chord)),
+            false => keyboard.press(chord),
+        }
+    }
+
+    /// Sends keys. If they went to a dialog, it then gets `time` for its timers, which no signal shows.
+    fn minding_dialog(&self, time: Duration, send: impl FnOnce() -> Result<()>) -> Result<()> {
+        let dialog = || {
+            Ok(self
+                .backend
+                .windows
+                .list()?
+                .into_iter()
+                .find(|window| window.active && window.dialog)
+                .map(|window| window.id))
+        };
+        let before = dialog()?;
+        send()?;
+        if before.is_some() {
+            self.backend.caught_up(Peer::FocusedClient, PATIENCE)?;
+            self.backend.activity.until(Instant::now() + time, || {
+                dialog().map(|now| (now != before).then_some(()))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn travel(&self, from: Point, to: Point, motion: Motion, random: &mut Rng) -> Result<()> {
+        motion::way(from, to, motion, random, self.backend.activity.size())
+            .into_iter()
+            .try_for_each(|point| {
+                self.backend.input.move_pointer(point)?;
+                self.pause(STEP)
+            })
+    }
+
+    fn drag(&self, action: &Action, button: Button, random: &mut Rng) -> Result<()> {
+        let input = &*self.backend.input;
+        let motion = if action.motion == Motion::Unspecified {
+            Motion::Smooth
+        } else {
+            action.motion
+        };
+        let rest = || {
+            self.pause(DRAG_REST)?;
+            self.backend
+                .caught_up(Peer::FocusedClient, PATIENCE)
+                .map(drop)
+        };
+        input.button(button, true)?;
+        let dragged = rest().and_then(|()| {
+            action
+                .path
+                .windows(2)
+                .try_for_each(|leg| self.travel(leg[0], leg[1], motion, random))?;
+            rest()?;
+            // A program that was slow to begin the drag has missed the motion so far.
+            action
+                .path
+                .last()
+                .map_or(Ok(()), |end| input.move_pointer(*end))?;
+            rest()
+        });
+        dragged.and(input.button(button, false))
+    }
+
+    /// Terminals paste the primary selection on Shift+Insert, and everything else the clipboard.
+    fn paste(&self, text: &Bytes, keyboard: &mut Keyboard) -> Result<()> {
+        let Backend {
+            selections,
+            activity,
+            input,
+            ..
+        } = self.backend;
+        for selection in [Selection::Clipboard, Selection::Primary] {
+            selections.offer(selection, TEXT, text.clone())?;
+        }
+        let before = activity.pastes();
+        keyboard.press(&Chord(
+            [Keysym::Shift_L, Keysym::Insert]
+                .map(Symbol::Function)
+                .into(),
+        ))?;
+        input.flush()?;
+        let taken = activity.until(Instant::now() + PASTE_DEADLINE, || {
+            Ok((activity.pastes() > before).then_some(()))
+        })?;
+        taken.ok_or_else(|| {
+            Error::precondition("nothing took the pasted text")
+                .with_hint("click into a text field first")
+        })
+    }
+
+    fn hold(&self, what: &Holdable, until: Instant, keyboard: &mut Keyboard) -> Result<()> {
+        match what {
+            Holdable::Button(button) => {
+                self.backend.input.button(*button, true)?;
+                self.holds.add(Held::Button(*button), until);
+            }
+            Holdable::Keys(symbols) => {
+                for (stroke, symbol) in keyboard.hold(symbols)?.iter().zip(symbols) {
+                    stroke
+                        .codes()
+                        .for_each(|code| self.holds.add(Held::Key(code, *symbol), until));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl KeyReader for Hands<'_> {
     fn wait_for_keymap(&self) -> Result<()> {
         // Chromium looks keys up through a second connection, which takes it one more turn to read.
         for _ in 0..2 {
-            self.caught_up(Peer::FocusedClient, KEYMAP_PATIENCE)?;
+            self.backend.caught_up(Peer::FocusedClient, PATIENCE)?;
         }
         Ok(())
     }
 
     fn wait_for_keys(&self) -> Result<()> {
-        match self.caught_up(Peer::FocusedClient, READ_DEADLINE)? {
+        match self.backend.caught_up(Peer::FocusedClient, READ_DEADLINE)? {
             Some(true) => Ok(()),
             Some(false) => Err(Error::timeout(
                 "the focused program has stopped reading its keys",
             )),
             None => self
+                .backend
                 .activity
-                .still(UNPINGABLE_STILLNESS, Instant::now() + READ_DEADLINE)
+                .still(UNPINGABLE_STILLNESS, Instant::now() + PATIENCE)
                 .map(drop),
         }
+    }
+
+    fn is_held(&self, code: crate::keys::KeyCode) -> bool {
+        self.holds.has_key(code)
     }
 }

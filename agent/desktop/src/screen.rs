@@ -1,6 +1,7 @@
-//! One screen, as the async server sees it. All blocking work leaves the runtime here.
+//! One screen, as the async server sees it. All blocking work leaves the runtime here and in `turn`.
 
 use std::{
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -8,120 +9,214 @@ use std::{
 use deskbox_proto::{
     Error, Result,
     units::show_duration,
-    v1::{ActionResult, Image},
+    v1::{ClipboardContents, GetClipboardRequest, Image, Point, Rect, Size, Window},
 };
-use tokio::sync::Mutex;
+use futures::{Stream, stream};
+use parking_lot::Mutex;
+use tokio::time::timeout;
 
 use crate::{
-    Action,
-    activity::Activity,
-    backend::{Backend, Shell},
-    camera::Camera,
-    hands::Hands,
-    wallpaper, x11,
+    Shot, Turn, activity::display_lost, backend::Backend, camera::Camera, clipboard, holds::Holds,
+    turn::Memory, wallpaper, windows, x11,
 };
 
 /// How long the display may take over something that needs no waiting.
-const DISPLAY_DEADLINE: Duration = Duration::from_secs(10);
-/// Room for the longest text, typed into a slow program.
-const ACTION_DEADLINE: Duration = Duration::from_secs(600);
+pub(crate) const DISPLAY_DEADLINE: Duration = Duration::from_secs(20);
 
 pub struct Screen {
-    camera: Arc<Mutex<Camera>>,
+    pub(crate) backend: Backend,
+    pub(crate) camera: Mutex<Camera>,
+    pub(crate) holds: Holds,
     /// Tokio's mutex is first come, first served, which makes it the input queue.
-    hands: Arc<Mutex<Hands>>,
-    shell: Arc<dyn Shell>,
-    activity: Arc<Activity>,
+    pub(crate) queue: Arc<tokio::sync::Mutex<Memory>>,
+    /// Where a wallpaper is kept, to be painted again after a resize or a restart.
+    pub(crate) wallpaper_file: PathBuf,
 }
 
 impl Screen {
-    /// Connects to an X display, such as `:1`.
-    pub async fn x11(display: String) -> Result<Self> {
-        let Backend {
-            capture,
-            input,
-            shell,
-            activity,
-        } = within(DISPLAY_DEADLINE, blocking(move || x11::connect(&display))).await?;
-        Ok(Self {
-            camera: Arc::new(Mutex::new(Camera::new(capture))),
-            hands: Arc::new(Mutex::new(Hands::new(
-                input,
-                shell.clone(),
-                activity.clone(),
-            ))),
-            shell,
-            activity,
-        })
+    /// Connects to an X display, such as `:0`.
+    pub async fn x11(display: String, wallpaper_file: PathBuf) -> Result<Arc<Self>> {
+        let (backend, capture) = blocking(DISPLAY_DEADLINE, move || x11::connect(&display)).await?;
+        Ok(Arc::new(Self {
+            backend,
+            camera: Mutex::new(Camera::new(capture)),
+            holds: Holds::default(),
+            queue: Arc::default(),
+            wallpaper_file,
+        }))
+    }
+
+    /// Runs blocking work that waits for up to `patience`.
+    pub(crate) async fn work<T: Send + 'static>(
+        self: &Arc<Self>,
+        patience: Duration,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let screen = self.clone();
+        blocking(patience + DISPLAY_DEADLINE, move || work(&screen)).await
     }
 
     /// Paints the background, and says whether the rest of the desktop appears in time.
-    pub async fn paint(&self, patience: Duration) -> Result<bool> {
-        let (shell, activity) = (self.shell.clone(), self.activity.clone());
-        let paint = move || {
-            shell.set_starting(true)?;
-            let (pixels, size) = wallpaper::gradient(activity.size().height);
-            shell.set_wallpaper(&pixels, size)?;
-            let painted = || Ok(shell.is_painted()?.then_some(()));
-            let painted = activity
-                .until(Instant::now() + patience, painted)?
-                .is_some();
-            shell.set_starting(false)?;
+    pub async fn paint(self: &Arc<Self>, patience: Duration) -> Result<bool> {
+        self.work(patience, move |screen| {
+            screen.backend.shell.set_starting(true)?;
+            screen.paint_wallpaper()?;
+            let painted = screen.await_paint(patience)?;
+            screen.backend.shell.set_starting(false)?;
             Ok(painted)
-        };
-        within(patience + DISPLAY_DEADLINE, blocking(paint)).await
-    }
-
-    /// Resolves when the display has gone.
-    pub async fn closed(&self) {
-        self.activity.closed().await;
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.activity.is_closed()
-    }
-
-    pub async fn screenshot(&self) -> Result<Image> {
-        within(DISPLAY_DEADLINE, async {
-            let mut camera = self.camera.clone().lock_owned().await;
-            blocking(move || camera.shoot()).await
         })
         .await
     }
 
-    /// Once begun, an action runs to its end even if the caller leaves, so no key stays down.
-    pub async fn perform(&self, action: Action) -> Result<ActionResult> {
-        within(ACTION_DEADLINE, async {
-            let mut hands = self.hands.clone().lock_owned().await;
-            let pointer = blocking(move || hands.perform(&action)).await?;
-            Ok(ActionResult {
-                pointer: Some(pointer),
+    pub(crate) fn await_paint(&self, patience: Duration) -> Result<bool> {
+        let painted = || Ok(self.backend.shell.is_painted()?.then_some(()));
+        Ok(self
+            .backend
+            .activity
+            .until(Instant::now() + patience, painted)?
+            .is_some())
+    }
+
+    pub(crate) fn paint_wallpaper(&self) -> Result<()> {
+        let screen = self.size();
+        let chosen = std::fs::read(&self.wallpaper_file)
+            .ok()
+            .and_then(|file| wallpaper::cover(&file, screen).ok());
+        let (pixels, size) = chosen.unwrap_or_else(|| wallpaper::gradient(screen.height));
+        self.backend.shell.set_wallpaper(&pixels, size)
+    }
+
+    /// Resolves when the display has gone.
+    pub async fn closed(&self) {
+        self.backend.activity.closed().await;
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.backend.activity.is_closed()
+    }
+
+    pub fn size(&self) -> Size {
+        self.backend.activity.size()
+    }
+
+    /// Waits for the head of the input queue.
+    pub async fn turn(self: &Arc<Self>) -> Turn {
+        Turn::new(self.clone(), self.queue.clone().lock_owned().await)
+    }
+
+    pub async fn screenshot(self: &Arc<Self>, mut shot: Shot) -> Result<Image> {
+        self.work(Duration::ZERO, move |screen| {
+            if let Some(id) = shot.window {
+                let window = windows::find(&screen.backend, id)?;
+                let shown = window
+                    .frame
+                    .filter(|_| !window.minimized)
+                    .and_then(|frame| frame.intersection(Rect::from(screen.size())));
+                let hidden = || {
+                    Error::precondition(format!("window {id} is not on the screen"))
+                        .with_hint("restore or move it first")
+                };
+                shot.region = Some(shown.ok_or_else(hidden)?);
+            }
+            screen.camera.lock().shoot(&shot)
+        })
+        .await
+    }
+
+    /// The screen now, and then each time that it looks different. It is captured only when asked for.
+    pub fn frames(
+        self: Arc<Self>,
+        shot: Shot,
+        interval: Duration,
+    ) -> impl Stream<Item = Result<Image>> {
+        let mut drawn = self.backend.activity.drawn();
+        drawn.mark_changed();
+        let mut pace = tokio::time::interval(interval);
+        pace.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        stream::try_unfold(
+            (drawn, pace, Image::default()),
+            move |(mut drawn, mut pace, last)| {
+                let (screen, shot) = (self.clone(), shot.clone());
+                async move {
+                    loop {
+                        tokio::select! {
+                            _ = drawn.changed() => pace.tick().await,
+                            () = screen.closed() => return Err(display_lost().with_retry(true)),
+                        };
+                        drawn.mark_unchanged();
+                        let image = screen.screenshot(shot.clone()).await?;
+                        if image != last {
+                            return Ok(Some((image.clone(), (drawn, pace, image))));
+                        }
+                    }
+                }
+            },
+        )
+    }
+
+    pub async fn pointer(self: &Arc<Self>) -> Result<Point> {
+        self.work(Duration::ZERO, |screen| screen.backend.input.pointer())
+            .await
+    }
+
+    pub async fn windows(self: &Arc<Self>) -> Result<Vec<Window>> {
+        self.work(Duration::ZERO, |screen| screen.backend.windows.list())
+            .await
+    }
+
+    /// Waits until `pick` finds something among the windows, or gives nothing after `patience`.
+    pub async fn await_windows<T: Send + 'static>(
+        self: &Arc<Self>,
+        patience: Duration,
+        pick: impl Fn(Vec<Window>) -> Option<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        self.work(patience, move |screen| {
+            let Backend {
+                activity, windows, ..
+            } = &screen.backend;
+            // Drawing wakes us too, and changes no window.
+            let mut seen = None;
+            activity.until(Instant::now() + patience, || {
+                match seen.replace(activity.windows_changed()) == seen {
+                    true => Ok(None),
+                    false => windows.list().map(&pick),
+                }
             })
         })
         .await
     }
 
-    /// Whether the screen stays unchanged for as long as `still`, within `timeout`.
-    pub async fn still(&self, still: Duration, timeout: Duration) -> Result<bool> {
-        let activity = self.activity.clone();
-        blocking(move || activity.still(still, Instant::now() + timeout)).await
+    /// Whether the screen stays unchanged for as long as `still`, within `patience`.
+    pub async fn still(self: &Arc<Self>, still: Duration, patience: Duration) -> Result<bool> {
+        self.work(patience, move |screen| {
+            let (activity, started) = (&screen.backend.activity, Instant::now());
+            let is_still = activity.still(still, started + patience)?;
+            Ok(is_still)
+        })
+        .await
+    }
+
+    pub async fn clipboard(
+        self: &Arc<Self>,
+        request: GetClipboardRequest,
+    ) -> Result<ClipboardContents> {
+        self.work(DISPLAY_DEADLINE, move |screen| {
+            clipboard::get(&*screen.backend.selections, &request)
+        })
+        .await
     }
 }
 
-async fn blocking<T: Send + 'static>(
+/// Runs `work` off the async runtime, and stops waiting for it after `deadline`.
+pub async fn blocking<T: Send + 'static>(
+    deadline: Duration,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let finished = tokio::task::spawn_blocking(work).await;
-    finished.map_err(|error| Error::internal(error.to_string()))?
-}
-
-async fn within<T>(deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(deadline, work)
-        .await
-        .unwrap_or_else(|_| {
-            Err(Error::timeout(format!(
-                "the display did not answer within {}",
-                show_duration(deadline)
-            )))
-        })
+    match timeout(deadline, tokio::task::spawn_blocking(work)).await {
+        Ok(finished) => finished.map_err(|error| Error::internal(error.to_string()))?,
+        Err(_) => Err(Error::timeout(format!(
+            "the display did not answer within {}",
+            show_duration(deadline)
+        ))),
+    }
 }

@@ -22,7 +22,7 @@ use rustix::{
 };
 
 use super::{Init, note, services::logged};
-use crate::session::User;
+use crate::session::{ScreenId, User};
 
 /// Where `--remote-debugging-pipe` reads and writes.
 const PIPE_DESCRIPTORS: [i32; 2] = [3, 4];
@@ -51,50 +51,57 @@ impl BrowserSlot {
     }
 }
 
-pub fn dev_tools(init: &Arc<Init>) -> Result<Arc<UnixStream>> {
-    match init.browser.open_pipe() {
+pub fn dev_tools(init: &Arc<Init>, screen: ScreenId) -> Result<Arc<UnixStream>> {
+    match init.screens[screen.index()].browser.open_pipe() {
         Some(pipe) => Ok(pipe),
-        None => start(init, &["about:blank".to_owned()]).context("cannot start the browser"),
+        None => {
+            start(init, screen, &["about:blank".to_owned()]).context("cannot start the browser")
+        }
     }
 }
 
-pub fn browse(init: &Arc<Init>, urls: &[String]) -> Result<()> {
-    let started = match init.browser.open_pipe() {
+pub fn browse(init: &Arc<Init>, screen: ScreenId, urls: &[String]) -> Result<()> {
+    let started = match init.screens[screen.index()].browser.open_pipe() {
         // A second Chromium on the same profile hands its pages to the first, and exits.
-        Some(_) => command(init, &[], urls)
+        Some(_) => command(init, screen, &[], urls)
             .and_then(|command| init.reaper.spawn(command))
             .map(drop),
-        None => start(init, urls).map(drop),
+        None => start(init, screen, urls).map(drop),
     };
     started.context("cannot start the browser")
 }
 
-fn profile() -> String {
-    format!("{}/.config/deskbox/browser-1", User::DESKTOP.home)
+fn profile(screen: ScreenId) -> String {
+    format!(
+        "{}/.config/deskbox/{}",
+        User::DESKTOP.home,
+        screen.name("browser")
+    )
 }
 
-fn command(init: &Init, flags: &[&str], urls: &[String]) -> io::Result<Command> {
+fn command(init: &Init, screen: ScreenId, flags: &[&str], urls: &[String]) -> io::Result<Command> {
     let mut command = logged(
         &init.session,
-        "browser",
+        screen,
+        &screen.name("browser"),
         &init.session.description.browser.command,
     )?;
     command
-        .arg(format!("--user-data-dir={}", profile()))
+        .arg(format!("--user-data-dir={}", profile(screen)))
         .args(flags)
         .arg("--")
         .args(urls);
     Ok(command)
 }
 
-fn start(init: &Arc<Init>, urls: &[String]) -> io::Result<Arc<UnixStream>> {
+fn start(init: &Arc<Init>, screen: ScreenId, urls: &[String]) -> io::Result<Arc<UnixStream>> {
     // A killed browser's lock can name a process id that is now another program's.
-    let _ = std::fs::remove_file(format!("{}/SingletonLock", profile()));
+    let _ = std::fs::remove_file(format!("{}/SingletonLock", profile(screen)));
 
     // Unlike a pipe, a socket cannot be opened again through /proc by the desktop's programs.
     let (ours, theirs) = UnixStream::pair()?;
     let theirs: OwnedFd = fcntl_dupfd_cloexec(theirs, PIPE_DESCRIPTORS[1] + 1)?;
-    let mut command = command(init, &["--remote-debugging-pipe"], urls)?;
+    let mut command = command(init, screen, &["--remote-debugging-pipe"], urls)?;
     let place_pipe = move || {
         for descriptor in PIPE_DESCRIPTORS {
             // SAFETY: `dup2` takes no pointers, and replaces only what is about to be closed by exec.
@@ -109,14 +116,22 @@ fn start(init: &Arc<Init>, urls: &[String]) -> io::Result<Arc<UnixStream>> {
 
     let child = init.reaper.spawn(command)?;
     let (pid, pipe) = (child.pid, Arc::new(ours));
-    *init.browser.0.lock() = Some(Running {
+    *init.screens[screen.index()].browser.0.lock() = Some(Running {
         pid,
         pipe: pipe.clone(),
     });
     let init = init.clone();
     tokio::spawn(async move {
-        note(format_args!("browser ended ({})", child.ended().await));
-        init.browser.0.lock().take_if(|running| running.pid == pid);
+        note(format_args!(
+            "{} ended ({})",
+            screen.name("browser"),
+            child.ended().await
+        ));
+        init.screens[screen.index()]
+            .browser
+            .0
+            .lock()
+            .take_if(|running| running.pid == pid);
     });
     Ok(pipe)
 }

@@ -2,42 +2,58 @@
 
 mod browser;
 mod confine;
+mod display;
 mod firewall;
+mod jobs;
 mod reaper;
 mod services;
 
 use std::{
+    collections::BTreeMap,
     fs::{self, Permissions},
     os::{
         fd::{AsFd, FromRawFd, OwnedFd},
         unix::fs::{PermissionsExt, chown},
     },
-    sync::Arc,
+    sync::{Arc, atomic::AtomicBool},
     time::{Duration, SystemTime},
 };
 
-use deskbox_proto::{Context, Error, Result};
+use deskbox_proto::{Context, Error, Result, boot::MAX_SCREENS};
 use rustix::io::{FdFlags, fcntl_setfd};
 use tokio::{
+    io::AsyncReadExt,
     net::{UnixListener, UnixStream},
     signal::unix::{SignalKind, signal},
     sync::watch,
     task::JoinSet,
 };
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     control::{self, Request},
     logs,
-    session::{RUNTIME_FOLDER, Session, User},
+    session::{self, Program, RUNTIME_FOLDER, STATE_FOLDER, ScreenId, Session, User},
 };
 use browser::BrowserSlot;
+use jobs::Jobs;
 use reaper::Reaper;
+use services::Service;
 
 const REQUEST_DEADLINE: Duration = Duration::from_secs(5);
 
 struct Init {
     session: Session,
+    programs: BTreeMap<String, Program>,
     reaper: Reaper,
+    screens: [Screen; MAX_SCREENS as usize],
+    jobs: Jobs,
+    stopping: CancellationToken,
+}
+
+#[derive(Default)]
+struct Screen {
+    started: AtomicBool,
     display_up: watch::Sender<bool>,
     browser: BrowserSlot,
 }
@@ -72,17 +88,24 @@ pub async fn run() -> Result<()> {
 
     let init = Arc::new(Init {
         session,
+        programs: session::programs()?,
         reaper: Reaper::new().context("cannot catch signals")?,
-        display_up: watch::Sender::new(false),
-        browser: BrowserSlot::default(),
+        screens: Default::default(),
+        jobs: Jobs::default(),
+        stopping: CancellationToken::new(),
     });
     note(format_args!(
         "deskbox-agent {} is starting",
         deskbox_proto::VERSION
     ));
-    let mut supervisors = JoinSet::new();
-    services::supervise_all(&init, listener, &mut supervisors);
-    supervisors.spawn(serve_requests(init.clone(), requests));
+    ScreenId::first(init.session.boot.screens)
+        .for_each(|screen| services::start_screen(&init, screen));
+    services::supervise(&init, ScreenId::default(), Service::Server(listener));
+    tokio::spawn(
+        init.stopping
+            .clone()
+            .run_until_cancelled_owned(serve_requests(init.clone(), requests)),
+    );
 
     tokio::select! {
         () = init.reaper.reap_forever() => {}
@@ -90,9 +113,14 @@ pub async fn run() -> Result<()> {
         _ = interrupt.recv() => {}
     }
     note("shutting down");
-    supervisors.shutdown().await;
+    init.stopping.cancel();
     // The browser saves its profile only if the display outlasts it.
-    init.reaper.end_all(init.browser.pid()).await;
+    let browsers: Vec<_> = init
+        .screens
+        .iter()
+        .filter_map(|screen| screen.browser.pid())
+        .collect();
+    init.reaper.end_all(&browsers).await;
     note("every program has ended");
     Ok(())
 }
@@ -107,6 +135,7 @@ fn inherit(descriptor: i32) -> Result<OwnedFd> {
 fn prepare_folders() -> std::io::Result<()> {
     let folders = [
         (logs::FOLDER, 0o755, User::ROOT),
+        (STATE_FOLDER, 0o755, User::ROOT),
         ("/tmp/.X11-unix", 0o1777, User::ROOT),
         (RUNTIME_FOLDER, 0o700, User::DESKTOP),
     ];
@@ -146,26 +175,51 @@ async fn answer_request(init: Arc<Init>, mut stream: UnixStream) {
     let is_root = stream
         .peer_cred()
         .is_ok_and(|peer| peer.uid() == User::ROOT.id);
-    init.display_is_up().await;
-    let outcome = match request {
-        Request::Display => Ok(None),
-        Request::DevTools if is_root => browser::dev_tools(&init).map(Some),
-        Request::DevTools => Err(Error::precondition(
-            "only the agent may control the browser",
-        )),
-        Request::Browse(urls) => browser::browse(&init, &urls).map(|()| None),
+    let mut pipe = None;
+    let jobs = match request {
+        Request::Browse(screen, urls) => {
+            init.use_screen(screen).await;
+            browser::browse(&init, screen, &urls).map(|()| Vec::new())
+        }
+        _ if !is_root => Err(Error::precondition("only the agent may ask that")),
+        Request::Display(screen) => {
+            init.use_screen(screen).await;
+            Ok(Vec::new())
+        }
+        Request::DevTools(screen) => {
+            init.use_screen(screen).await;
+            browser::dev_tools(&init, screen)
+                .map(|open| pipe = Some(open))
+                .map(|()| Vec::new())
+        }
+        Request::Spawn(name, invocation) => {
+            jobs::spawn(&init, name, &invocation).map(|job| vec![job])
+        }
+        Request::Jobs => Ok(init.jobs.list()),
+        Request::AwaitJob(pid) => tokio::select! {
+            job = init.jobs.ended(pid) => job.map(|job| vec![job]),
+            // The asker sends nothing more, so this is its leaving.
+            _ = stream.read_u8() => return,
+        },
     };
-    control::answer(
-        &stream,
-        outcome
-            .as_ref()
-            .map(|pipe| pipe.as_ref().map(AsFd::as_fd))
-            .map_err(Clone::clone),
-    );
+    let _ = tokio::time::timeout(
+        REQUEST_DEADLINE,
+        control::answer(stream, jobs, pipe.as_ref().map(AsFd::as_fd)),
+    )
+    .await;
 }
 
 impl Init {
-    async fn display_is_up(&self) {
-        let _ = self.display_up.subscribe().wait_for(|up| *up).await;
+    async fn use_screen(self: &Arc<Self>, screen: ScreenId) {
+        services::start_screen(self, screen);
+        self.display_is_up(screen).await;
+    }
+
+    async fn display_is_up(&self, screen: ScreenId) {
+        let _ = self.screens[screen.index()]
+            .display_up
+            .subscribe()
+            .wait_for(|up| *up)
+            .await;
     }
 }

@@ -57,15 +57,19 @@ impl Reaper {
     }
 
     /// Asks `first` to end, and then everything else. The kernel kills what is left when we exit.
-    pub async fn end_all(&self, first: Option<Pid>) {
-        if let Some(pid) = first {
-            let _ = kill_process(pid, Signal::TERM);
-            let _ = timeout(
-                GRACE,
-                self.reap_until(|_| !self.waiting.lock().contains_key(&pid)),
-            )
-            .await;
+    pub async fn end_all(&self, first: &[Pid]) {
+        for pid in first {
+            let _ = kill_process(*pid, Signal::TERM);
         }
+        let _ = timeout(
+            GRACE,
+            self.reap_until(|_| {
+                first
+                    .iter()
+                    .all(|pid| !self.waiting.lock().contains_key(pid))
+            }),
+        )
+        .await;
         // SAFETY: `kill` takes no pointers. From PID 1, -1 means every other process in the box.
         unsafe { libc::kill(-1, libc::SIGTERM) };
         let _ = timeout(GRACE, self.reap_until(|any_left| !any_left)).await;

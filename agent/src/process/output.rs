@@ -8,6 +8,8 @@ use tokio::{io::AsyncReadExt, net::unix::pipe, sync::mpsc};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
+const LARGEST_PIPE_BYTES: usize = (1 << 20) + 2 * CHUNK_BYTES;
+
 pub struct Output {
     pipe: pipe::Receiver,
     wrap: fn(Bytes) -> Event,
@@ -40,9 +42,13 @@ impl Output {
 
     /// Sends what the program wrote before it ended.
     pub async fn finish(mut self, events: &mpsc::Sender<Event>) {
-        let buffered = rustix::io::ioctl_fionread(&self.pipe).unwrap_or(0);
-        let mut rest = (&mut self.pipe).take(buffered);
-        while let Ok(1..) = rest.read_buf(&mut self.unsent).await {}
+        // A background child may write for ever, so no more is taken than a pipe can hold.
+        let mut piece = [0; 8192];
+        while self.unsent.len() < LARGEST_PIPE_BYTES
+            && let Ok(count @ 1..) = rustix::io::read(&self.pipe, &mut piece)
+        {
+            self.unsent.extend_from_slice(&piece[..count]);
+        }
         if !self.unsent.is_empty() {
             let _ = events.send((self.wrap)(self.unsent.split().freeze())).await;
         }

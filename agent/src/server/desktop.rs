@@ -1,79 +1,162 @@
-use std::time::{Duration, Instant};
+//! The handlers for screens, windows and the clipboard.
 
-use deskbox_desktop::Action;
+use std::{sync::Arc, time::Duration};
+
+use deskbox_desktop::{Screen, Shot};
 use deskbox_proto::{
-    Error,
-    units::{LONGEST_WAIT, bounded_duration, show_duration, to_wire},
+    Error, Result,
+    units::bounded_count,
     v1::{
-        ActionResult, ClickRequest, KeyRequest, MoveRequest, ScreenshotRequest, ScreenshotResponse,
-        ScrollRequest, TypeRequest, WaitRequest, WaitResponse, desktop_server::Desktop,
+        ActionResult, ChangeWindowRequest, ClickRequest, ClipboardContents, DragRequest,
+        FramesRequest, GetClipboardRequest, HoldRequest, KeyRequest, LaunchRequest,
+        ListWindowsResponse, MoveRequest, Point, ReleaseRequest, ResizeRequest, ScreenRequest,
+        ScreenshotRequest, ScreenshotResponse, ScrollRequest, SetClipboardRequest, TypeRequest,
+        WaitRequest, WallpaperRequest, Window, clipboard_server::Clipboard,
+        desktop_server::Desktop, step::Action, windows_server::Windows,
     },
 };
+use futures::StreamExt;
 use tonic::{Request, Response};
 
-use super::{Reply, Server};
-
-const DEFAULT_STILL: Duration = Duration::from_millis(300);
-const DEFAULT_WAIT: Duration = Duration::from_secs(10);
+use super::{Replies, Reply, Server};
 
 impl Server {
-    async fn act(
-        &self,
-        request: Request<impl TryInto<Action, Error = Error>>,
-    ) -> Reply<ActionResult> {
-        let action = request.into_inner().try_into()?;
-        Ok(Response::new(
-            self.screen.get().await?.perform(action).await?,
-        ))
+    pub(super) async fn screen(&self, number: u32) -> Result<Arc<Screen>> {
+        self.screens.get(number.try_into()?).await
     }
 }
 
 #[tonic::async_trait]
 impl Desktop for Server {
-    async fn screenshot(&self, _: Request<ScreenshotRequest>) -> Reply<ScreenshotResponse> {
-        let image = self.screen.get().await?.screenshot().await?;
+    type FramesStream = Replies<ScreenshotResponse>;
+
+    async fn screenshot(&self, request: Request<ScreenshotRequest>) -> Reply<ScreenshotResponse> {
+        let request = request.into_inner();
+        let shot = Shot::try_from(request.capture.unwrap_or_default())?;
+        let image = self.screen(request.screen).await?.screenshot(shot).await?;
         Ok(Response::new(ScreenshotResponse { image: Some(image) }))
     }
 
+    async fn frames(&self, request: Request<FramesRequest>) -> Reply<Self::FramesStream> {
+        let request = request.into_inner();
+        let shot = Shot::try_from(request.capture.unwrap_or_default())?;
+        let interval =
+            Duration::from_secs(1) / bounded_count("max_rate", request.max_rate, 30, 120)?;
+        let frames = self.screen(request.screen).await?.frames(shot, interval);
+        Ok(Response::new(
+            frames
+                .map(|image| {
+                    Ok(ScreenshotResponse {
+                        image: Some(image?),
+                    })
+                })
+                .boxed(),
+        ))
+    }
+
+    async fn pointer(&self, request: Request<ScreenRequest>) -> Reply<Point> {
+        Ok(Response::new(
+            self.screen(request.get_ref().screen)
+                .await?
+                .pointer()
+                .await?,
+        ))
+    }
+
     async fn click(&self, request: Request<ClickRequest>) -> Reply<ActionResult> {
-        self.act(request).await
+        self.reply(Action::Click(request.into_inner())).await
     }
 
     async fn r#move(&self, request: Request<MoveRequest>) -> Reply<ActionResult> {
-        self.act(request).await
+        self.reply(Action::Move(request.into_inner())).await
+    }
+
+    async fn drag(&self, request: Request<DragRequest>) -> Reply<ActionResult> {
+        self.reply(Action::Drag(request.into_inner())).await
     }
 
     async fn scroll(&self, request: Request<ScrollRequest>) -> Reply<ActionResult> {
-        self.act(request).await
+        self.reply(Action::Scroll(request.into_inner())).await
     }
 
     async fn r#type(&self, request: Request<TypeRequest>) -> Reply<ActionResult> {
-        self.act(request).await
+        self.reply(Action::Type(request.into_inner())).await
     }
 
     async fn key(&self, request: Request<KeyRequest>) -> Reply<ActionResult> {
-        self.act(request).await
+        self.reply(Action::Key(request.into_inner())).await
     }
 
-    async fn wait(&self, request: Request<WaitRequest>) -> Reply<WaitResponse> {
-        let request = request.into_inner();
-        let still = bounded_duration("still", request.still, DEFAULT_STILL, LONGEST_WAIT)?;
-        let timeout = bounded_duration(
-            "timeout",
-            request.timeout,
-            (DEFAULT_WAIT + still).min(LONGEST_WAIT),
-            LONGEST_WAIT,
-        )?;
-        let started = Instant::now();
-        if !self.screen.get().await?.still(still, timeout).await? {
-            let (still, timeout) = (show_duration(still), show_duration(timeout));
-            return Err(Error::timeout(format!(
-                "the screen was not still for {still} within {timeout}"
-            ))
-            .into());
-        }
-        Ok(Response::new(WaitResponse {
-            waited: Some(to_wire(started.elapsed())),
+    async fn hold(&self, request: Request<HoldRequest>) -> Reply<ActionResult> {
+        self.reply(Action::Hold(request.into_inner())).await
+    }
+
+    async fn release(&self, request: Request<ReleaseRequest>) -> Reply<ActionResult> {
+        self.reply(Action::Release(request.into_inner())).await
+    }
+
+    async fn wait(&self, request: Request<WaitRequest>) -> Reply<ActionResult> {
+        self.reply(Action::Wait(request.into_inner())).await
+    }
+
+    async fn resize(&self, request: Request<ResizeRequest>) -> Reply<ActionResult> {
+        self.reply(Action::Resize(request.into_inner())).await
+    }
+
+    async fn wallpaper(&self, request: Request<WallpaperRequest>) -> Reply<ActionResult> {
+        self.reply(Action::Wallpaper(request.into_inner())).await
+    }
+}
+
+#[tonic::async_trait]
+impl Windows for Server {
+    async fn list_windows(&self, request: Request<ScreenRequest>) -> Reply<ListWindowsResponse> {
+        Ok(Response::new(ListWindowsResponse {
+            windows: self
+                .screen(request.get_ref().screen)
+                .await?
+                .windows()
+                .await?,
         }))
+    }
+
+    async fn active_window(&self, request: Request<ScreenRequest>) -> Reply<Window> {
+        let active = self
+            .screen(request.get_ref().screen)
+            .await?
+            .windows()
+            .await?
+            .into_iter()
+            .find(|window| window.active);
+        Ok(Response::new(active.ok_or_else(|| {
+            Error::not_found("no window has the focus")
+        })?))
+    }
+
+    async fn change_window(&self, request: Request<ChangeWindowRequest>) -> Reply<ActionResult> {
+        self.reply(Action::ChangeWindow(request.into_inner())).await
+    }
+
+    async fn launch(&self, request: Request<LaunchRequest>) -> Reply<ActionResult> {
+        self.reply(Action::Launch(request.into_inner())).await
+    }
+}
+
+#[tonic::async_trait]
+impl Clipboard for Server {
+    async fn get_clipboard(
+        &self,
+        request: Request<GetClipboardRequest>,
+    ) -> Reply<ClipboardContents> {
+        Ok(Response::new(
+            self.screen(request.get_ref().screen)
+                .await?
+                .clipboard(request.into_inner())
+                .await?,
+        ))
+    }
+
+    async fn set_clipboard(&self, request: Request<SetClipboardRequest>) -> Reply<ActionResult> {
+        self.reply(Action::SetClipboard(request.into_inner())).await
     }
 }

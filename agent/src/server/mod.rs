@@ -1,37 +1,50 @@
-//! The server: thin RPC handlers over the screen, the browser and processes.
+//! The server: thin RPC handlers over the screens, the browser, processes and files.
 
-mod browser;
+mod actions;
 mod desktop;
+mod events;
+mod files;
+mod launch;
+mod plan;
 mod processes;
+mod requests;
 mod screens;
+mod steps;
 
 use std::{os::fd::AsFd, sync::Arc};
 
-use deskbox_browser::Browser;
 use deskbox_proto::{
     Context, Result, serve,
     transport::MAX_MESSAGE_BYTES,
     v1::{
         BoxRequest, ReadyResponse,
+        actions_server::ActionsServer,
         agent_server::{Agent, AgentServer},
         browser_server::BrowserServer,
+        clipboard_server::ClipboardServer,
         desktop_server::DesktopServer,
+        files_server::FilesServer,
         processes_server::ProcessesServer,
+        windows_server::WindowsServer,
     },
 };
-use tokio::{net::UnixListener, sync::Mutex};
+use futures::stream::BoxStream;
+use tokio::net::UnixListener;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, service::Routes};
 
-use crate::session::Session;
-use screens::ScreenSlot;
+use crate::session::{ScreenId, Session};
+use events::Events;
+use screens::Screens;
 
 type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
+#[derive(Clone)]
 struct Server {
-    session: Session,
-    screen: ScreenSlot,
-    browser: Mutex<Option<Arc<Browser>>>,
+    session: Arc<Session>,
+    screens: Arc<Screens>,
+    events: Arc<Events>,
 }
 
 /// Serves on the listening socket that init passes as standard input.
@@ -43,21 +56,28 @@ pub async fn run() -> Result<()> {
         UnixListener::from_std(listener)
     };
     let listener = listen().context("standard input is not a listening socket")?;
-    let server = Arc::new(Server {
-        session: Session::load()?,
-        screen: ScreenSlot::connect(),
-        browser: Mutex::default(),
-    });
-    let router = Routes::new(AgentServer::from_arc(server.clone()))
-        .add_service(
-            DesktopServer::from_arc(server.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
-        )
-        .add_service(
-            BrowserServer::from_arc(server.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
-        )
-        .add_service(ProcessesServer::from_arc(server).max_decoding_message_size(MAX_MESSAGE_BYTES))
-        .prepare()
-        .into_axum_router();
+    crate::process::end_abandoned();
+    let server = Server {
+        session: Session::load()?.into(),
+        screens: Arc::default(),
+        events: Arc::default(),
+    };
+    ScreenId::first(server.session.boot.screens).for_each(|screen| server.screens.connect(screen));
+    let most = MAX_MESSAGE_BYTES;
+    let router = Routes::new(AgentServer::new(server.clone()))
+        .add_service(DesktopServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(WindowsServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(ClipboardServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(BrowserServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(ActionsServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(FilesServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(ProcessesServer::new(server).max_decoding_message_size(most))
+        .into_axum_router()
+        .layer(axum::middleware::from_fn_with_state(
+            requests::Ledger::load(),
+            requests::at_most_once,
+        ))
+        .with_state(());
     loop {
         let (stream, _) = listener
             .accept()
@@ -74,7 +94,9 @@ pub async fn run() -> Result<()> {
 #[tonic::async_trait]
 impl Agent for Server {
     async fn ready(&self, _: Request<BoxRequest>) -> Reply<ReadyResponse> {
-        self.screen.painted().await?;
+        for screen in ScreenId::first(self.session.boot.screens) {
+            self.screens.painted(screen).await?;
+        }
         Ok(Response::new(ReadyResponse {
             agent_version: deskbox_proto::VERSION.to_owned(),
         }))

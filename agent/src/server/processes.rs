@@ -1,25 +1,40 @@
+//! The handlers for processes.
+
+use std::time::Duration;
+
 use deskbox_proto::{
-    Error,
+    Error, Result,
     v1::{
-        ExecRequest, ExecResponse, ExecStreamRequest, ExecStreamResponse, Log, LogsRequest,
+        BoxRequest, ExecRequest, ExecResponse, ExecStreamRequest, ExecStreamResponse, KillRequest,
+        ListProcessesResponse, Log, LogsRequest, ProcessInfo, SpawnRequest,
         processes_server::Processes,
     },
 };
-use futures::{StreamExt, stream::BoxStream};
+use futures::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Request, Response, Streaming};
 
-use super::{Reply, Server};
-use crate::{logs, process};
+use super::{Replies, Reply, Server};
+use crate::{control, invocation::Invocation, logs, process};
+
+impl Server {
+    /// Starts the program's screen. The first is left alone, so that a broken display can be looked into.
+    async fn with_screen(&self, start: Option<ExecRequest>) -> Result<ExecRequest> {
+        let request = start.ok_or_else(|| Error::invalid("`start` is missing"))?;
+        if request.screen != 0 {
+            self.screen(request.screen).await?;
+        }
+        Ok(request)
+    }
+}
 
 #[tonic::async_trait]
 impl Processes for Server {
-    type ExecStreamStream = BoxStream<'static, Result<ExecStreamResponse, Status>>;
+    type ExecStreamStream = Replies<ExecStreamResponse>;
 
     async fn exec(&self, request: Request<ExecRequest>) -> Reply<ExecResponse> {
-        Ok(Response::new(
-            process::run(&self.session, request.into_inner()).await?,
-        ))
+        let request = self.with_screen(Some(request.into_inner())).await?;
+        Ok(Response::new(process::run(&self.session, request).await?))
     }
 
     async fn exec_stream(
@@ -28,19 +43,45 @@ impl Processes for Server {
     ) -> Reply<Self::ExecStreamStream> {
         let mut requests = request.into_inner();
         let first = requests.message().await?.unwrap_or_default();
-        let start = first
-            .start
-            .ok_or_else(|| Error::invalid("the first message needs `start`"))?;
-        let later =
-            tokio_stream::StreamExt::map_while(requests, |request| Some(request.ok()?.stdin));
+        let start = self.with_screen(first.start).await?;
+        let later = tokio_stream::StreamExt::map_while(requests, |request| {
+            request
+                .ok()
+                .map(|request| (request.stdin, request.terminal))
+        });
         let events = process::start(
             &self.session,
             start,
-            futures::stream::iter([first.stdin]).chain(later),
+            first.terminal,
+            futures::stream::iter([(first.stdin, None)]).chain(later),
         )?;
-        let responses =
-            ReceiverStream::new(events).map(|event| Ok(ExecStreamResponse { event: Some(event) }));
-        Ok(Response::new(responses.boxed()))
+        Ok(Response::new(
+            ReceiverStream::new(events)
+                .map(|event| Ok(ExecStreamResponse { event: Some(event) }))
+                .boxed(),
+        ))
+    }
+
+    async fn spawn(&self, request: Request<SpawnRequest>) -> Reply<ProcessInfo> {
+        let SpawnRequest { name, start, .. } = request.into_inner();
+        let start = self.with_screen(start).await?;
+        if !start.stdin.is_empty() {
+            return Err(Error::invalid("a background process takes no input").into());
+        }
+        let spawn = control::Request::Spawn(name, Invocation::read(&start, Duration::ZERO)?);
+        Ok(Response::new(control::ask_for_job(&spawn).await?.into()))
+    }
+
+    async fn list_processes(&self, _: Request<BoxRequest>) -> Reply<ListProcessesResponse> {
+        Ok(Response::new(ListProcessesResponse {
+            processes: process::table::list().await?,
+        }))
+    }
+
+    async fn kill(&self, request: Request<KillRequest>) -> Reply<ProcessInfo> {
+        Ok(Response::new(
+            process::table::signal(request.get_ref()).await?,
+        ))
     }
 
     async fn logs(&self, request: Request<LogsRequest>) -> Reply<Log> {

@@ -3,9 +3,10 @@
 mod commands;
 mod output;
 mod settings;
+mod terminal;
 mod values;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use clap::Parser;
 use deskbox_proto::{Context as _, Result};
@@ -51,8 +52,9 @@ fn run(command: Command, output: Output) -> Result<ExitCode> {
         Builder::new_current_thread()
     };
     let runtime = builder.enable_all().build().context("cannot start")?;
+    let is_copy = matches!(command, Command::Cp(_));
     let status = runtime.block_on(async { command.run(&Context::new(output)?).await });
-    // A read of standard input may still be waiting.
-    runtime.shutdown_background();
+    // A read of standard input may wait for ever, but an interrupted copy has files to clear away.
+    runtime.shutdown_timeout(Duration::from_secs(if is_copy { 30 } else { 0 }));
     status
 }

@@ -20,7 +20,28 @@ pub fn duration(text: &str) -> Result<prost_types::Duration, String> {
 }
 
 pub fn bytes(text: &str) -> Result<u64, String> {
-    units::parse_bytes(text).map_err(explain)
+    units::parse_bytes(text)
+        .map_err(explain)
+        .and_then(|count| positive(&count.to_string()))
+}
+
+/// In the API, zero stands for the default, so a zero that the user wrote must not reach it.
+pub fn positive<T: FromStr + PartialOrd + Default>(text: &str) -> Result<T, String> {
+    text.parse()
+        .ok()
+        .filter(|number| *number > T::default())
+        .ok_or_else(|| "give a number above 0".to_owned())
+}
+
+/// X11's own tools print ids in hexadecimal.
+pub fn window_id(text: &str) -> Result<u32, String> {
+    let parsed = text
+        .strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
+    parsed
+        .ok()
+        .filter(|id| *id > 0)
+        .ok_or_else(|| "give an id from `deskbox window ls BOX`".to_owned())
 }
 
 pub fn pair(text: &str) -> Result<(String, String), String> {

@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 use deskbox_proto::{
     Error, Result, text,
     transport::Transport,
-    v1::{BoxInfo, BoxSpec, BoxState, Check, Log},
+    v1::{App, BoxInfo, BoxSpec, BoxState, Check, Log},
 };
 use deskbox_runtime::{Images, Progress, Runtime};
 
@@ -48,6 +48,10 @@ impl Fleet {
 
     pub fn images(&self) -> &Images {
         &self.images
+    }
+
+    pub fn apps(&self) -> Vec<App> {
+        deskbox_runtime::list_apps()
     }
 
     pub fn list(&self) -> Vec<BoxInfo> {

@@ -4,9 +4,9 @@ use std::time::SystemTime;
 
 use deskbox_proto::{
     Error, Result,
-    boot::check_environment,
+    boot::{MAX_SCREENS, check_environment},
     text,
-    units::{check_screen_size, show_bytes},
+    units::{bounded_count, check_screen_size, show_bytes},
     v1::{BoxInfo, BoxSpec, BoxState, CreateBoxRequest, Network, Placement, Size},
 };
 
@@ -19,14 +19,13 @@ const DEFAULT_SIZE: Size = Size {
 const LEAST_MEMORY_BYTES: u64 = 128 << 20;
 const MOST_MEMORY_BYTES: u64 = 1 << 44;
 const MAX_PACKAGES: usize = 500;
-const MAX_NAME_LENGTH: usize = 63;
 /// The environment reaches the box as one variable, and Linux allows that 128 KiB.
 const MAX_ENVIRONMENT_BYTES: usize = 64 << 10;
 const MAX_LABEL_BYTES: usize = 64 << 10;
 
 /// The record of a box that is about to start. Its image is not known yet.
 pub fn describe(request: CreateBoxRequest) -> Result<BoxInfo> {
-    check_name(&request.name)?;
+    text::check_name(&request.name, "a box's")?;
     check_total("labels", &request.labels, MAX_LABEL_BYTES)?;
     let placement = complete_placement(request.placement.unwrap_or_default())?;
     let mut id = [0; 6];
@@ -47,6 +46,8 @@ pub fn describe(request: CreateBoxRequest) -> Result<BoxInfo> {
 
 pub fn complete_spec(mut spec: BoxSpec) -> Result<BoxSpec> {
     check_screen_size(*spec.size.get_or_insert(DEFAULT_SIZE))?;
+    spec.screens = bounded_count("screens", spec.screens, 1, MAX_SCREENS)?;
+    deskbox_runtime::resolve_apps(&mut spec.apps)?;
     check_packages(&spec.packages)?;
     check_environment(&spec.env)?;
     check_total("environment variables", &spec.env, MAX_ENVIRONMENT_BYTES)?;
@@ -88,17 +89,6 @@ fn complete_placement(mut placement: Placement) -> Result<Placement> {
         )));
     }
     Ok(placement)
-}
-
-fn check_name(name: &str) -> Result<()> {
-    let fits = |(index, character): (usize, char)| {
-        character.is_ascii_alphanumeric() || index > 0 && "._-".contains(character)
-    };
-    if name.len() <= MAX_NAME_LENGTH && name.char_indices().all(fits) {
-        return Ok(());
-    }
-    Err(Error::invalid(format!("{:?} cannot be a box's name", text::shorten(name, 80)))
-        .with_hint(format!("use up to {MAX_NAME_LENGTH} ASCII letters, digits, `.`, `_` and `-`, starting with a letter or a digit")))
 }
 
 /// The image builder would also take a path or a pattern, so only a plain name may pass.

@@ -8,7 +8,7 @@ use deskbox_fleet::Fleet;
 use deskbox_proto::{
     Error,
     catalog::{self, Operation},
-    transport::{Encoded, MAX_MESSAGE_BYTES},
+    transport::{Encoded, MAX_MESSAGE_BYTES, REQUEST_ID},
     v1::{BoxRequest, Effect, Scope},
 };
 use futures::{
@@ -28,7 +28,7 @@ pub fn add_routes(router: Router, fleet: &Arc<Fleet>) -> Router {
         let fleet = fleet.clone();
         let handle = async move |request: Request| {
             let service = tower::service_fn(|request: tonic::Request<Streaming<Bytes>>| {
-                forward(fleet.clone(), operation, request.into_inner())
+                forward(fleet.clone(), operation, request)
             });
             tonic::server::Grpc::new(Encoded)
                 .max_decoding_message_size(MAX_MESSAGE_BYTES)
@@ -42,8 +42,9 @@ pub fn add_routes(router: Router, fleet: &Arc<Fleet>) -> Router {
 async fn forward(
     fleet: Arc<Fleet>,
     operation: &'static Operation,
-    mut requests: Streaming<Bytes>,
+    request: tonic::Request<Streaming<Bytes>>,
 ) -> Result<Response<Responses>, Status> {
+    let (metadata, _, mut requests) = request.into_parts();
     let first = requests
         .message()
         .await
@@ -53,10 +54,12 @@ async fn forward(
     let selector = BoxRequest::decode(first.clone())
         .map_err(|error| Error::invalid(format!("the request is malformed: {error}")))?
         .r#box;
-    let agent = fleet.agent(&selector)?;
+    let agent = fleet
+        .agent(&selector)?
+        .with_request_id(metadata.into_headers().get(REQUEST_ID));
     let explain = move |status: Status| explain(&fleet, &selector, operation, status);
 
-    if operation.method.is_client_streaming() || operation.method.is_server_streaming() {
+    if operation.is_streaming() {
         let rest = tokio_stream::StreamExt::map_while(requests, Result::ok);
         let responses = agent
             .call_encoded(operation, stream::iter([first]).chain(rest))
@@ -64,35 +67,8 @@ async fn forward(
             .map_err(&explain)?;
         return Ok(Response::new(responses.map_err(explain).boxed()));
     }
-    let call = async || {
-        agent
-            .call_encoded(operation, stream::iter([first.clone()]))
-            .await?
-            .try_collect::<Single>()
-            .await
-    };
-    let mut answer = call().await;
-    // The agent's server may just have been restarted. Only a read is safe to send again.
-    if operation.effect == Effect::Read
-        && answer
-            .as_ref()
-            .is_err_and(|status| Error::carried_by(status).is_none())
-    {
-        answer = call().await;
-    }
-    Ok(Response::new(
-        stream::iter(answer.map_err(explain)?.0.map(Ok)).boxed(),
-    ))
-}
-
-/// Keeps one message, however many a box sends.
-#[derive(Default)]
-struct Single(Option<Bytes>);
-
-impl Extend<Bytes> for Single {
-    fn extend<Messages: IntoIterator<Item = Bytes>>(&mut self, messages: Messages) {
-        self.0 = self.0.take().or(messages.into_iter().next());
-    }
+    let response = agent.call_unary(operation, first).await.map_err(explain)?;
+    Ok(Response::new(stream::iter([Ok(response)]).boxed()))
 }
 
 /// Gives a failed call the one error shape. Nothing else of a box's status reaches the caller.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use deskbox_fleet::Fleet;
 use deskbox_proto::v1::{
     BoxInfo, BoxRequest, BuildImageRequest, BuildProgress, CreateBoxRequest, DoctorRequest,
-    DoctorResponse, HealthRequest, HealthResponse, ListBoxesRequest, ListBoxesResponse,
-    ListImagesRequest, ListImagesResponse, Log, RemoveBoxResponse, RemoveImageRequest,
-    RemoveImageResponse, ShutdownRequest, ShutdownResponse, fleet_server, server_server,
+    DoctorResponse, HealthRequest, HealthResponse, ListAppsRequest, ListAppsResponse,
+    ListBoxesRequest, ListBoxesResponse, ListImagesRequest, ListImagesResponse, Log,
+    RemoveBoxResponse, RemoveImageRequest, RemoveImageResponse, ShutdownRequest, ShutdownResponse,
+    fleet_server, server_server,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -87,6 +88,12 @@ impl fleet_server::Fleet for Services {
             let _ = sender.send(last.map_err(Into::into)).await;
         });
         Ok(Response::new(ReceiverStream::new(receiver)))
+    }
+
+    async fn list_apps(&self, _: Request<ListAppsRequest>) -> Reply<ListAppsResponse> {
+        Ok(Response::new(ListAppsResponse {
+            apps: self.fleet.apps(),
+        }))
     }
 
     async fn list_images(&self, _: Request<ListImagesRequest>) -> Reply<ListImagesResponse> {

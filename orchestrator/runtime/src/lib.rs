@@ -13,7 +13,7 @@ use deskbox_proto::{
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use helper::{HELPER_ARGUMENT, helper_main};
-pub use image::{ImageSettings, Images, Progress};
+pub use image::{ImageSettings, Images, Progress, list_apps, resolve_apps};
 pub use local::LocalRuntime;
 
 /// A byte stream to a box's agent.

@@ -1,6 +1,7 @@
 //! A client for a deskbox server.
 
 mod autostart;
+mod copy;
 mod home;
 
 use std::{env, path::PathBuf, sync::Arc};
@@ -9,14 +10,17 @@ pub use deskbox_proto::{Error, ErrorCode, Result, v1};
 use deskbox_proto::{
     transport::{MAX_RESPONSE_BYTES, Transport, connect_unix},
     v1::{
-        browser_client::BrowserClient, desktop_client::DesktopClient, fleet_client::FleetClient,
-        processes_client::ProcessesClient, server_client::ServerClient,
+        actions_client::ActionsClient, browser_client::BrowserClient,
+        clipboard_client::ClipboardClient, desktop_client::DesktopClient,
+        files_client::FilesClient, fleet_client::FleetClient, processes_client::ProcessesClient,
+        server_client::ServerClient, windows_client::WindowsClient,
     },
 };
 use http::{HeaderValue, Uri, header};
 use tokio::net::TcpStream;
 
 pub use autostart::{NOTIFY_FLAG, READY_LINE};
+pub use copy::{BoxPath, Place};
 pub use home::Home;
 
 const CONNECT_DEADLINE: std::time::Duration = std::time::Duration::from_secs(10);
@@ -93,6 +97,13 @@ impl Client {
         ))
     }
 
+    /// A client whose box operations run at most once, however often they are sent with this id.
+    pub fn with_request_id(&self, id: &str) -> Result<Self> {
+        let id = HeaderValue::try_from(id)
+            .map_err(|_| Error::invalid("a request id is printable text"))?;
+        Ok(Self(self.transport().with_request_id(Some(&id))))
+    }
+
     pub fn transport(&self) -> Transport {
         self.0.clone()
     }
@@ -111,6 +122,22 @@ impl Client {
 
     pub fn browser(&self) -> BrowserClient<Transport> {
         BrowserClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn windows(&self) -> WindowsClient<Transport> {
+        WindowsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn clipboard(&self) -> ClipboardClient<Transport> {
+        ClipboardClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn actions(&self) -> ActionsClient<Transport> {
+        ActionsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn files(&self) -> FilesClient<Transport> {
+        FilesClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
     pub fn processes(&self) -> ProcessesClient<Transport> {

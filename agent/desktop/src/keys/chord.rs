@@ -12,6 +12,12 @@ pub struct Chord(pub Vec<Symbol>);
 
 impl Chord {
     pub fn parse(text: &str) -> Result<Self> {
+        if split(text).contains(&"") {
+            return Err(Error::invalid(format!(
+                "a key is missing in {:?}",
+                deskbox_proto::text::shorten(text, 40)
+            )));
+        }
         Self::of(
             split(text)
                 .into_iter()

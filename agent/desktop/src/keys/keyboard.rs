@@ -12,6 +12,8 @@ pub trait KeyReader {
     fn wait_for_keys(&self) -> Result<()>;
     /// Returns once it knows of a change to the keymap.
     fn wait_for_keymap(&self) -> Result<()>;
+    /// Whether a hold keeps this key down, so that an action neither presses nor releases it.
+    fn is_held(&self, code: KeyCode) -> bool;
 }
 
 /// The keyboard for the length of one action.
@@ -36,7 +38,8 @@ impl<'a> Keyboard<'a> {
         }
     }
 
-    pub fn type_text(&mut self, text: &[Symbol]) -> Result<()> {
+    /// `pause` falls between keys, so that none is down long enough to repeat.
+    pub fn type_text(&mut self, text: &[Symbol], pause: impl Fn() -> Result<()>) -> Result<()> {
         let mut typed = 0;
         while typed < text.len() {
             let rest = &text[typed..];
@@ -45,7 +48,10 @@ impl<'a> Keyboard<'a> {
                 .map_err(|error| {
                     error.within(format_args!("typed {typed} of {} characters", text.len()))
                 })?;
-            for &symbol in &rest[..count] {
+            for (index, &symbol) in rest[..count].iter().enumerate() {
+                if typed + index > 0 {
+                    pause()?;
+                }
                 let stroke = self
                     .keymap()?
                     .stroke(symbol)
@@ -70,9 +76,9 @@ impl<'a> Keyboard<'a> {
     }
 
     /// Puts keys down until [`Self::finish`].
-    pub fn hold(&mut self, symbols: &[Symbol]) -> Result<()> {
+    pub fn hold(&mut self, symbols: &[Symbol]) -> Result<Vec<Stroke>> {
         if symbols.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let strokes: Vec<Stroke> = self.lend(|keymap| {
             let stroke = |&symbol| {
@@ -83,9 +89,8 @@ impl<'a> Keyboard<'a> {
             };
             symbols.iter().map(stroke).collect()
         })?;
-        strokes
-            .into_iter()
-            .try_for_each(|stroke| self.strike(stroke))
+        strokes.iter().try_for_each(|stroke| self.strike(*stroke))?;
+        Ok(strokes)
     }
 
     /// Lets go of every key, and gives the user's locks back.
@@ -132,8 +137,8 @@ impl<'a> Keyboard<'a> {
             self.input.set_locks(stroke.locks)?;
             self.locks = Some(stroke.locks).filter(|locks| *locks != users);
         }
-        for code in stroke.with.into_iter().flatten().chain([stroke.code]) {
-            if !self.down.contains(&code) {
+        for code in stroke.codes() {
+            if !self.down.contains(&code) && !self.reader.is_held(code) {
                 self.input.key(code, true)?;
                 self.down.push(code);
             }
@@ -145,6 +150,7 @@ impl<'a> Keyboard<'a> {
         self.down
             .drain(depth..)
             .rev()
+            .filter(|code| !self.reader.is_held(*code))
             .try_for_each(|code| self.input.key(code, false))
     }
 
@@ -173,6 +179,10 @@ mod tests {
     }
 
     impl KeyReader for LazyReader {
+        fn is_held(&self, _: KeyCode) -> bool {
+            false
+        }
+
         fn wait_for_keymap(&self) -> Result<()> {
             Ok(())
         }
@@ -248,7 +258,7 @@ mod tests {
                 let mut keyboard = Keyboard::new(&reader, &reader);
                 match text[..] {
                     [single] => keyboard.press(&Chord(vec![single])).unwrap(),
-                    _ => keyboard.type_text(&text).unwrap(),
+                    _ => keyboard.type_text(&text, || Ok(())).unwrap(),
                 }
                 keyboard.finish().unwrap();
                 sent.extend(text);

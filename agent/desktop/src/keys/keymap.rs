@@ -17,6 +17,13 @@ pub struct Stroke {
     pub locks: Locks,
 }
 
+impl Stroke {
+    /// In the order in which they go down.
+    pub fn codes(self) -> impl Iterator<Item = KeyCode> {
+        self.with.into_iter().flatten().chain([self.code])
+    }
+}
+
 /// A key that the layout leaves unused, with what each of its levels has been lent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SpareKey {

@@ -145,7 +145,7 @@ impl Symbol {
             .or_else(|| Self::named(name))
             .ok_or_else(|| {
                 let known = NAMES.iter().flat_map(|(_, names)| names.iter().copied());
-                let hint = match text::closest(name, known) {
+                let hint = match text::closest(name, known).filter(|_| !name.contains(' ')) {
                     Some(known) => format!("did you mean `{known}`?"),
                     None => "write a key such as Enter, F5 or ctrl+a; to write text, use `type`"
                         .to_owned(),

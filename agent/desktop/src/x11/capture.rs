@@ -2,7 +2,10 @@
 
 use std::{fs::File, ops::Range};
 
-use deskbox_proto::{Context, Result, v1::Size};
+use deskbox_proto::{
+    Context, Result,
+    v1::{Rect, Size},
+};
 use memmap2::Mmap;
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use x11rb::{
@@ -16,8 +19,8 @@ use x11rb::{
     },
 };
 
-use super::{Link, Reply, narrow};
-use crate::backend::{Capture, Frame};
+use super::{Link, Reply, attempt, narrow};
+use crate::backend::{Capture, Frame, Sprite};
 
 const BYTES_PER_PIXEL: u32 = 4;
 
@@ -120,6 +123,25 @@ impl ShmCapture {
 }
 
 impl Capture for ShmCapture {
+    fn sprite(&self) -> Result<Sprite> {
+        attempt(|| {
+            let cursor = self.link.connection.xfixes_get_cursor_image()?.reply()?;
+            let (x, y) = (
+                i32::from(cursor.x) - i32::from(cursor.xhot),
+                i32::from(cursor.y) - i32::from(cursor.yhot),
+            );
+            Ok(Sprite {
+                place: Rect {
+                    x,
+                    y,
+                    width: cursor.width.into(),
+                    height: cursor.height.into(),
+                },
+                pixels: cursor.cursor_image,
+            })
+        })
+    }
+
     fn grab(&mut self) -> Result<Frame<'_>> {
         let rows = self.refresh()?;
         let segment = self.segment.as_ref().expect("a refresh leaves one");

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use deskbox_proto::{Context, v1::Size};
+use deskbox_proto::{
+    Context,
+    v1::{Rect, Size},
+};
 use x11rb::{
     connection::Connection,
     protocol::{
@@ -52,7 +55,12 @@ pub(super) fn listen(link: Link, probe: Window, activity: Arc<Activity>) -> Repl
 
 fn translate(link: &Link, probe: Window, event: &X11Event) -> Event {
     match event {
-        X11Event::DamageNotify(_) => Event::Damage,
+        X11Event::DamageNotify(drawn) => Event::Damage(Rect {
+            x: drawn.area.x.into(),
+            y: drawn.area.y.into(),
+            width: drawn.area.width.into(),
+            height: drawn.area.height.into(),
+        }),
         X11Event::ClientMessage(message) => match message.data.as_data32() {
             [protocol, _, _, token, _] if protocol == link.atoms._NET_WM_PING => {
                 Event::Answer(Ping(token))

@@ -46,7 +46,22 @@ impl XTestInput {
         let keyboard = keyboard
             .ok_or_else(|| Error::unsupported("the display has no XTEST keyboard"))?
             .deviceid;
-        Ok(Self { link, keyboard })
+        let input = Self { link, keyboard };
+        input.release_everything()?;
+        Ok(input)
+    }
+
+    /// A server that crashed may have left keys and buttons down.
+    fn release_everything(&self) -> Reply<()> {
+        let keys = self.link.connection.query_keymap()?.reply()?.keys;
+        for code in (0..=u8::MAX).filter(|code| keys[usize::from(code / 8)] >> (code % 8) & 1 == 1)
+        {
+            self.key(code, false)?;
+        }
+        for number in [1, 2, 3, 8, 9] {
+            self.fake_button(number, false)?;
+        }
+        Ok(self.link.connection.flush()?)
     }
 
     fn fake(&self, kind: u8, detail: u8, at: Point) -> Result<()> {

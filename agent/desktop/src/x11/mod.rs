@@ -4,49 +4,84 @@ mod capture;
 mod events;
 mod input;
 mod keymap;
+mod randr;
+mod selections;
 mod shell;
+mod windows;
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use deskbox_proto::{Error, Result, v1::Size};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use x11rb::{
     connection::Connection,
     errors::{ConnectionError, ReplyError, ReplyOrIdError},
+    protocol::Event,
     protocol::xproto::{AtomEnum, ConnectionExt, CreateWindowAux, Window, WindowClass},
     rust_connection::RustConnection,
 };
 
 use crate::{
     activity::{Activity, display_lost},
-    backend::Backend,
+    backend::{Backend, Capture},
 };
+
+pub use randr::set_size;
 
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
+        CLIPBOARD,
+        INCR,
+        TARGETS,
+        UTF8_STRING,
+        WM_CHANGE_STATE,
         WM_PROTOCOLS,
         _NET_ACTIVE_WINDOW,
-        _NET_CLIENT_LIST,
+        _NET_CLIENT_LIST_STACKING,
+        _NET_CLOSE_WINDOW,
+        _NET_FRAME_EXTENTS,
+        _NET_MOVERESIZE_WINDOW,
         _NET_SUPPORTING_WM_CHECK,
         _NET_WM_CM_S0,
+        _NET_WM_NAME,
+        _NET_WM_PID,
         _NET_WM_PING,
+        _NET_WM_STATE,
+        _NET_WM_STATE_FULLSCREEN,
+        _NET_WM_STATE_HIDDEN,
+        _NET_WM_STATE_MAXIMIZED_HORZ,
+        _NET_WM_STATE_MAXIMIZED_VERT,
         _NET_WM_WINDOW_TYPE,
+        _NET_WM_WINDOW_TYPE_DESKTOP,
+        _NET_WM_WINDOW_TYPE_DIALOG,
         _NET_WM_WINDOW_TYPE_DOCK,
+        _NET_WM_WINDOW_TYPE_SPLASH,
     }
 }
 
-/// Each part has a connection of its own, so that none waits behind another.
-pub fn connect(display: &str) -> Result<Backend> {
+/// Input, capture and events each have a connection, so that none waits behind another.
+pub fn connect(display: &str) -> Result<(Backend, Box<dyn Capture>)> {
     let activity = Arc::new(Activity::default());
     let control = Arc::new(Link::open(display)?);
     let probe = control.hidden_window(&CreateWindowAux::new())?;
     let backend = Backend {
-        capture: Box::new(capture::ShmCapture::new(Link::open(display)?)?),
-        input: Arc::new(input::XTestInput::new(control.clone())?),
-        shell: Arc::new(shell::EwmhShell::new(control, probe)),
+        input: Box::new(input::XTestInput::new(control.clone())?),
+        shell: Box::new(shell::EwmhShell::new(control.clone(), probe)),
+        windows: Box::new(windows::EwmhWindows(control)),
+        selections: Box::new(selections::X11Selections {
+            display: display.to_owned(),
+            activity: activity.clone(),
+        }),
         activity: activity.clone(),
     };
     events::listen(Link::open(display)?, probe, activity)?;
-    Ok(backend)
+    Ok((
+        backend,
+        Box::new(capture::ShmCapture::new(Link::open(display)?)?),
+    ))
 }
 
 /// Any failure of an X11 call, so that `?` can turn it into our error.
@@ -153,6 +188,32 @@ impl Link {
         Ok(unless_gone(reply)?
             .and_then(|reply| Some(reply.value32()?.collect()))
             .unwrap_or_default())
+    }
+
+    /// Waits for the next event that `pick` accepts, and drops the others.
+    fn next_event<T>(
+        &self,
+        patience: Duration,
+        mut pick: impl FnMut(Event) -> Option<T>,
+    ) -> Reply<Option<T>> {
+        let deadline = Instant::now() + patience;
+        self.connection.flush()?;
+        loop {
+            while let Some(event) = self.connection.poll_for_event()? {
+                if let Some(picked) = pick(event) {
+                    return Ok(Some(picked));
+                }
+            }
+            let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now()))
+                .unwrap_or_default();
+            if poll(
+                &mut [PollFd::new(self.connection.stream(), PollFlags::IN)],
+                Some(&left),
+            ) == Ok(0)
+            {
+                return Ok(None);
+            }
+        }
     }
 
     /// A window that is never shown, to hold properties.

@@ -9,6 +9,7 @@ use deskbox_proto::{Result, v1::Size};
 use x11rb::{
     CURRENT_TIME, NONE,
     connection::Connection,
+    protocol::res::{ClientIdMask, ClientIdSpec, ConnectionExt as _},
     protocol::xproto::{
         ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt,
         CreateGCAux, EventMask, ImageFormat, Window,
@@ -101,6 +102,30 @@ impl EwmhShell {
 }
 
 impl Shell for EwmhShell {
+    fn resize(&self, size: Size) -> Result<()> {
+        Ok(super::randr::resize(&self.link, size)?)
+    }
+
+    fn processes(&self) -> Result<Vec<u32>> {
+        attempt(|| {
+            // Client 0 is every client, and the server itself.
+            let everyone = ClientIdSpec {
+                client: 0,
+                mask: ClientIdMask::LOCAL_CLIENT_PID,
+            };
+            let clients = self
+                .link
+                .connection
+                .res_query_client_ids(&[everyone])?
+                .reply()?
+                .ids;
+            Ok(clients
+                .into_iter()
+                .flat_map(|client| client.value)
+                .collect())
+        })
+    }
+
     fn set_wallpaper(&self, pixels: &[u32], size: Size) -> Result<()> {
         attempt(|| {
             let Link {
@@ -161,7 +186,7 @@ impl Shell for EwmhShell {
             if !self.has_window_manager()? {
                 return Ok(false);
             }
-            for window in self.link.numbers(*root, atoms._NET_CLIENT_LIST)? {
+            for window in self.link.numbers(*root, atoms._NET_CLIENT_LIST_STACKING)? {
                 let kinds = self.link.numbers(window, atoms._NET_WM_WINDOW_TYPE)?;
                 if kinds.contains(&atoms._NET_WM_WINDOW_TYPE_DOCK) && self.is_drawn(window)? {
                     return Ok(true);

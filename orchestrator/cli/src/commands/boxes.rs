@@ -33,6 +33,9 @@ pub struct New {
     /// The screen's size [default: 1280x800]
     #[arg(long, value_name = "WxH", value_parser = values::parsed::<Size>)]
     size: Option<Size>,
+    /// How many screens to start at once. The rest of the eight start on first use
+    #[arg(long, value_name = "N", value_parser = values::positive::<u32>)]
+    screens: Option<u32>,
     /// A page to open at the start
     #[arg(long)]
     url: Option<String>,
@@ -42,7 +45,7 @@ pub struct New {
     #[arg(long, value_name = "SIZE", value_parser = values::bytes)]
     memory: Option<u64>,
     /// How many cores' worth of time it may use
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::positive::<f64>)]
     cpus: Option<f64>,
     /// What it may connect to. `internet` leaves out the host, private ranges and other boxes
     #[arg(long, default_value = "internet", ignore_case = true, value_parser = values::choice(Network::as_str_name))]
@@ -60,6 +63,7 @@ impl New {
         let BuildImageRequest { spec, runtime, .. } = self.contents.request();
         let spec = BoxSpec {
             size: self.size,
+            screens: self.screens.unwrap_or(0),
             url: self.url.unwrap_or_default(),
             env: self.env.into_iter().collect(),
             network: self.network,
@@ -182,6 +186,10 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
                 or_unlimited(placement.cpus > 0.0, placement.cpus.to_string()),
             ),
         ];
+        rows.extend([
+            ("apps", spec.apps.join(", ")),
+            ("packages", spec.packages.join(", ")),
+        ]);
         rows.extend(spec.env.keys().map(|name| ("env", name.clone())));
         rows.extend(
             info.labels

@@ -1,12 +1,12 @@
-//! `image build`, `image ls` and `image rm`.
+//! `image` and `apps`.
 
 use clap::{Args, Subcommand};
 use deskbox_proto::{
     Error, Result,
     units::show_bytes,
     v1::{
-        BoxSpec, BuildImageRequest, BuildProgress, ImageInfo, ListImagesRequest, Network,
-        RemoveImageRequest,
+        BoxSpec, BuildImageRequest, BuildProgress, ImageInfo, ListAppsRequest, ListImagesRequest,
+        Network, RemoveImageRequest,
     },
 };
 
@@ -38,6 +38,12 @@ pub struct Contents {
     /// Keep only the browser and the terminal
     #[arg(long)]
     minimal: bool,
+    /// An app that `deskbox apps` lists
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    app: Vec<String>,
+    /// Add a sound server
+    #[arg(long)]
+    audio: bool,
     /// A Debian package to add
     #[arg(long, value_name = "PKG", value_delimiter = ',')]
     package: Vec<String>,
@@ -52,6 +58,8 @@ impl Contents {
         let spec = BoxSpec {
             minimal: self.minimal,
             packages: self.package,
+            apps: self.app,
+            audio: self.audio,
             network: Network::None.into(),
             ..BoxSpec::default()
         };
@@ -106,6 +114,27 @@ impl Command {
             ),
         }
     }
+}
+
+pub async fn apps(context: &Context) -> Result<()> {
+    context.output.response(
+        context
+            .client
+            .fleet()
+            .list_apps(ListAppsRequest {})
+            .await?
+            .get_ref(),
+        |listed| {
+            let rows = listed.apps.iter().map(|app| {
+                [
+                    app.name.as_str(),
+                    if app.in_base { "included" } else { "--app" },
+                    &app.summary,
+                ]
+            });
+            table([["NAME", "HOW", "SUMMARY"]].into_iter().chain(rows))
+        },
+    )
 }
 
 /// Makes sure that an image exists, with a progress bar if that takes any work.

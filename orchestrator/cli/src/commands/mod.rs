@@ -1,17 +1,23 @@
 //! The commands. Each turns its arguments into a request, and its response into text.
 
+mod acting;
 mod boxes;
-mod browser;
-mod desktop;
+mod clipboard;
+mod files;
 mod images;
+mod keyboard;
+mod pointer;
 mod processes;
+mod screen;
+mod screenshots;
 mod serve;
 mod server;
+mod windows;
 
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
-use deskbox_proto::{Context as _, Result};
+use deskbox_proto::{Context as _, Result, v1::ScreenRequest};
 use deskbox_sdk::{Client, Home};
 
 use crate::output::Output;
@@ -31,24 +37,42 @@ pub enum Command {
     Rm(boxes::Remove),
 
     /// Save a picture of the screen
-    Screenshot(desktop::Screenshot),
-    /// Click at a point
-    Click(desktop::Click),
-    /// Move the pointer
-    Move(desktop::Move),
-    /// Turn the wheel
-    Scroll(desktop::Scroll),
-    /// Type text into whatever has the focus
-    Type(desktop::Type),
-    /// Press keys or chords, such as Enter or ctrl+a
-    Key(desktop::Key),
-    /// Wait until the screen stops changing
-    Wait(desktop::Wait),
-    /// Show a page in the browser
-    Open(browser::Open),
+    Screenshot(screenshots::Screenshot),
+    /// Save a picture each time that the screen changes
+    Frames(screenshots::Frames),
+    #[command(flatten)]
+    Pointer(pointer::Command),
+    #[command(flatten)]
+    Keyboard(keyboard::Command),
+    #[command(flatten)]
+    Screen(screen::Command),
+    /// Run a list of actions in one call
+    Act(acting::Act),
+    /// Show a box's recent actions and their results
+    Events(acting::Events),
+    /// List and arrange windows
+    #[command(subcommand)]
+    Window(windows::Command),
+    /// Read and replace the clipboard
+    #[command(subcommand)]
+    Clipboard(clipboard::Command),
+
     /// Run a program in a box
     Exec(processes::Exec),
+    /// Open a shell in a box
+    Shell(processes::Setting),
+    /// List a box's processes
+    Ps(Selector),
+    /// End a process
+    Kill(processes::Kill),
+    /// Copy files and folders to, from or between boxes
+    Cp(files::Copy),
+    /// List and search a box's files
+    #[command(subcommand)]
+    File(files::Command),
 
+    /// List the app catalog
+    Apps,
     /// Build, list and remove images
     #[command(subcommand)]
     Image(images::Command),
@@ -67,6 +91,25 @@ pub struct Selector {
     /// The box's id or name
     #[arg(value_name = "BOX")]
     r#box: String,
+}
+
+#[derive(Args)]
+pub struct OnScreen {
+    /// The box's id or name
+    #[arg(value_name = "BOX")]
+    r#box: String,
+    /// Which of its screens, from 0 to 7
+    #[arg(long, value_name = "N", default_value_t = 0, display_order = 90)]
+    screen: u32,
+}
+
+impl OnScreen {
+    fn request(self) -> ScreenRequest {
+        ScreenRequest {
+            r#box: self.r#box,
+            screen: self.screen,
+        }
+    }
 }
 
 pub struct Context {
@@ -98,7 +141,7 @@ impl Context {
 impl Command {
     /// `exec` keeps 1 for the program that it runs.
     pub fn failure_status(&self) -> ExitCode {
-        if matches!(self, Self::Exec(_)) {
+        if matches!(self, Self::Exec(_) | Self::Shell(_)) {
             ExitCode::from(125)
         } else {
             ExitCode::FAILURE
@@ -108,6 +151,8 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::Exec(command) => return command.run(context).await,
+            Self::Shell(setting) => return setting.shell(context).await,
+            Self::Act(command) => return command.run(context).await,
             Self::Rm(command) => return Ok(command.run(context).await),
             Self::Doctor => return server::doctor(context).await,
             Self::New(command) => command.run(context).await,
@@ -115,13 +160,18 @@ impl Command {
             Self::Inspect(selector) => boxes::inspect(context, selector).await,
             Self::Logs(command) => command.run(context).await,
             Self::Screenshot(command) => command.run(context).await,
-            Self::Click(command) => command.run(context).await,
-            Self::Move(command) => command.run(context).await,
-            Self::Scroll(command) => command.run(context).await,
-            Self::Type(command) => command.run(context).await,
-            Self::Key(command) => command.run(context).await,
-            Self::Wait(command) => command.run(context).await,
-            Self::Open(command) => command.run(context).await,
+            Self::Frames(command) => command.run(context).await,
+            Self::Pointer(command) => command.run(context).await,
+            Self::Keyboard(command) => command.run(context).await,
+            Self::Screen(command) => command.run(context).await,
+            Self::Events(command) => command.run(context).await,
+            Self::Window(command) => command.run(context).await,
+            Self::Clipboard(command) => command.run(context).await,
+            Self::Kill(command) => command.run(context).await,
+            Self::Cp(command) => command.run(context).await,
+            Self::File(command) => command.run(context).await,
+            Self::Ps(selector) => processes::list(context, selector).await,
+            Self::Apps => images::apps(context).await,
             Self::Image(command) => command.run(context).await,
             Self::Serve(command) => command.run().await,
             Self::Shutdown => server::shutdown(context).await,

@@ -75,7 +75,12 @@ impl Server {
             .await
             .ok_or_else(|| Error::internal("the call ended without an answer"))??;
         let images = json::take_images(&mut response);
-        let summary = ContentBlock::text(json::encode_briefly(&response).to_string());
+        let mut brief = json::encode_briefly(&response);
+        // A report's summary says all that its other fields do.
+        if let Some(report) = brief.get_mut("report") {
+            *report = report["summary"].take();
+        }
+        let summary = ContentBlock::text(brief.to_string());
         let images = images
             .into_iter()
             .map(|image| ContentBlock::image(BASE64.encode(image.data), image.mime_type));

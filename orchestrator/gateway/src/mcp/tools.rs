@@ -26,7 +26,15 @@ const fn whole(name: &'static str) -> Offer {
     }
 }
 
-pub const OFFERS: [Offer; 12] = [
+/// Actions always settle, and a model takes its screenshots itself, so their tools can stay small.
+const fn action(name: &'static str) -> Offer {
+    Offer {
+        name,
+        withheld: &["observe", "motion", "seed"],
+    }
+}
+
+pub const OFFERS: [Offer; 15] = [
     Offer {
         name: "create_box",
         withheld: &["spec.network", "placement"],
@@ -34,13 +42,16 @@ pub const OFFERS: [Offer; 12] = [
     whole("list_boxes"),
     whole("remove_box"),
     whole("screenshot"),
-    whole("click"),
-    whole("move"),
-    whole("scroll"),
-    whole("type"),
-    whole("key"),
-    whole("wait"),
-    whole("open"),
+    action("click"),
+    action("move"),
+    action("drag"),
+    action("scroll"),
+    action("type"),
+    action("key"),
+    action("wait"),
+    action("open"),
+    action("launch"),
+    whole("list_windows"),
     whole("exec"),
 ];
 
@@ -66,15 +77,21 @@ impl Offer {
     }
 
     pub fn request(&self, arguments: &Value) -> Result<DynamicMessage> {
-        let request = json::decode(&self.operation().method.input(), arguments)?;
+        let mut request = json::decode(&self.operation().method.input(), arguments)?;
         // The decoded message is checked, because a field has more than one spelling in JSON.
-        match self.withheld.iter().find(|path| is_set(&request, path)) {
-            Some(path) => Err(Error::new(
+        if let Some(path) = self.withheld.iter().find(|path| is_set(&request, path)) {
+            return Err(Error::new(
                 ErrorCode::PermissionDenied,
                 format!("`{path}` cannot be set over MCP"),
-            )),
-            None => Ok(request),
+            ));
         }
+        if let Some(observe) = request
+            .get_field_by_name_mut("observe")
+            .and_then(|field| field.as_message_mut())
+        {
+            observe.set_field_by_name("settle", prost_reflect::Value::Bool(self.name != "wait"));
+        }
+        Ok(request)
     }
 }
 

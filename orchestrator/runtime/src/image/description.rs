@@ -2,7 +2,12 @@
 
 use std::{collections::BTreeMap, io, path::Path, sync::LazyLock};
 
-use deskbox_proto::v1::BoxSpec;
+use deskbox_proto::{
+    Error, Result,
+    apps::{App, CATALOG_PATH, Catalog, GLX_MARKER_PATH},
+    text,
+    v1::{self, BoxSpec},
+};
 use include_dir::{Dir, DirEntry, include_dir};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -12,6 +17,47 @@ static DESCRIPTION: LazyLock<Description> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../../images/desktop.toml"))
         .expect("a test reads the description")
 });
+
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+    let file = SESSION
+        .get_file(format!("minimal{CATALOG_PATH}"))
+        .and_then(|file| file.contents_utf8());
+    toml::from_str(file.unwrap_or_default()).expect("a test reads the catalog")
+});
+const AUDIO_APP: &str = "audio";
+
+pub fn list_apps() -> Vec<v1::App> {
+    let is_in_base = |package: &String| {
+        DESCRIPTION
+            .packages
+            .values()
+            .any(|names| names.contains(package))
+    };
+    let describe = |(name, app): (&String, &App)| v1::App {
+        name: name.clone(),
+        summary: app.summary.clone(),
+        packages: app.packages.clone(),
+        in_base: app.packages.iter().all(is_in_base),
+    };
+    CATALOG.iter().map(describe).collect()
+}
+
+/// Checks the names of apps, and puts them in the one form that gives one image.
+pub fn resolve_apps(names: &mut Vec<String>) -> Result<()> {
+    names
+        .iter_mut()
+        .for_each(|name| *name = name.trim().to_lowercase());
+    names.sort();
+    names.dedup();
+    match names.iter().find(|name| !CATALOG.contains_key(*name)) {
+        Some(name) => Err(Error::not_found(format!(
+            "the catalog has no app {:?}",
+            text::shorten(name, 64)
+        ))
+        .with_hint(text::suggest(name, &CATALOG.keys().collect::<Vec<_>>()))),
+        None => Ok(()),
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,7 +102,14 @@ impl Recipe {
             .iter()
             .flat_map(|variant| DESCRIPTION.packages[*variant].clone())
             .collect();
-        names.extend(spec.packages.iter().cloned());
+        let is_chosen = |name: &String| spec.apps.contains(name) || spec.audio && name == AUDIO_APP;
+        let apps: Vec<_> = CATALOG.iter().filter(|(name, _)| is_chosen(name)).collect();
+        names.extend(
+            apps.iter()
+                .flat_map(|(_, app)| &app.packages)
+                .chain(&spec.packages)
+                .cloned(),
+        );
         names.sort();
         names.dedup();
         let packages = PackageInputs {
@@ -66,7 +119,13 @@ impl Recipe {
             packages: names,
             setup: include_str!("../../../../images/setup.sh").to_owned(),
         };
-        let session = session_archive(variants).expect("writing to memory does not fail");
+        let folders: Vec<_> = variants
+            .iter()
+            .copied()
+            .chain(apps.iter().map(|(name, _)| name.as_str()))
+            .collect();
+        let session = session_archive(&folders, apps.iter().any(|(_, app)| app.glx))
+            .expect("writing to memory does not fail");
         let hash = hex::encode(
             Sha256::new()
                 .chain_update(packages.hash())
@@ -81,15 +140,13 @@ impl Recipe {
     }
 }
 
-/// Later variants replace earlier ones' files. The same files always give the same bytes.
-fn session_archive(variants: &[&str]) -> io::Result<Vec<u8>> {
+/// Later folders replace earlier ones' files. The same files always give the same bytes.
+fn session_archive(folders: &[&str], glx: bool) -> io::Result<Vec<u8>> {
     let mut entries = BTreeMap::new();
-    for folder in variants
-        .iter()
-        .filter_map(|variant| SESSION.get_dir(variant))
-    {
+    for folder in folders.iter().filter_map(|name| SESSION.get_dir(name)) {
         collect(folder, folder.path(), &mut entries);
     }
+    entries.extend(glx.then_some((Path::new(&GLX_MARKER_PATH[1..]), Some(&b""[..]))));
     let mut archive = tar::Builder::new(Vec::new());
     for (path, contents) in entries {
         let mut header = tar::Header::new_gnu();

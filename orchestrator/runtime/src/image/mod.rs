@@ -33,6 +33,7 @@ use crate::{
 };
 pub use bootstrap::Bootstrap;
 use description::Recipe;
+pub use description::{list_apps, resolve_apps};
 pub use unpack::Unpack;
 
 /// The build's tree and downloads, the compressed layer, and room to unpack it.

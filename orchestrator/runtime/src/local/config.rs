@@ -36,6 +36,7 @@ pub fn build(info: &BoxInfo, ids: IdRange, cgroups: &Cgroups, firewall: Option<F
     let boot = Boot {
         width: size.width,
         height: size.height,
+        screens: spec.screens,
         env: spec.env,
         listener_fd: 3,
         lifeline_fd: 4,

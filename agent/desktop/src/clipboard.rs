@@ -1,0 +1,105 @@
+//! The clipboard and the primary selection.
+
+use deskbox_proto::{
+    Error, Result, text,
+    units::show_bytes,
+    v1::{ClipboardContents, GetClipboardRequest, SetClipboardRequest},
+};
+
+use crate::backend::{Selection, Selections, TEXT};
+
+/// What fits in one request, with room for its other fields.
+const MAX_BYTES: usize = 31 << 20;
+const MAX_TYPE_BYTES: usize = 255;
+
+pub fn check_size(bytes: usize) -> Result<()> {
+    if bytes <= MAX_BYTES {
+        return Ok(());
+    }
+    Err(Error::exhausted(format!(
+        "the clipboard holds at most {}",
+        show_bytes(MAX_BYTES as u64)
+    ))
+    .with_hint("copy a file with `cp`"))
+}
+
+fn selection(primary: bool) -> Selection {
+    if primary {
+        Selection::Primary
+    } else {
+        Selection::Clipboard
+    }
+}
+
+pub fn get(
+    selections: &dyn Selections,
+    request: &GetClipboardRequest,
+) -> Result<ClipboardContents> {
+    let selection = selection(request.primary);
+    let mut contents = ClipboardContents {
+        types: selections.types(selection)?,
+        ..ClipboardContents::default()
+    };
+    let offered = |wanted: &str| {
+        contents
+            .types
+            .iter()
+            .find(|known| known.eq_ignore_ascii_case(wanted))
+    };
+    match request.mime_type.as_str() {
+        _ if request.types_only => {}
+        "" if offered(TEXT).is_none() => {}
+        "" => {
+            contents.text =
+                String::from_utf8_lossy(&selections.read(selection, TEXT, MAX_BYTES)?).into_owned()
+        }
+        wanted => {
+            let known = offered(wanted).ok_or_else(|| {
+                Error::not_found(format!(
+                    "the clipboard does not offer {:?}",
+                    text::shorten(wanted, 80)
+                ))
+                .with_hint(format!(
+                    "it offers: {}",
+                    if contents.types.is_empty() {
+                        "nothing".to_owned()
+                    } else {
+                        contents.types.join(", ")
+                    }
+                ))
+            })?;
+            contents.data = selections.read(selection, known, MAX_BYTES)?.into();
+        }
+    }
+    Ok(contents)
+}
+
+pub fn check(request: &SetClipboardRequest) -> Result<()> {
+    if !request.text.is_empty() && !request.data.is_empty() {
+        return Err(Error::invalid("give `text` or `data`, not both"));
+    }
+    let kind = &request.mime_type;
+    if !kind.is_empty() && (!kind.contains('/') || !kind.is_ascii() || kind.len() > MAX_TYPE_BYTES)
+    {
+        return Err(
+            Error::invalid(format!("{:?} is not a MIME type", text::shorten(kind, 80)))
+                .with_hint("write one such as image/png"),
+        );
+    }
+    check_size(request.text.len() + request.data.len())
+}
+
+pub fn set(selections: &dyn Selections, request: SetClipboardRequest) -> Result<()> {
+    check(&request)?;
+    let kind = if request.mime_type.is_empty() {
+        TEXT
+    } else {
+        &request.mime_type
+    };
+    let data = if request.data.is_empty() {
+        request.text.into()
+    } else {
+        request.data
+    };
+    selections.offer(selection(request.primary), kind, data)
+}

@@ -1,0 +1,108 @@
+//! Processes and threads, as /proc shows them.
+
+use std::{collections::HashMap, fs, io::Read, os::unix::fs::MetadataExt};
+
+use nix::unistd::{setfsgid, setfsuid};
+
+#[derive(Clone)]
+pub struct Task {
+    pub id: u32,
+    pub name: String,
+    pub state: char,
+    pub parent: u32,
+    pub group: u32,
+    pub session: u32,
+    /// The process group that its terminal's input goes to, if it has a terminal.
+    pub foreground: Option<u32>,
+    threads: u32,
+}
+
+fn ids_in(folder: &str) -> impl Iterator<Item = u32> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+/// One `read` is enough for these files, and they are read by the hundred.
+fn read_small<const BYTES: usize>(path: &str) -> Option<String> {
+    let mut bytes = [0; BYTES];
+    let length = fs::File::open(path).ok()?.read(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
+}
+
+impl Task {
+    /// Every process, by its id.
+    pub fn all() -> HashMap<u32, Self> {
+        ids_in("/proc")
+            .filter_map(|id| Some((id, Self::read(id, id)?)))
+            .collect()
+    }
+
+    fn read(process: u32, id: u32) -> Option<Self> {
+        let stat = read_small::<512>(&format!("/proc/{process}/task/{id}/stat"))?;
+        // The name is in brackets, and can hold anything.
+        let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+        let fields: Vec<_> = rest.split(' ').take(18).collect();
+        let number = |index: usize| fields.get(index)?.parse().ok();
+        Some(Self {
+            id,
+            name: name.to_owned(),
+            state: rest.chars().next()?,
+            parent: number(1)?,
+            group: number(2)?,
+            session: number(3)?,
+            foreground: number(5),
+            threads: number(17)?,
+        })
+    }
+
+    fn is_runnable(&self) -> bool {
+        // Waiting for the disk is work too.
+        matches!(self.state, 'R' | 'D')
+    }
+
+    /// The runnable threads of this process, each with how often it has gone to sleep.
+    pub(super) fn runnable_threads(&self) -> Vec<(u32, u64)> {
+        let process = self.id;
+        let runnable: Vec<u32> = match self.threads {
+            1 => self.is_runnable().then_some(process).into_iter().collect(),
+            _ => ids_in(&format!("/proc/{process}/task"))
+                .filter(|id| Self::read(process, *id).is_some_and(|thread| thread.is_runnable()))
+                .collect(),
+        };
+        let sleeps = |id: u32| {
+            let status = read_small::<4096>(&format!("/proc/{process}/task/{id}/status"))?;
+            status
+                .lines()
+                .find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"))?
+                .trim()
+                .parse()
+                .ok()
+        };
+        runnable
+            .into_iter()
+            .filter_map(|id| Some((id, sleeps(id)?)))
+            .collect()
+    }
+
+    pub fn owner(&self) -> Option<u32> {
+        Some(fs::metadata(format!("/proc/{}", self.id)).ok()?.uid())
+    }
+
+    /// Whether it sleeps for a set time, and so will carry on without any input.
+    pub(super) fn is_napping(&self) -> bool {
+        // Only its own user and group may see where a process waits. These calls affect this thread alone.
+        let Ok(process) = fs::metadata(format!("/proc/{}", self.id)) else {
+            return false;
+        };
+        let own = (
+            setfsuid(process.uid().into()),
+            setfsgid(process.gid().into()),
+        );
+        let waits_in = read_small::<64>(&format!("/proc/{}/wchan", self.id));
+        setfsuid(own.0);
+        setfsgid(own.1);
+        waits_in.is_some_and(|function| function.contains("nanosleep"))
+    }
+}

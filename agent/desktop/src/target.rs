@@ -1,0 +1,123 @@
+//! Targets, and the images whose pixels they may be given in.
+
+use std::{fmt, str::FromStr};
+
+use deskbox_proto::{
+    Error, Result, text,
+    v1::{Point, Rect, Size},
+};
+
+/// Which part of the screen an image shows, and at which size.
+#[derive(Clone, Copy)]
+pub struct Transform {
+    pub source: Rect,
+    pub size: Size,
+}
+
+impl fmt::Display for Transform {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}@{}", self.source, self.size)
+    }
+}
+
+impl FromStr for Transform {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        let parts = written.split_once('@').and_then(|(source, size)| {
+            Some(Self {
+                source: source.parse().ok()?,
+                size: size.parse().ok()?,
+            })
+        });
+        parts
+            .filter(|transform| {
+                transform.source.area() > 0 && Rect::from(transform.size).area() > 0
+            })
+            .ok_or_else(|| {
+                Error::invalid(format!(
+                    "{:?} is not a transform",
+                    text::shorten(written, 64)
+                ))
+                .with_hint("pass on a screenshot's own, such as 0,0,1280x800@640x400")
+            })
+    }
+}
+
+impl Transform {
+    /// The screen's pixel under the middle of an image's pixel.
+    fn to_screen(self, point: Point) -> Result<Point> {
+        check_within(point, self.size, "image")?;
+        let along = |position: i32, image: u32, start: i32, screen: u32| {
+            let offset =
+                (2 * i128::from(position) + 1) * i128::from(screen) / (2 * i128::from(image));
+            i32::try_from(i128::from(start) + offset).unwrap_or(i32::MAX)
+        };
+        Ok(Point {
+            x: along(point.x, self.size.width, self.source.x, self.source.width),
+            y: along(point.y, self.size.height, self.source.y, self.source.height),
+        })
+    }
+}
+
+/// The point of the screen that a target names. An empty transform means the screen's own pixels.
+pub fn resolve(target: &str, transform: &str) -> Result<Point> {
+    let point = match target.trim().strip_prefix("rect:") {
+        Some(rect) => {
+            let rect: Rect = rect.parse()?;
+            Point {
+                x: rect.x.saturating_add_unsigned(rect.width / 2),
+                y: rect.y.saturating_add_unsigned(rect.height / 2),
+            }
+        }
+        None => target.parse()?,
+    };
+    if transform.is_empty() {
+        Ok(point)
+    } else {
+        transform.parse::<Transform>()?.to_screen(point)
+    }
+}
+
+pub fn check_within(point: Point, size: Size, what: &str) -> Result<()> {
+    if Rect::from(size).contains(point) {
+        return Ok(());
+    }
+    let hint = format!(
+        "x runs from 0 to {}, and y from 0 to {}",
+        size.width - 1,
+        size.height - 1
+    );
+    Err(Error::invalid(format!("{point} is outside the {size} {what}")).with_hint(hint))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pixel_of_an_image_maps_into_its_source() {
+        let mut random = fastrand::Rng::with_seed(9);
+        for _ in 0..2000 {
+            let source = Rect {
+                x: random.i32(0..500),
+                y: random.i32(0..500),
+                width: random.u32(1..4000),
+                height: random.u32(1..4000),
+            };
+            let (width, height) = (random.i32(1..4000), random.i32(1..4000));
+            let transform = format!("{source}@{width}x{height}");
+            let point = Point {
+                x: [0, width - 1, random.i32(0..width)][random.usize(..3)],
+                y: random.i32(0..height),
+            };
+            assert!(source.contains(resolve(&point.to_string(), &transform).unwrap()));
+            assert!(resolve(&format!("{width},0"), &transform).is_err());
+        }
+        assert_eq!(
+            resolve("10,20", "100,200,50x60@50x60"),
+            Ok(Point { x: 110, y: 220 })
+        );
+        assert_eq!(resolve("rect:10,20,100x40", ""), Ok(Point { x: 60, y: 40 }));
+    }
+}

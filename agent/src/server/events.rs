@@ -1,0 +1,95 @@
+//! The record of recent actions.
+
+use std::{
+    collections::VecDeque,
+    time::{Duration, SystemTime},
+};
+
+use deskbox_proto::{
+    Result, text,
+    units::to_wire,
+    v1::{ActionEvent, ActionResult, Step, StepResult, step::Action, step_result::Outcome},
+};
+use futures::{Stream, stream};
+use tokio::sync::watch;
+
+use crate::session::ScreenId;
+
+const KEPT: usize = 1000;
+const MAX_TEXT: usize = 1000;
+
+/// Oldest first.
+#[derive(Default)]
+pub struct Events(watch::Sender<VecDeque<ActionEvent>>);
+
+impl Events {
+    pub fn record(
+        &self,
+        screen: ScreenId,
+        mut action: Action,
+        result: &Result<ActionResult>,
+        started_at: SystemTime,
+        duration: Duration,
+    ) {
+        let cut = |long: &mut String| *long = text::shorten(long, MAX_TEXT);
+        match &mut action {
+            Action::Type(request) => cut(&mut request.text),
+            Action::Open(request) => cut(&mut request.url),
+            Action::Wallpaper(request) => request.data = bytes::Bytes::new(),
+            Action::SetClipboard(request) => {
+                cut(&mut request.text);
+                request.data = bytes::Bytes::new();
+            }
+            _ => {}
+        }
+        self.0.send_modify(|events| {
+            // The first number comes from the clock, so it is above all of an earlier server's.
+            let from_clock = || {
+                u64::try_from(
+                    started_at
+                        .duration_since(SystemTime::UNIX_EPOCH)
+                        .unwrap_or_default()
+                        .as_micros(),
+                )
+                .unwrap_or(0)
+            };
+            let sequence = events
+                .back()
+                .map_or_else(from_clock, |last| last.sequence + 1);
+            if events.len() == KEPT {
+                events.pop_front();
+            }
+            events.push_back(ActionEvent {
+                sequence,
+                started_at: Some(started_at.into()),
+                duration: Some(to_wire(duration)),
+                screen: screen.number(),
+                step: Some(Step {
+                    action: Some(action),
+                }),
+                outcome: Some(StepResult {
+                    outcome: Some(result.clone().map_or_else(Outcome::Error, Outcome::Result)),
+                }),
+            });
+        });
+    }
+
+    /// A reader that falls far behind sees a gap in the sequence.
+    pub fn after(&self, sequence: u64, follow: bool) -> impl Stream<Item = ActionEvent> + use<> {
+        stream::unfold(
+            (self.0.subscribe(), sequence),
+            move |(mut changes, after)| async move {
+                let has_news = |events: &VecDeque<ActionEvent>| {
+                    !follow || events.back().is_some_and(|last| last.sequence > after)
+                };
+                let events = changes.wait_for(has_news).await.ok()?;
+                let next = events
+                    .get(events.partition_point(|event| event.sequence <= after))?
+                    .clone();
+                drop(events);
+                let after = next.sequence;
+                Some((next, (changes, after)))
+            },
+        )
+    }
+}

@@ -1,0 +1,240 @@
+//! What all actions share: their flags, and how their results are shown.
+
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use clap::Args;
+use deskbox_proto::{
+    Context as _, Error, Result, json,
+    v1::{
+        ActRequest, ActResponse, ActionEvent, ActionResult, Capture, EventsRequest, Observe,
+        StepResult, step_result::Outcome,
+    },
+};
+use deskbox_sdk::Client;
+use serde_json::Value;
+
+use super::{Context, OnScreen, Selector, screenshots, windows};
+use crate::{
+    output::{note, write_data},
+    values,
+};
+
+const MAX_INPUT_BYTES: u64 = 32 << 20;
+
+#[derive(Args)]
+#[command(next_help_heading = "Result")]
+pub struct Acting {
+    /// Return once the input is sent, without settling and without a report
+    #[arg(long)]
+    no_wait: bool,
+    /// How long to wait for the desktop to settle [default: 3s]
+    #[arg(long, value_name = "D", value_parser = values::duration, conflicts_with = "no_wait")]
+    settle_timeout: Option<prost_types::Duration>,
+    /// Then save a screenshot
+    #[arg(long, value_name = "FILE")]
+    screenshot: Option<PathBuf>,
+    /// Makes it safe to run this command again: with the same id, the box acts only once
+    #[arg(long, value_name = "ID")]
+    request_id: Option<String>,
+}
+
+impl Acting {
+    pub fn observe(&self) -> Option<Observe> {
+        let capture = |file: &PathBuf| Capture {
+            format: screenshots::format_of(file).into(),
+            ..Capture::default()
+        };
+        Some(Observe {
+            settle: !self.no_wait,
+            timeout: self.settle_timeout,
+            screenshot: self.screenshot.as_ref().map(capture),
+        })
+    }
+
+    /// A screenshot that could not be saved is refused here, before anything has been done.
+    pub fn client(&self, context: &Context) -> Result<Client> {
+        self.screenshot
+            .as_deref()
+            .map_or(Ok(()), screenshots::check_place)?;
+        self.request_id
+            .as_ref()
+            .map_or(Ok(context.client.clone()), |id| {
+                context.client.with_request_id(id)
+            })
+    }
+
+    pub fn show(&self, context: &Context, response: tonic::Response<ActionResult>) -> Result<()> {
+        let mut result = response.into_inner();
+        self.save_screenshot(&mut result)?;
+        context.output.response(&result, describe)
+    }
+
+    fn save_screenshot(&self, result: &mut ActionResult) -> Result<()> {
+        match (&self.screenshot, &mut result.screenshot) {
+            (Some(file), Some(image)) => screenshots::save(file, &std::mem::take(&mut image.data)),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn describe(result: &ActionResult) -> String {
+    let page = result.page.iter().map(|page| match page.loaded {
+        true => format!("{:?} at {}", page.title, page.url),
+        false => format!("{} has not loaded: {}", page.url, page.note),
+    });
+    let window = result.window.iter().map(windows::describe);
+    page.chain(window)
+        .chain(result.report.iter().map(|report| report.summary.clone()))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// The contents of a file, or of standard input for `-`.
+pub fn read_input(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut read = |source: &mut dyn Read| source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes);
+    let length = match path == Path::new("-") {
+        true => read(&mut std::io::stdin()),
+        false => std::fs::File::open(path).and_then(|mut file| read(&mut file)),
+    };
+    match length.context(path.display())? as u64 > MAX_INPUT_BYTES {
+        true => Err(Error::exhausted("the input is over the limit of 32 MiB")),
+        false => Ok(bytes),
+    }
+}
+
+#[derive(Args)]
+pub struct Act {
+    #[command(flatten)]
+    place: OnScreen,
+    /// A JSON list such as [{"click": "640,400"}, {"type": "hi"}], or - for standard input
+    file: PathBuf,
+    /// Carry on after a step fails
+    #[arg(long)]
+    keep_going: bool,
+    #[command(flatten)]
+    acting: Acting,
+}
+
+impl Act {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let steps = match json::parse(&read_input(&self.file)?)
+            .map_err(|error| error.within(self.file.display()))?
+        {
+            Value::Array(steps) => steps,
+            _ => {
+                return Err(Error::invalid("a batch is a JSON list")
+                    .with_hint(r#"write one such as [{"click": "640,400"}, {"type": "hi"}]"#));
+            }
+        };
+        let steps = steps.iter().zip(1..).map(|(step, position)| {
+            json::decode_typed(step).map_err(|error| error.within(format_args!("step {position}")))
+        });
+        let OnScreen { r#box, screen } = self.place;
+        let request = ActRequest {
+            r#box,
+            screen,
+            steps: steps.collect::<Result<_>>()?,
+            keep_going: self.keep_going,
+            observe: self.acting.observe(),
+        };
+        let mut response = self
+            .acting
+            .client(context)?
+            .actions()
+            .act(request)
+            .await?
+            .into_inner();
+        response
+            .observation
+            .as_mut()
+            .map_or(Ok(()), |observation| {
+                self.acting.save_screenshot(observation)
+            })?;
+        context.output.response(&response, describe_batch)?;
+        for (step, position) in response.steps.into_iter().zip(1..) {
+            if let Some(Outcome::Error(error)) = step.outcome {
+                context
+                    .output
+                    .error(&error.within(format_args!("step {position}")));
+            }
+        }
+        Ok(if response.ok {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        })
+    }
+}
+
+fn describe_step(step: &StepResult) -> String {
+    match &step.outcome {
+        Some(Outcome::Result(result)) => Some(describe(result).replace('\n', "; "))
+            .filter(|text| !text.is_empty())
+            .unwrap_or("sent".to_owned()),
+        Some(Outcome::Error(error)) => format!("failed: {error}"),
+        _ => "skipped".to_owned(),
+    }
+}
+
+fn describe_batch(response: &ActResponse) -> String {
+    let steps = response
+        .steps
+        .iter()
+        .zip(1..)
+        .map(|(step, position)| format!("{position}. {}", describe_step(step)));
+    steps
+        .chain(response.observation.iter().map(describe))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+#[derive(Args)]
+pub struct Events {
+    #[command(flatten)]
+    selector: Selector,
+    /// Keep printing new ones
+    #[arg(short, long)]
+    follow: bool,
+}
+
+impl Events {
+    /// With `--json`, each is one line.
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let request = EventsRequest {
+            r#box: self.selector.r#box,
+            after: 0,
+            no_follow: !self.follow,
+        };
+        let mut events = context.client.actions().events(request).await?.into_inner();
+        let mut any = false;
+        while let Some(event) = events.message().await? {
+            any = true;
+            match context.output.json {
+                true => write_data(format!("{}\n", json::encode_typed(&event)).as_bytes())?,
+                false => context.output.response(&event, describe_event)?,
+            }
+        }
+        if !any {
+            note("there has been no action yet");
+        }
+        Ok(())
+    }
+}
+
+fn describe_event(event: &ActionEvent) -> String {
+    let step = json::encode_typed(&event.step.clone().unwrap_or_default());
+    let name = step
+        .as_object()
+        .and_then(|members| members.keys().next().cloned())
+        .unwrap_or_default();
+    format!(
+        "{} {name}: {}",
+        event.started_at.unwrap_or_default(),
+        describe_step(&event.outcome.clone().unwrap_or_default())
+    )
+}
