@@ -11,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
 use crate::transport::{CONNECTION_WINDOW_BYTES, FRAME_BYTES, STREAM_WINDOW_BYTES};
+use crate::{Error, Result};
 
 const HEADER_DEADLINE: Duration = Duration::from_secs(30);
 /// One connection carries every call to a box, and many of those are long-lived streams.
@@ -45,4 +46,13 @@ pub async fn connection(
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;
     }
+}
+
+/// Runs `work` in a task of its own, so that a caller who leaves does not cut it in half.
+pub async fn to_the_end<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    tokio::spawn(work)
+        .await
+        .map_err(|error| Error::internal(error.to_string()))?
 }

@@ -65,6 +65,7 @@ fn a_batch_is_checked_whole_and_stops_at_a_failure() {
         json!({"click": {"target": "1,1", "screen": 3}}),
         &["takes its screen"],
     );
+    refuse(json!({"wallpaper": "AAAA"}), &["not a usable PNG"]);
     refuse(json!({}), &["names no action"]);
     assert_eq!(page.ask("received"), json!([]));
 

@@ -115,3 +115,20 @@ fn open_says_why_a_page_has_not_loaded_and_gets_past_a_stuck_tab() {
     eventually(0, || desk.windows().len());
     assert_recovers();
 }
+
+#[test]
+fn ten_heavy_tabs_all_live() {
+    let home = Home::default();
+    let desk = home.start(&["--size", "1920x1080"]);
+    let heavy = "data:text/html,<body style='margin:0;height:20000px;background:linear-gradient(blue,blue)'>\
+        <script>ballast = new Uint8Array(50e6).fill(1)</script>";
+    for _ in 0..10 {
+        desk.ok("open", &[heavy, "--new-tab"]);
+    }
+    for _ in 0..9 {
+        desk.ok("key", &["ctrl+PageUp"]);
+        eventually(0x00_00ff, || {
+            desk.picture(&["--region", "900,600,1x1"]).pixel(0, 0)
+        });
+    }
+}

@@ -177,7 +177,8 @@ impl Screen {
             // Drawing wakes us too, and changes no window.
             let mut seen = None;
             activity.until(Instant::now() + patience, || {
-                match seen.replace(activity.windows_changed()) == seen {
+                let latest = activity.windows_changed();
+                match seen.replace(latest) == Some(latest) {
                     true => Ok(None),
                     false => windows.list().map(&pick),
                 }

@@ -60,6 +60,10 @@ impl Turn {
         windows::check(request)
     }
 
+    pub fn check_wallpaper(file: &[u8]) -> Result<()> {
+        wallpaper::open(file).map(drop)
+    }
+
     pub fn check_clipboard(request: &SetClipboardRequest) -> Result<()> {
         clipboard::check(request)
     }

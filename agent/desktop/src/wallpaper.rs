@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use deskbox_proto::{Error, Result, v1::Size};
-use image::{DynamicImage, ImageDecoder, ImageReader, Limits};
+use image::{DynamicImage, ImageDecoder, ImageReader};
 
 use crate::encode;
 
@@ -32,22 +32,31 @@ pub fn gradient(height: u32) -> (Vec<u32>, Size) {
     )
 }
 
+fn refuse(error: image::ImageError) -> Error {
+    Error::invalid(format!(
+        "the wallpaper is not a usable PNG or JPEG: {error}"
+    ))
+}
+
+/// Reads no more than the file's header.
+pub fn open(file: &[u8]) -> Result<impl ImageDecoder> {
+    let decoder = ImageReader::new(Cursor::new(file))
+        .with_guessed_format()?
+        .into_decoder()
+        .map_err(refuse)?;
+    match decoder.dimensions() {
+        (width, height) if u64::from(width) * u64::from(height) > MAX_PIXELS => {
+            Err(Error::invalid(format!(
+                "the wallpaper is {width}x{height}, and the limit is 64 megapixels"
+            )))
+        }
+        _ => Ok(decoder),
+    }
+}
+
 /// A PNG or JPEG file, scaled and cropped to cover the screen.
 pub fn cover(file: &[u8], screen: Size) -> Result<(Vec<u32>, Size)> {
-    let refuse = |error: image::ImageError| {
-        Error::invalid(format!(
-            "the wallpaper is not a usable PNG or JPEG: {error}"
-        ))
-    };
-    let mut reader = ImageReader::new(Cursor::new(file)).with_guessed_format()?;
-    reader.limits(Limits::default());
-    let mut decoder = reader.into_decoder().map_err(refuse)?;
-    let (width, height) = decoder.dimensions();
-    if u64::from(width) * u64::from(height) > MAX_PIXELS {
-        return Err(Error::invalid(format!(
-            "the wallpaper is {width}x{height}, and the limit is 64 megapixels"
-        )));
-    }
+    let mut decoder = open(file)?;
     let orientation = decoder.orientation().map_err(refuse)?;
     let mut picture = DynamicImage::from_decoder(decoder).map_err(refuse)?;
     picture.apply_orientation(orientation);

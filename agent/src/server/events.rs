@@ -16,6 +16,7 @@ use tokio::sync::watch;
 use crate::session::ScreenId;
 
 const KEPT: usize = 1000;
+const MAX_ARGUMENTS: usize = 20;
 const MAX_TEXT: usize = 1000;
 
 /// Oldest first.
@@ -34,6 +35,10 @@ impl Events {
         let cut = |long: &mut String| *long = text::shorten(long, MAX_TEXT);
         match &mut action {
             Action::Type(request) => cut(&mut request.text),
+            Action::Launch(request) => {
+                request.arguments.truncate(MAX_ARGUMENTS);
+                request.arguments.iter_mut().for_each(cut);
+            }
             Action::Open(request) => cut(&mut request.url),
             Action::Wallpaper(request) => request.data = bytes::Bytes::new(),
             Action::SetClipboard(request) => {

@@ -76,7 +76,8 @@ impl Plan {
             step::Action::SetClipboard(request) => {
                 Turn::check_clipboard(request).map(|()| Self::Clipboard(request.clone()))?
             }
-            step::Action::Wallpaper(request) => Self::Wallpaper(request.data.clone()),
+            step::Action::Wallpaper(request) => Turn::check_wallpaper(&request.data)
+                .map(|()| Self::Wallpaper(request.data.clone()))?,
             step::Action::Open(request) => Self::Open {
                 url: resolve_address(&request.url)?,
                 new_tab: request.new_tab,

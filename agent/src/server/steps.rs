@@ -1,4 +1,6 @@
 //! Running steps: act, settle, observe. A single action is a batch of one.
+//!
+//! Once begun, input runs to its end even if the caller leaves, so that no key stays down.
 
 use std::{
     sync::Arc,
@@ -8,6 +10,7 @@ use std::{
 use deskbox_desktop::{Screen, Turn};
 use deskbox_proto::{
     Error, Result,
+    serve::to_the_end,
     units::show_duration,
     v1::{
         ActRequest, ActResponse, ActionResult, Page, StepResult, Window, step, step_result::Outcome,
@@ -121,15 +124,6 @@ impl Server {
         })
         .await
     }
-}
-
-/// Once begun, input runs to its end even if the caller leaves, so that no key stays down.
-async fn to_the_end<T: Send + 'static>(
-    work: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T> {
-    tokio::spawn(work)
-        .await
-        .map_err(|error| Error::internal(error.to_string()))?
 }
 
 impl Run {

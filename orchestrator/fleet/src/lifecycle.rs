@@ -7,6 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use deskbox_proto::{
     Error, Result,
+    serve::to_the_end,
     v1::{
         BoxInfo, BoxRequest, BoxState, CreateBoxRequest, OpenRequest, agent_client::AgentClient,
         browser_client::BrowserClient,
@@ -165,13 +166,4 @@ async fn wait_until_ready(entry: &Entry) -> Result<()> {
         console.last_words()
     );
     Err(Error::new(error.code(), message).with_hint("`deskbox doctor` checks this host"))
-}
-
-/// Runs `work` in a task of its own, so that a caller who leaves does not cut it in half.
-async fn to_the_end<T: Send + 'static>(
-    work: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T> {
-    tokio::spawn(work)
-        .await
-        .map_err(|error| Error::internal(error.to_string()))?
 }
