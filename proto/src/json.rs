@@ -218,7 +218,15 @@ pub fn decode(descriptor: &MessageDescriptor, json: &Json) -> Result<DynamicMess
                 set_member(&mut message, field.name(), &Json::Array(vec![json.clone()]))?
             }
             Some(field) => set_member(&mut message, field.name(), json)?,
-            None => return Err(mismatch("an object", json)),
+            None => {
+                let names: Vec<_> = descriptor
+                    .fields()
+                    .map(|field| field.name().to_owned())
+                    .filter(|name| name != "box")
+                    .collect();
+                return Err(mismatch("an object", json)
+                    .with_hint(format!("its fields are: {}", names.join(", "))));
+            }
         },
     }
     Ok(message)

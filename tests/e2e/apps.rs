@@ -81,6 +81,33 @@ fn an_app_and_sound_can_be_added() {
         desk.ok("type", &[text]);
         desk.ok("key", &["ctrl+a", "ctrl+c"]);
         assert_eq!(desk.ok("clipboard get", &[]), text);
+        let dialog = desk.json("key", &["ctrl+s", "--settle-timeout", "20s"])["report"]["opened"]
+            [0]["frame"]
+            .take();
+        assert!(
+            dialog["y"].as_i64().unwrap() + dialog["height"].as_i64().unwrap() <= 800,
+            "{dialog}"
+        );
+        desk.ok("key", &["Escape"]);
+
+        assert_launches(&desk, &["libreoffice", "--", "--calc"], "Calc");
+        let table = "a\t\tb\n\tчай\t3\n\t\t東京\n".repeat(5);
+        desk.ok("type", &[&table]);
+        desk.ok(
+            "key",
+            &[
+                "Right",
+                "Right",
+                "z",
+                "Enter",
+                "ctrl+Home",
+                "ctrl+shift+End",
+                "ctrl+c",
+            ],
+        );
+        assert_eq!(desk.ok("clipboard get", &[]), table + "\t\tz");
+        desk.feed("wallpaper", &["-"], &deskbox_tests::Picture::noise(8, 8))
+            .refused(1, &["draws its own background"]);
         assert_launches(&desk, &["opengl"], "glxgears");
     }
 }

@@ -59,6 +59,8 @@ fn a_screenshot_goes_where_it_is_asked_to() {
         std::fs::read(&file).unwrap()
     );
     std::fs::remove_file(unnamed).unwrap();
+    desk.run("screenshot", &[&home.scratch("shot.gif")])
+        .refused(1, &["cannot be saved as gif"]);
     desk.run("screenshot", &["/no/such/folder/shot.png"])
         .refused(1, &["cannot save /no/such/folder/shot.png"]);
 }

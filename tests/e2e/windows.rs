@@ -122,3 +122,14 @@ fn waiting_for_a_class_and_hearing_of_what_happened_between_calls() {
     desk.ok("wait", &["--class", "lxterminal", "--gone"]);
     assert!(desk.windows().is_empty());
 }
+
+#[test]
+fn a_held_button_and_one_move_drag_a_window_by_its_title() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    desk.ok("window move", &[&desk.launch(&["editor"]), "100,100"]);
+    let steps = json!([{"move": "400,115"}, {"hold": "button:left"}, {"move": "500,215"}]);
+    desk.feed("act", &["-"], steps.to_string().as_bytes()).ok();
+    let frame = desk.windows()[0]["frame"].take();
+    assert_eq!([&frame["x"], &frame["y"]], [200, 200]);
+}

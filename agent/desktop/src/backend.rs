@@ -61,6 +61,8 @@ pub trait Shell: Send + Sync {
     fn resize(&self, size: Size) -> Result<()>;
     /// Repeats `pixels` across the background.
     fn set_wallpaper(&self, pixels: &[u32], size: Size) -> Result<()>;
+    /// Whether a program draws a background of its own over ours.
+    fn hides_wallpaper(&self) -> Result<bool>;
     /// Brackets the time in which the window manager and the panel start.
     fn set_starting(&self, starting: bool) -> Result<()>;
     /// Whether the window manager runs and the panel is drawn.

@@ -28,6 +28,7 @@ const CLICK_INTERVAL: Duration = Duration::from_millis(5);
 const DIALOG_CHECK: Duration = Duration::from_millis(200);
 /// A GTK button that a key has pushed stays down for 250 ms before it acts, and the file dialog pushes twice.
 const DIALOG_BUTTON: Duration = Duration::from_millis(800);
+const CELL_MOVE: Duration = Duration::from_millis(40);
 /// Drag and drop needs a few frames to learn what is under the pointer.
 const DRAG_REST: Duration = Duration::from_millis(60);
 /// A program that cannot be pinged has read its keys once it has stopped drawing for this long.
@@ -69,7 +70,13 @@ impl Hands<'_> {
         let mut random = action
             .seed
             .map_or_else(Rng::new, |seed| Rng::with_seed(seed.into()));
-        match (action.path.first(), action.motion) {
+        // Under a held button a move is a drag, and those begin only after some motion.
+        let motion = if action.motion == Motion::Unspecified && self.holds.has_button() {
+            Motion::Smooth
+        } else {
+            action.motion
+        };
+        match (action.path.first(), motion) {
             (None, _) => {}
             (Some(&to), Motion::Unspecified | Motion::Instant) => input.move_pointer(to)?,
             (Some(&to), motion) => self.travel(input.pointer()?, to, motion, &mut random)?,
@@ -106,9 +113,12 @@ impl Hands<'_> {
             Gesture::Paste(text) => {
                 self.minding_dialog(DIALOG_CHECK, || self.paste(text, keyboard))
             }
-            Gesture::Press(chords) => chords
-                .iter()
-                .try_for_each(|chord| self.press(chord, keyboard)),
+            Gesture::Press(chords) => {
+                let after_move = self.after_move()?;
+                chords
+                    .iter()
+                    .try_for_each(|chord| self.press(chord, keyboard).and_then(|()| after_move()))
+            }
             Gesture::Hold(what, duration) => self.hold(what, Instant::now() + *duration, keyboard),
             Gesture::Release(what) => self.holds.release(input, |held, _| match (what, held) {
                 (None, _) => true,
@@ -127,7 +137,11 @@ impl Hands<'_> {
     }
 
     fn type_text(&self, text: &[Symbol], delay: Duration, keyboard: &mut Keyboard) -> Result<()> {
-        let pause = || {
+        let after_move = self.after_move()?;
+        let pause = |typed: Symbol| {
+            if matches!(typed, Symbol::Function(_)) {
+                after_move()?;
+            }
             if delay.is_zero() {
                 Ok(())
             } else {
@@ -137,13 +151,31 @@ impl Hands<'_> {
         let (body, last_enter) = text.split_at(
             text.len() - usize::from(text.last() == Some(&Symbol::Function(Keysym::Return))),
         );
-        if !body.is_empty() {
+        if let Some(&last) = body.last() {
             self.minding_dialog(DIALOG_CHECK, || keyboard.type_text(body, pause))?;
-            last_enter.iter().try_for_each(|_| pause())?;
+            last_enter.iter().try_for_each(|_| pause(last))?;
         }
         last_enter
             .iter()
-            .try_for_each(|enter| self.press(&Chord(vec![*enter]), keyboard))
+            .try_for_each(|enter| self.press(&Chord(vec![*enter]), keyboard))?;
+        after_move()
+    }
+
+    /// What to do after a key that may have moved a cursor, before the next key.
+    ///
+    /// LibreOffice Calc merges and accelerates moves that come faster than a person's, and so puts
+    /// what follows in the wrong cell.
+    fn after_move(&self) -> Result<impl Fn() -> Result<()>> {
+        let is_calc = self
+            .backend
+            .windows
+            .list()?
+            .iter()
+            .any(|window| window.active && window.class == "libreoffice-calc");
+        Ok(move || match is_calc {
+            true => self.wait_for_keys().and_then(|()| self.pause(CELL_MOVE)),
+            false => Ok(()),
+        })
     }
 
     fn press(&self, chord: &Chord, keyboard: &mut Keyboard) -> Result<()> {

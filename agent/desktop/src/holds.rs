@@ -42,6 +42,13 @@ impl Holds {
         self.0.lock().is_empty()
     }
 
+    pub fn has_button(&self) -> bool {
+        self.0
+            .lock()
+            .iter()
+            .any(|(held, _)| matches!(held, Held::Button(_)))
+    }
+
     pub fn has_key(&self, code: KeyCode) -> bool {
         self.0
             .lock()

@@ -151,6 +151,10 @@ impl Turn {
     pub async fn set_wallpaper(&self, file: Bytes) -> Result<()> {
         self.screen
             .work(DISPLAY_DEADLINE, move |screen| {
+                if screen.backend.shell.hides_wallpaper()? {
+                    return Err(Error::unsupported("this desktop draws its own background")
+                        .with_hint("choose a wallpaper in the desktop's settings"));
+                }
                 let (pixels, size) = wallpaper::cover(&file, screen.size())?;
                 std::fs::write(&screen.wallpaper_file, file)
                     .context("cannot keep the wallpaper")?;

@@ -19,7 +19,9 @@ use crate::{
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
-/// A program that exits at once has handed over to a running copy, or has gone into the background.
+/// A program that exits at once may have gone into the background.
+const BACKGROUND_PATIENCE: Duration = Duration::from_secs(10);
+/// Or it has handed over to a running copy.
 const HANDOVER_PATIENCE: Duration = Duration::from_millis(1500);
 
 pub struct Launch {
@@ -30,8 +32,7 @@ pub struct Launch {
 
 impl Launch {
     pub fn check(request: &LaunchRequest) -> Result<Self> {
-        let mut catalog: Catalog = read_toml(CATALOG_PATH)?;
-        catalog.retain(|_, app| !app.command.is_empty());
+        let catalog = launchable()?;
         let name = request.app.to_lowercase();
         let mut argv = match catalog.get(&name) {
             Some(app)
@@ -89,11 +90,20 @@ impl Launch {
             window = &mut appearing => return window?.ok_or_else(no_window),
             ended = control::ask_for_job(&end) => ended?,
         };
-        if let Some(code @ 1..) = ended.exit_code {
+        let code = ended.exit_code.unwrap_or(0);
+        let ended_without = || {
             let words = logs::read(&job.name).unwrap_or_default().last_words();
-            return Err(Error::precondition(format!(
-                "{shown} ended with status {code} before it opened a window: {words}"
-            )));
+            let said = if words.is_empty() {
+                words
+            } else {
+                format!(": {words}")
+            };
+            Error::precondition(format!(
+                "{shown} ended with status {code} and opened no window{said}"
+            ))
+        };
+        if code != 0 {
+            return Err(ended_without());
         }
         let program = Path::new(&self.argv[0])
             .file_name()
@@ -109,11 +119,11 @@ impl Launch {
                     &program
                 })
         };
-        // With no copy running, its window is still to come.
+        // With no copy running, its window may still come.
         let patience = if before.iter().any(|window| is_copy(&window)) {
             HANDOVER_PATIENCE
         } else {
-            self.timeout
+            BACKGROUND_PATIENCE
         };
         match tokio::time::timeout(patience, appearing).await {
             Ok(window) => window?.ok_or_else(no_window),
@@ -123,12 +133,12 @@ impl Launch {
                 .iter()
                 .find(is_copy)
                 .map(|window| window.id)
-                .ok_or_else(no_window),
+                .ok_or_else(ended_without),
         }
     }
 
     fn suggest(&self, error: Error) -> Error {
-        match read_toml::<Catalog>(CATALOG_PATH) {
+        match launchable() {
             Ok(catalog) if error.hint.is_empty() => error.with_hint(text::suggest(
                 &self.app,
                 &catalog.keys().collect::<Vec<_>>(),
@@ -136,6 +146,12 @@ impl Launch {
             _ => error,
         }
     }
+}
+
+fn launchable() -> Result<Catalog> {
+    let mut catalog: Catalog = read_toml(CATALOG_PATH)?;
+    catalog.retain(|_, app| !app.command.is_empty());
+    Ok(catalog)
 }
 
 fn is_installed(package: &str) -> bool {

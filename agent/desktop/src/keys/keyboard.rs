@@ -38,8 +38,12 @@ impl<'a> Keyboard<'a> {
         }
     }
 
-    /// `pause` falls between keys, so that none is down long enough to repeat.
-    pub fn type_text(&mut self, text: &[Symbol], pause: impl Fn() -> Result<()>) -> Result<()> {
+    /// `pause` gets the symbol just typed. It falls between keys, so that none is down long enough to repeat.
+    pub fn type_text(
+        &mut self,
+        text: &[Symbol],
+        pause: impl Fn(Symbol) -> Result<()>,
+    ) -> Result<()> {
         let mut typed = 0;
         while typed < text.len() {
             let rest = &text[typed..];
@@ -50,7 +54,7 @@ impl<'a> Keyboard<'a> {
                 })?;
             for (index, &symbol) in rest[..count].iter().enumerate() {
                 if typed + index > 0 {
-                    pause()?;
+                    pause(text[typed + index - 1])?;
                 }
                 let stroke = self
                     .keymap()?
@@ -258,7 +262,7 @@ mod tests {
                 let mut keyboard = Keyboard::new(&reader, &reader);
                 match text[..] {
                     [single] => keyboard.press(&Chord(vec![single])).unwrap(),
-                    _ => keyboard.type_text(&text, || Ok(())).unwrap(),
+                    _ => keyboard.type_text(&text, |_| Ok(())).unwrap(),
                 }
                 keyboard.finish().unwrap();
                 sent.extend(text);

@@ -147,6 +147,9 @@ impl Symbol {
                 let known = NAMES.iter().flat_map(|(_, names)| names.iter().copied());
                 let hint = match text::closest(name, known).filter(|_| !name.contains(' ')) {
                     Some(known) => format!("did you mean `{known}`?"),
+                    None if name.contains(' ') => {
+                        "join a chord's keys with +, and give each chord separately".to_owned()
+                    }
                     None => "write a key such as Enter, F5 or ctrl+a; to write text, use `type`"
                         .to_owned(),
                 };

@@ -48,6 +48,20 @@ impl EwmhShell {
         }
     }
 
+    fn windows_of_kind(&self, kind: u32) -> Reply<Vec<Window>> {
+        let Link { atoms, root, .. } = &*self.link;
+        let mut found = Vec::new();
+        for window in self.link.numbers(*root, atoms._NET_CLIENT_LIST_STACKING)? {
+            found.extend(
+                self.link
+                    .numbers(window, atoms._NET_WM_WINDOW_TYPE)?
+                    .contains(&kind)
+                    .then_some(window),
+            );
+        }
+        Ok(found)
+    }
+
     /// A drawn panel has its launchers across its middle, where an undrawn one is a single colour.
     fn is_drawn(&self, window: Window) -> Reply<bool> {
         let connection = &self.link.connection;
@@ -180,15 +194,19 @@ impl Shell for EwmhShell {
         })
     }
 
+    fn hides_wallpaper(&self) -> Result<bool> {
+        Ok(!self
+            .windows_of_kind(self.link.atoms._NET_WM_WINDOW_TYPE_DESKTOP)?
+            .is_empty())
+    }
+
     fn is_painted(&self) -> Result<bool> {
         attempt(|| {
-            let Link { atoms, root, .. } = &*self.link;
             if !self.has_window_manager()? {
                 return Ok(false);
             }
-            for window in self.link.numbers(*root, atoms._NET_CLIENT_LIST_STACKING)? {
-                let kinds = self.link.numbers(window, atoms._NET_WM_WINDOW_TYPE)?;
-                if kinds.contains(&atoms._NET_WM_WINDOW_TYPE_DOCK) && self.is_drawn(window)? {
+            for panel in self.windows_of_kind(self.link.atoms._NET_WM_WINDOW_TYPE_DOCK)? {
+                if self.is_drawn(panel)? {
                     return Ok(true);
                 }
             }

@@ -56,6 +56,13 @@ impl Copy {
             return Err(Error::invalid("neither side is in a box")
                 .with_hint("write BOX:PATH, such as work:/tmp"));
         }
+        if self.source == "-" || self.destination == "-" {
+            return Err(
+                Error::invalid("cp does not use standard input or output").with_hint(
+                    "use `deskbox exec BOX -i -- tee PATH`, or `deskbox exec BOX -- cat PATH`",
+                ),
+            );
+        }
         let (mut progress, wanted) = (None, std::io::stderr().is_terminal());
         let report = move |done: u64, total: u64| {
             if wanted && total >= PROGRESS_FROM_BYTES {

@@ -76,6 +76,21 @@ pub fn format_of(file: &Path) -> ImageFormat {
     }
 }
 
+fn check_extension(file: &Path) -> Result<()> {
+    match file
+        .extension()
+        .unwrap_or_default()
+        .to_ascii_lowercase()
+        .to_str()
+    {
+        Some(other @ ("gif" | "webp" | "bmp" | "tif" | "tiff" | "avif" | "pdf" | "svg")) => Err(
+            Error::invalid(format!("a screenshot cannot be saved as {other}"))
+                .with_hint("name a .png or a .jpg file"),
+        ),
+        _ => Ok(()),
+    }
+}
+
 fn extension(image: &Image) -> &'static str {
     if image.mime_type == "image/jpeg" {
         ".jpg"
@@ -96,6 +111,7 @@ pub struct Screenshot {
 
 impl Screenshot {
     pub async fn run(self, context: &Context) -> Result<()> {
+        self.file.as_deref().map_or(Ok(()), check_extension)?;
         let OnScreen { r#box, screen } = self.place;
         let request = ScreenshotRequest {
             r#box,
@@ -192,6 +208,7 @@ fn folder_of(path: &Path) -> std::io::Result<PathBuf> {
 }
 
 pub fn check_place(path: &Path) -> Result<()> {
+    check_extension(path)?;
     match path.is_dir() || path == Path::new("-") {
         true => Err(Error::invalid(format!(
             "{} is not the name of a file",
