@@ -170,8 +170,6 @@ fn the_browser_makes_no_requests_of_its_own() {
             desk.json("open", &["http://site.test"])["page"]["title"],
             "hello"
         );
-        desk.run("open", &["--new-tab", &format!("http://{HOST}")])
-            .refused(1, &["ERR_CONNECTION_REFUSED"]);
         desk.ok(
             "wait",
             &[
@@ -182,5 +180,8 @@ fn the_browser_makes_no_requests_of_its_own() {
         let mut names = lookups.lock().unwrap().clone();
         names.dedup();
         assert_eq!(names, ["site.test"]);
+        // This comes last, because an error page reloads by itself.
+        desk.run("open", &["--new-tab", &format!("http://{HOST}")])
+            .refused(1, &["ERR_CONNECTION_REFUSED"]);
     });
 }

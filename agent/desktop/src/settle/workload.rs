@@ -16,6 +16,8 @@ use super::tasks::Task;
 const LEFTOVER_PATIENCE: Duration = Duration::from_millis(100);
 /// Beside an animation, only a thread that runs this long without sleeping stands out.
 const LONG_TASK: Duration = Duration::from_millis(24);
+/// One look can miss a job that is handing its work from one process to the next.
+const LOOKS_AT_A_JOB: usize = 5;
 const DEEPEST_ANCESTRY: usize = 64;
 const INIT: u32 = 1;
 
@@ -36,22 +38,29 @@ impl Workload {
         let mut workload = Self::default();
         let deadline = Instant::now() + LEFTOVER_PATIENCE;
         let mut always: Option<HashSet<u32>> = None;
+        let mut looks = 0;
         loop {
             let processes = Task::all();
-            workload.old = processes.keys().copied().collect();
-            let mut runnable = HashSet::new();
+            let earlier = std::mem::replace(&mut workload.old, processes.keys().copied().collect());
+            let (mut runnable, mut has_idle_job) = (HashSet::new(), false);
+            looks += 1;
             for process in workload.reached(&processes, clients) {
                 let threads = process.runnable_threads();
                 // A shell at its prompt leads its session, and is never a job.
                 let is_job = process.foreground.is_some() && process.group != process.session;
-                if is_job && (!threads.is_empty() || process.is_napping()) {
+                let is_newborn = looks > 1 && !earlier.contains(&process.id);
+                if is_job && (!threads.is_empty() || is_newborn || process.is_napping()) {
                     workload.background_jobs.insert(process.group);
                 } else {
+                    has_idle_job |= is_job;
                     runnable.extend(threads.into_iter().map(|(id, _)| id));
                 }
             }
             let always = always.get_or_insert_with(|| runnable.clone());
             always.retain(|id| runnable.contains(id));
+            if has_idle_job && looks < LOOKS_AT_A_JOB {
+                continue;
+            }
             if always.is_empty() || Instant::now() >= deadline {
                 workload.background_threads = std::mem::take(always);
                 return Ok(workload);
