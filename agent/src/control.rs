@@ -32,6 +32,8 @@ pub enum Request {
     Display(ScreenId),
     /// Starts the browser unless it runs, and is answered with its DevTools pipe.
     DevTools(ScreenId),
+    /// Answered with that pipe once somebody has started the browser.
+    AwaitBrowser(ScreenId),
     /// Shows pages in the browser, or a new window when there are none.
     Browse(ScreenId, Vec<String>),
     /// Starts a job. Without a name, it takes one from its program.

@@ -4,6 +4,7 @@
 //! child, and answers the API. `browser` is what the desktop's own launchers run.
 
 mod control;
+mod desk;
 mod files;
 mod init;
 mod invocation;

@@ -111,6 +111,13 @@ impl Rect {
         self.y.saturating_add_unsigned(self.height)
     }
 
+    pub fn middle(&self) -> Point {
+        Point {
+            x: self.x.saturating_add_unsigned(self.width / 2),
+            y: self.y.saturating_add_unsigned(self.height / 2),
+        }
+    }
+
     pub fn area(&self) -> u64 {
         u64::from(self.width) * u64::from(self.height)
     }

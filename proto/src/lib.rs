@@ -4,6 +4,7 @@ pub mod apps;
 pub mod archive;
 pub mod boot;
 pub mod catalog;
+mod element;
 mod error;
 mod geometry;
 pub mod json;

@@ -56,8 +56,7 @@ pub fn run(home: &Home, interfaces: &mut Interfaces) {
             arena.rest();
             let request = ScreenshotRequest {
                 r#box: desk.id.clone(),
-                capture: Some(capture),
-                screen: 0,
+                capture: Some(capture), ..ScreenshotRequest::default()
             };
             race.add(
                 &format!("deskbox, {form}"),

@@ -25,8 +25,7 @@ pub fn run(home: &Home, interfaces: &mut Interfaces) {
             GRPC => {
                 let observe = Some(Observe {
                     settle: true,
-                    timeout: None,
-                    screenshot: Some(Capture::default()),
+                    screenshot: Some(Capture::default()), ..Observe::default()
                 });
                 let request = ClickRequest {
                     r#box: desk.id.clone(),

@@ -1,140 +1,187 @@
 //! Chromium, through the DevTools protocol on a pipe.
+//!
+//! The browser's events keep a model of its tabs current, so that most questions need no call.
 
 mod address;
+mod capture;
 mod cdp;
-mod page;
+mod contexts;
+mod cookies;
+mod curl;
+mod document;
+mod downloads;
+mod evaluate;
+mod events;
+mod holder;
+mod login;
+mod logs;
+mod navigation;
+mod pending;
+mod placement;
+mod relay;
+mod scripts;
+mod tab;
+mod tabs;
 
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
 
-use deskbox_proto::{Error, Result, units::show_duration};
-use futures::{StreamExt, stream::FuturesUnordered};
-use serde::Deserialize;
-use serde_json::json;
-use tokio::net::UnixStream;
+use deskbox_proto::{Error, Result, units::show_duration, v1::Notice};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::{net::UnixStream, sync::watch};
 
 pub use address::resolve_address;
-use cdp::Connection;
-pub use page::Page;
+use cdp::{Connection, ROOT};
+pub use navigation::{History, Opening};
+pub use pending::Moment;
+pub use relay::Relay;
+pub use tab::Tab;
 
-/// How long a tab may take to say whether it is in front.
-const VISIBILITY_PATIENCE: Duration = Duration::from_secs(2);
-const START_PATIENCE: Duration = Duration::from_secs(15);
-const QUIT_PATIENCE: Duration = Duration::from_secs(2);
+/// Generous, because the browser may be starting on a busy machine.
+const BROWSER_DEADLINE: Duration = Duration::from_secs(30);
+const NOTICES_KEPT: usize = 50;
 
 pub struct Browser {
-    connection: Connection,
+    connection: Arc<Connection>,
+    /// A tab's own state is never locked first.
+    state: Mutex<State>,
+    /// Marked by each event.
+    changed: watch::Sender<()>,
+    /// The name through which pages report their timers.
+    binding: String,
+    corrections: Arc<placement::Corrections>,
+    relays: relay::Routes,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Target {
-    target_id: String,
-    r#type: String,
-    url: String,
+#[derive(Default)]
+struct State {
+    /// Oldest first.
+    tabs: Vec<Arc<Tab>>,
+    /// The sessions of tabs, of their pages and of their cross-site frames.
+    sessions: HashMap<String, Arc<Tab>>,
+    notices: VecDeque<Notice>,
+    downloads: downloads::Downloads,
+    /// The ids of the isolated contexts, by name.
+    contexts: BTreeMap<String, String>,
+    session_seeds: Vec<login::SessionSeed>,
+}
+
+impl State {
+    fn notice(&mut self, kind: &str, tab: Option<&Tab>, subject: &str, text: String) {
+        let tab = tab.map(Tab::id).unwrap_or_default();
+        // Only the end of a chain of redirects is news.
+        self.notices
+            .retain(|earlier| kind != "navigated" || earlier.kind != kind || earlier.tab != tab);
+        if self.notices.len() == NOTICES_KEPT {
+            self.notices.pop_front();
+        }
+        self.notices.push_back(Notice {
+            kind: kind.to_owned(),
+            tab,
+            subject: subject.to_owned(),
+            text,
+        });
+    }
 }
 
 impl Browser {
     /// Takes over a pipe, which an earlier server may have left in the middle of a message.
-    pub fn over(pipe: UnixStream) -> Self {
-        Self {
-            connection: Connection::over(pipe),
-        }
+    pub fn over(pipe: UnixStream) -> Arc<Self> {
+        let (connection, inbox) = Connection::over(pipe);
+        let browser = Arc::new(Self {
+            connection,
+            state: Mutex::default(),
+            changed: watch::Sender::default(),
+            binding: format!("_{:016x}", fastrand::u64(..)),
+            corrections: Arc::default(),
+            relays: relay::Routes::default(),
+        });
+        // Turning it off first ends the sessions of that server, so that each tab is announced again.
+        browser.connection.tell(
+            ROOT,
+            "Target.setAutoAttach",
+            json!({"autoAttach": false, "waitForDebuggerOnStart": false, "flatten": true}),
+        );
+        browser.attach_to_all(ROOT, "tab");
+        browser.watch_downloads(None);
+        let reader = browser.clone();
+        tokio::spawn(async move {
+            inbox.read_each(|message| reader.take(message)).await;
+            reader.connection.close();
+            reader.relays.close();
+            *reader.state.lock() = State::default();
+            reader.changed.send_replace(());
+        });
+        browser
     }
 
     pub fn is_closed(&self) -> bool {
         self.connection.is_closed()
     }
 
-    /// A new tab, or the one in front.
-    pub async fn tab(&self, new_tab: bool, timeout: Duration) -> Result<Page> {
-        let tab = async {
-            if new_tab {
-                self.new_tab().await
-            } else {
-                self.front_tab().await
-            }
-        };
-        match tokio::time::timeout(timeout, tab).await {
-            Ok(Ok(page)) => Ok(page),
-            // A browser that is quitting refuses calls for a moment before its pipe closes.
-            Ok(Err(error)) => {
-                let mut events = self.connection.events();
-                let _ = tokio::time::timeout(QUIT_PATIENCE, async {
-                    while events.next().await.is_ok() {}
-                })
-                .await;
-                Err(error)
-            }
-            Err(_) => Err(Error::timeout(format!(
-                "the browser did not answer within {}",
-                show_duration(timeout)
-            ))
-            .with_hint("see `deskbox logs BOX browser`")),
-        }
+    pub async fn closed(&self) {
+        let _ = self
+            .changed
+            .subscribe()
+            .wait_for(|()| self.is_closed())
+            .await;
     }
 
-    async fn new_tab(&self) -> Result<Page> {
-        let created = self
-            .connection
-            .call("Target.createTarget", json!({"url": "about:blank"}))
-            .await?;
-        Page::attach(
-            &self.connection,
-            created["targetId"].as_str().unwrap_or_default(),
+    /// What has happened since this was last asked.
+    pub fn take_notices(&self) -> Vec<Notice> {
+        self.state.lock().notices.drain(..).collect()
+    }
+
+    /// Tries `probe` now and after each event. The caller sets the deadline.
+    async fn until<T>(&self, probe: impl FnMut() -> Option<T>) -> Result<T> {
+        until(&self.changed, &self.connection, probe).await
+    }
+
+    pub async fn call_without_deadline(&self, method: &str, params: Value) -> Result<Value> {
+        self.connection.call(ROOT, method, params).await
+    }
+
+    async fn call(&self, method: &str, params: Value) -> Result<Value> {
+        within(
+            BROWSER_DEADLINE,
+            "the browser",
+            self.call_without_deadline(method, params),
         )
         .await
     }
+}
 
-    /// A tab that hangs, has crashed or shows a dialog cannot go anywhere, so then it is a new one.
-    async fn front_tab(&self) -> Result<Page> {
-        let tabs = self.tabs().await?;
-        let probe = async |tab: &Target| {
-            let page = Page::attach(&self.connection, &tab.target_id).await.ok()?;
-            let is_visible = page.is_visible().await.ok()?;
-            (is_visible || tabs.len() == 1).then_some(page)
-        };
-        let mut probes: FuturesUnordered<_> = tabs.iter().map(probe).collect();
-        let first_visible = async {
-            while let Some(found) = probes.next().await {
-                if found.is_some() {
-                    return found;
-                }
-            }
-            None
-        };
-        // A browser that has just started is slow, and its blank page cannot be hung.
-        let is_fresh =
-            matches!(&tabs[..], [only] if ["", "about:blank"].contains(&only.url.as_str()));
-        match tokio::time::timeout(
-            if is_fresh {
-                START_PATIENCE
-            } else {
-                VISIBILITY_PATIENCE
-            },
-            first_visible,
-        )
-        .await
-        {
-            Ok(Some(page)) => Ok(page),
-            _ => self.new_tab().await,
+async fn until<T>(
+    changed: &watch::Sender<()>,
+    connection: &Connection,
+    mut probe: impl FnMut() -> Option<T>,
+) -> Result<T> {
+    let mut changes = changed.subscribe();
+    loop {
+        if let Some(found) = probe() {
+            return Ok(found);
+        }
+        if connection.is_closed() || changes.changed().await.is_err() {
+            return Err(cdp::browser_closed());
         }
     }
+}
 
-    /// The open tabs, once there is one.
-    async fn tabs(&self) -> Result<Vec<Target>> {
-        let mut events = self.connection.events();
-        self.connection
-            .call("Target.setDiscoverTargets", json!({"discover": true}))
-            .await?;
-        loop {
-            let mut listed = self.connection.call("Target.getTargets", json!({})).await?;
-            let mut tabs: Vec<Target> =
-                serde_json::from_value(listed["targetInfos"].take()).unwrap_or_default();
-            tabs.retain(|target| target.r#type == "page" && !target.url.starts_with("devtools:"));
-            if !tabs.is_empty() {
-                return Ok(tabs);
-            }
-            events.next().await?;
-        }
-    }
+/// Gives up on `work` after `patience`, and says who did not answer.
+pub async fn within<T>(
+    patience: Duration,
+    who: &str,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let late = |_| {
+        Error::timeout(format!(
+            "{who} did not answer within {}",
+            show_duration(patience)
+        ))
+    };
+    tokio::time::timeout(patience, work).await.map_err(late)?
 }

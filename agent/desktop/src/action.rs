@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use deskbox_elements::{Locator, Target};
 use deskbox_proto::{
     Error, Result,
     json::short_form,
@@ -33,6 +34,8 @@ const LONGEST_HOLD: Duration = Duration::from_secs(60);
 pub struct Action {
     /// The pointer goes to the first point before the gesture, and a drag goes on through the rest.
     pub(crate) path: Vec<Point>,
+    /// The elements that some of the path stands for, by position. Their points are set once they are found.
+    elements: Vec<(usize, Locator)>,
     pub(crate) motion: Motion,
     pub(crate) seed: Option<u32>,
     /// Keys that stay down through the gesture.
@@ -76,6 +79,35 @@ impl Action {
             .try_for_each(|point| target::check_within(*point, screen, "screen"))
     }
 
+    pub fn elements(&self) -> &[(usize, Locator)] {
+        &self.elements
+    }
+
+    pub fn place(&mut self, position: usize, point: Point) {
+        self.path[position] = point;
+    }
+
+    /// Whether it would be lost on a disabled element.
+    pub fn is_click(&self) -> bool {
+        matches!(self.gesture, Gesture::Click { .. })
+    }
+
+    fn along<'a>(targets: impl IntoIterator<Item = &'a String>, transform: &str) -> Result<Self> {
+        let mut action = Self::default();
+        for (position, written) in targets.into_iter().enumerate() {
+            action
+                .path
+                .push(match target::resolve(written, transform)? {
+                    Target::Point(point) => point,
+                    Target::Element(locator) => {
+                        action.elements.push((position, locator));
+                        Point::default()
+                    }
+                });
+        }
+        Ok(action)
+    }
+
     fn of(gesture: Gesture) -> Self {
         Self {
             gesture,
@@ -116,12 +148,10 @@ impl TryFrom<&MoveRequest> for Action {
     type Error = Error;
 
     fn try_from(request: &MoveRequest) -> Result<Self> {
-        let path = vec![target::resolve(&request.target, &request.transform)?];
         Ok(Self {
-            path,
             motion: request.motion(),
             seed: request.seed,
-            ..Self::default()
+            ..Self::along([&request.target], &request.transform)?
         })
     }
 }
@@ -131,7 +161,6 @@ impl TryFrom<&ClickRequest> for Action {
 
     fn try_from(request: &ClickRequest) -> Result<Self> {
         Ok(Self {
-            path: vec![target::resolve(&request.target, &request.transform)?],
             motion: request.motion(),
             seed: request.seed,
             held: parse_held(&request.hold)?,
@@ -139,6 +168,7 @@ impl TryFrom<&ClickRequest> for Action {
                 button: button(request.button)?,
                 count: bounded_count("count", request.count, 1, MAX_CLICKS)?,
             },
+            ..Self::along([&request.target], &request.transform)?
         })
     }
 }
@@ -149,19 +179,15 @@ impl TryFrom<&DragRequest> for Action {
     fn try_from(request: &DragRequest) -> Result<Self> {
         if !(2..=MAX_PATH).contains(&request.path.len()) {
             return Err(Error::invalid(format!(
-                "a drag takes from 2 to {MAX_PATH} points"
+                "a drag takes from 2 to {MAX_PATH} targets"
             )));
         }
         Ok(Self {
-            path: request
-                .path
-                .iter()
-                .map(|point| target::resolve(point, &request.transform))
-                .collect::<Result<_>>()?,
             motion: request.motion(),
             seed: request.seed,
             held: parse_held(&request.hold)?,
             gesture: Gesture::Drag(button(request.button)?),
+            ..Self::along(&request.path, &request.transform)?
         })
     }
 }
@@ -180,15 +206,16 @@ impl TryFrom<&ScrollRequest> for Action {
             (0, pixels) => (pixels.saturating_add(PIXELS_PER_NOTCH / 2) / PIXELS_PER_NOTCH).max(1),
             _ => return Err(Error::invalid("give `notches` or `pixels`, not both")),
         };
-        let target = (!request.target.is_empty())
-            .then(|| target::resolve(&request.target, &request.transform));
         Ok(Self {
-            path: target.into_iter().collect::<Result<_>>()?,
             held: parse_held(&request.hold)?,
-            ..Self::of(Gesture::Scroll {
+            gesture: Gesture::Scroll {
                 direction,
                 notches: bounded_count("notches", notches, 3, MAX_NOTCHES)?,
-            })
+            },
+            ..Self::along(
+                Some(&request.target).filter(|target| !target.is_empty()),
+                &request.transform,
+            )?
         })
     }
 }

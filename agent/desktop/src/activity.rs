@@ -29,6 +29,8 @@ pub enum Event {
     Answer(Ping),
     /// A program took a selection that we offer.
     Pasted,
+    /// Input has been sent.
+    Input,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +63,11 @@ struct State {
     windows_changed: Option<Instant>,
     answers: VecDeque<Ping>,
     pastes: u64,
+    /// When input was last sent, and when something other than a caret was last drawn.
+    last_input: Option<Instant>,
+    last_drawing: Option<Instant>,
+    /// Input before this has been read by its program.
+    caught_up: Option<Instant>,
 }
 
 pub fn display_lost() -> Error {
@@ -91,6 +98,9 @@ impl State {
         {
             next.area = next.area.union(oldest.area);
         }
+        if !damage.is_caret() {
+            self.last_drawing = Some(damage.at);
+        }
         self.damage.push_front(damage);
     }
 }
@@ -111,6 +121,7 @@ impl Activity {
                 state.answers.push_front(ping);
             }
             Event::Pasted => state.pastes += 1,
+            Event::Input => state.last_input = Some(Instant::now()),
         }
         self.changed.notify_all();
     }
@@ -144,6 +155,21 @@ impl Activity {
 
     pub fn windows_changed(&self) -> Option<Instant> {
         self.state.lock().windows_changed
+    }
+
+    pub fn is_untouched_since(&self, moment: Instant) -> bool {
+        let state = self.state.lock();
+        state
+            .last_input
+            .max(state.last_drawing)
+            .max(state.windows_changed)
+            < Some(moment)
+    }
+
+    /// Whether input has been sent since this was last asked.
+    pub fn take_unread_input(&self) -> bool {
+        let state = &mut *self.state.lock();
+        state.caught_up.replace(Instant::now()) < state.last_input
     }
 
     pub fn has_answered(&self, ping: Ping) -> bool {

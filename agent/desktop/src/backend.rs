@@ -61,6 +61,9 @@ pub trait Shell: Send + Sync {
     fn resize(&self, size: Size) -> Result<()>;
     /// Repeats `pixels` across the background.
     fn set_wallpaper(&self, pixels: &[u32], size: Size) -> Result<()>;
+    /// Puts bright bars over everything, and gives their ids.
+    fn show_bars(&self, bars: &[Rect]) -> Result<Vec<u32>>;
+    fn remove_bars(&self, ids: &[u32]) -> Result<()>;
     /// Whether a program draws a background of its own over ours.
     fn hides_wallpaper(&self) -> Result<bool>;
     /// Brackets the time in which the window manager and the panel start.

@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range};
 use deskbox_proto::{
     Error, Result,
     units::bounded_count,
-    v1::{self, Image, ImageFormat, Point, Rect, Size},
+    v1::{self, Element, Image, ImageFormat, Point, Rect, Size},
 };
 
 use crate::{
@@ -32,6 +32,8 @@ pub struct Shot {
     format: ImageFormat,
     quality: u8,
     pointer: bool,
+    /// Present when marks are wanted. The caller finds the elements.
+    pub marks: Option<Vec<Element>>,
 }
 
 impl TryFrom<v1::Capture> for Shot {
@@ -67,6 +69,7 @@ impl TryFrom<v1::Capture> for Shot {
                 .try_into()
                 .unwrap_or(100),
             pointer: capture.pointer,
+            marks: capture.marks.then(Vec::new),
         })
     }
 }
@@ -89,7 +92,7 @@ impl Shot {
         let scale = self
             .max_size
             .map_or(self.scale, |most| self.scale.min(f64::from(most) / longest));
-        if longest * scale > LONGEST_EDGE {
+        if longest * scale > LONGEST_EDGE.max(longest) {
             return Err(Error::invalid(format!(
                 "at scale {scale} the image would be over {LONGEST_EDGE} pixels long"
             )));
@@ -187,9 +190,20 @@ impl Camera {
         let data = loop {
             let Size { width, height } = attempt.size;
             let (width, height) = (width as usize, height as usize);
-            let resized = (attempt.size != source.size())
+            let mut resized = (attempt.size != source.size())
                 .then(|| encode::resized(&pixels, source.size(), attempt.size, Fit::Stretch))
                 .transpose()?;
+            if let Some(marks) = &shot.marks {
+                let transform = Transform {
+                    source,
+                    size: attempt.size,
+                };
+                crate::marks::draw(
+                    resized.get_or_insert_with(|| pixels.to_vec()),
+                    transform,
+                    marks,
+                );
+            }
             let is_whole_screen = resized.is_none() && matches!(pixels, Cow::Borrowed(_));
             let pixels = resized.as_deref().unwrap_or(&pixels);
             let data = match attempt.format {
@@ -217,6 +231,16 @@ impl Camera {
             .to_owned(),
             size: Some(attempt.size),
             source: Some(source),
+            marks: shot
+                .marks
+                .iter()
+                .flatten()
+                .filter(|mark| {
+                    mark.rect
+                        .is_some_and(|rect| rect.intersection(source).is_some())
+                })
+                .cloned()
+                .collect(),
             transform: Transform {
                 source,
                 size: attempt.size,

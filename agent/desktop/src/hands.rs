@@ -86,6 +86,7 @@ impl Hands<'_> {
             .hold(&action.held)
             .and_then(|_| self.send(action, &mut keyboard, &mut random));
         let released = keyboard.finish();
+        self.backend.activity.record(crate::activity::Event::Input);
         sent.and(released).and(input.flush())?;
         action
             .path

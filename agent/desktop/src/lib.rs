@@ -1,4 +1,4 @@
-//! Screens and input.
+//! Screens, input and native widgets.
 //!
 //! A backend supplies primitives only. Key parsing, typing, motion, settling and encoding sit above
 //! the traits in `backend`, and are written once.
@@ -12,18 +12,22 @@ mod encode;
 mod hands;
 mod holds;
 mod keys;
+mod marks;
 mod motion;
+mod picture;
 mod screen;
 mod settle;
 mod target;
 mod turn;
 mod wallpaper;
+mod widgets;
 mod windows;
 mod x11;
 
 pub use action::Action;
 pub use camera::Shot;
 pub use screen::{Screen, blocking};
-pub use settle::{Baseline, Task};
+pub use settle::{Baseline, Task, summarize};
 pub use turn::Turn;
+pub use widgets::{BusAccess, Widgets};
 pub use x11::set_size as set_x11_size;

@@ -16,12 +16,22 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 
 use crate::{
-    Shot, Turn, activity::display_lost, backend::Backend, camera::Camera, clipboard, holds::Holds,
-    turn::Memory, wallpaper, windows, x11,
+    Shot, Turn,
+    activity::display_lost,
+    backend::{Backend, Peer},
+    camera::Camera,
+    clipboard,
+    holds::Holds,
+    marks,
+    turn::Memory,
+    wallpaper, windows, x11,
 };
 
 /// How long the display may take over something that needs no waiting.
 pub(crate) const DISPLAY_DEADLINE: Duration = Duration::from_secs(20);
+
+const CATCH_UP_PATIENCE: Duration = Duration::from_millis(300);
+const OUTLINE: u32 = 3;
 
 pub struct Screen {
     pub(crate) backend: Backend,
@@ -152,6 +162,44 @@ impl Screen {
                 }
             },
         )
+    }
+
+    /// Changes whenever something is drawn.
+    pub fn drawn(&self) -> tokio::sync::watch::Receiver<()> {
+        self.backend.activity.drawn()
+    }
+
+    /// The windows, once their programs have read the input that was sent without settling.
+    pub async fn windows_after_input(self: &Arc<Self>) -> Result<Vec<Window>> {
+        self.work(Duration::ZERO, |screen| {
+            if screen.backend.activity.take_unread_input() {
+                for peer in [Peer::WindowManager, Peer::FocusedClient] {
+                    screen.backend.caught_up(peer, CATCH_UP_PATIENCE)?;
+                }
+            }
+            screen.backend.windows.list()
+        })
+        .await
+    }
+
+    /// Draws a frame around a part of the screen, and takes it away after `time`.
+    pub async fn outline(self: &Arc<Self>, rect: Rect, time: Duration) -> Result<()> {
+        let bars = marks::edges(rect.grown(OUTLINE.cast_signed()), OUTLINE);
+        let shown = self
+            .work(Duration::ZERO, move |screen| {
+                screen.backend.shell.show_bars(&bars)
+            })
+            .await?;
+        let screen = self.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(time).await;
+            screen
+                .work(Duration::ZERO, move |screen| {
+                    screen.backend.shell.remove_bars(&shown)
+                })
+                .await
+        });
+        Ok(())
     }
 
     pub async fn pointer(self: &Arc<Self>) -> Result<Point> {

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use deskbox_elements::Target;
 use deskbox_proto::{
     Error, Result, text,
     v1::{Point, Rect, Size},
@@ -45,6 +46,22 @@ impl FromStr for Transform {
 }
 
 impl Transform {
+    /// The part of the image that shows a part of the screen.
+    pub fn to_image(self, rect: Rect) -> Option<Rect> {
+        let shown = rect.intersection(self.source)?;
+        let scaled = |length: u32, image: u32, screen: u32| {
+            u32::try_from(u64::from(length) * u64::from(image) / u64::from(screen)).unwrap_or(0)
+        };
+        let across = |length| scaled(length, self.size.width, self.source.width);
+        let down = |length| scaled(length, self.size.height, self.source.height);
+        Some(Rect {
+            x: across(shown.x.abs_diff(self.source.x)).cast_signed(),
+            y: down(shown.y.abs_diff(self.source.y)).cast_signed(),
+            width: across(shown.width).max(1),
+            height: down(shown.height).max(1),
+        })
+    }
+
     /// The screen's pixel under the middle of an image's pixel.
     fn to_screen(self, point: Point) -> Result<Point> {
         check_within(point, self.size, "image")?;
@@ -60,22 +77,14 @@ impl Transform {
     }
 }
 
-/// The point of the screen that a target names. An empty transform means the screen's own pixels.
-pub fn resolve(target: &str, transform: &str) -> Result<Point> {
-    let point = match target.trim().strip_prefix("rect:") {
-        Some(rect) => {
-            let rect: Rect = rect.parse()?;
-            Point {
-                x: rect.x.saturating_add_unsigned(rect.width / 2),
-                y: rect.y.saturating_add_unsigned(rect.height / 2),
-            }
-        }
-        None => target.parse()?,
-    };
-    if transform.is_empty() {
-        Ok(point)
-    } else {
-        transform.parse::<Transform>()?.to_screen(point)
+/// A target, with a point in the screen's pixels. An empty transform means that it is given in those.
+pub fn resolve(target: &str, transform: &str) -> Result<Target> {
+    match target.parse()? {
+        Target::Point(point) if !transform.is_empty() => transform
+            .parse::<Transform>()?
+            .to_screen(point)
+            .map(Target::Point),
+        target => Ok(target),
     }
 }
 
@@ -111,13 +120,14 @@ mod tests {
                 x: [0, width - 1, random.i32(0..width)][random.usize(..3)],
                 y: random.i32(0..height),
             };
-            assert!(source.contains(resolve(&point.to_string(), &transform).unwrap()));
+            assert!(
+                matches!(resolve(&point.to_string(), &transform), Ok(Target::Point(point)) if source.contains(point))
+            );
             assert!(resolve(&format!("{width},0"), &transform).is_err());
         }
         assert_eq!(
             resolve("10,20", "100,200,50x60@50x60"),
-            Ok(Point { x: 110, y: 220 })
+            Ok(Target::Point(Point { x: 110, y: 220 }))
         );
-        assert_eq!(resolve("rect:10,20,100x40", ""), Ok(Point { x: 60, y: 40 }));
     }
 }

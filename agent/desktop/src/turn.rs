@@ -184,10 +184,16 @@ impl Turn {
     }
 
     /// Waits for up to `patience` until the desktop has finished reacting, and says what changed.
-    pub async fn settle(&mut self, mut baseline: Baseline, patience: Duration) -> Result<Report> {
+    pub async fn settle(
+        &mut self,
+        mut baseline: Baseline,
+        patience: Duration,
+        other_work: impl Fn() -> Option<String> + Send + 'static,
+    ) -> Result<Report> {
         let started = baseline.started();
         let settle = move |screen: &Screen| {
-            let settled = baseline.settle(&screen.backend, Instant::now() + patience)?;
+            let settled =
+                baseline.settle(&screen.backend, Instant::now() + patience, other_work)?;
             let area = screen
                 .camera
                 .lock()

@@ -28,7 +28,10 @@ use crate::session::{ScreenId, User};
 const PIPE_DESCRIPTORS: [i32; 2] = [3, 4];
 
 #[derive(Default)]
-pub struct BrowserSlot(Mutex<Option<Running>>);
+pub struct BrowserSlot {
+    running: Mutex<Option<Running>>,
+    started: tokio::sync::Notify,
+}
 
 struct Running {
     pid: Pid,
@@ -37,12 +40,22 @@ struct Running {
 
 impl BrowserSlot {
     pub fn pid(&self) -> Option<Pid> {
-        self.0.lock().as_ref().map(|running| running.pid)
+        self.running.lock().as_ref().map(|running| running.pid)
+    }
+
+    pub async fn started(&self) -> Arc<UnixStream> {
+        loop {
+            let started = self.started.notified();
+            match self.open_pipe() {
+                Some(pipe) => return pipe,
+                None => started.await,
+            }
+        }
     }
 
     /// The pipe of a running browser. It closes a moment before its process can be reaped.
     fn open_pipe(&self) -> Option<Arc<UnixStream>> {
-        let pipe = self.0.lock().as_ref()?.pipe.clone();
+        let pipe = self.running.lock().as_ref()?.pipe.clone();
         let hung_up = poll(
             &mut [PollFd::new(&pipe, PollFlags::RDHUP)],
             Some(&Timespec::default()),
@@ -116,10 +129,14 @@ fn start(init: &Arc<Init>, screen: ScreenId, urls: &[String]) -> io::Result<Arc<
 
     let child = init.reaper.spawn(command)?;
     let (pid, pipe) = (child.pid, Arc::new(ours));
-    *init.screens[screen.index()].browser.0.lock() = Some(Running {
+    *init.screens[screen.index()].browser.running.lock() = Some(Running {
         pid,
         pipe: pipe.clone(),
     });
+    init.screens[screen.index()]
+        .browser
+        .started
+        .notify_waiters();
     let init = init.clone();
     tokio::spawn(async move {
         note(format_args!(
@@ -129,7 +146,7 @@ fn start(init: &Arc<Init>, screen: ScreenId, urls: &[String]) -> io::Result<Arc<
         ));
         init.screens[screen.index()]
             .browser
-            .0
+            .running
             .lock()
             .take_if(|running| running.pid == pid);
     });

@@ -192,6 +192,13 @@ async fn answer_request(init: Arc<Init>, mut stream: UnixStream) {
                 .map(|open| pipe = Some(open))
                 .map(|()| Vec::new())
         }
+        Request::AwaitBrowser(screen) => tokio::select! {
+            open = init.screens[screen.index()].browser.started() => {
+                pipe = Some(open);
+                Ok(Vec::new())
+            }
+            _ = stream.read_u8() => return,
+        },
         Request::Spawn(name, invocation) => {
             jobs::spawn(&init, name, &invocation).map(|job| vec![job])
         }

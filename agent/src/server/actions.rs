@@ -1,8 +1,8 @@
-//! The handlers for batches, their record, and the browser.
+//! The handlers for batches and their record.
 
 use deskbox_proto::v1::{
-    ActRequest, ActResponse, ActionEvent, ActionResult, EventsRequest, OpenRequest,
-    actions_server::Actions, browser_server::Browser, step::Action,
+    ActRequest, ActResponse, ActionEvent, ActionResult, EventsRequest, actions_server::Actions,
+    step::Action,
 };
 use futures::StreamExt;
 use tonic::{Request, Response};
@@ -31,12 +31,5 @@ impl Actions for Server {
                 .map(Ok)
                 .boxed(),
         ))
-    }
-}
-
-#[tonic::async_trait]
-impl Browser for Server {
-    async fn open(&self, request: Request<OpenRequest>) -> Reply<ActionResult> {
-        self.reply(Action::Open(request.into_inner())).await
     }
 }

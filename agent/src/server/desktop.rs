@@ -19,10 +19,15 @@ use futures::StreamExt;
 use tonic::{Request, Response};
 
 use super::{Replies, Reply, Server};
+use crate::desk::Desk;
 
 impl Server {
-    pub(super) async fn screen(&self, number: u32) -> Result<Arc<Screen>> {
+    pub(super) async fn desk(&self, number: u32) -> Result<Arc<Desk>> {
         self.screens.get(number.try_into()?).await
+    }
+
+    pub(super) async fn screen(&self, number: u32) -> Result<Arc<Screen>> {
+        Ok(self.desk(number).await?.screen.clone())
     }
 }
 
@@ -31,15 +36,20 @@ impl Desktop for Server {
     type FramesStream = Replies<ScreenshotResponse>;
 
     async fn screenshot(&self, request: Request<ScreenshotRequest>) -> Reply<ScreenshotResponse> {
-        let request = request.into_inner();
-        let shot = Shot::try_from(request.capture.unwrap_or_default())?;
-        let image = self.screen(request.screen).await?.screenshot(shot).await?;
-        Ok(Response::new(ScreenshotResponse { image: Some(image) }))
+        Ok(Response::new(
+            self.desk(request.get_ref().screen)
+                .await?
+                .screenshot(request.into_inner())
+                .await?,
+        ))
     }
 
     async fn frames(&self, request: Request<FramesRequest>) -> Reply<Self::FramesStream> {
         let request = request.into_inner();
         let shot = Shot::try_from(request.capture.unwrap_or_default())?;
+        if shot.marks.is_some() {
+            return Err(Error::invalid("frames take no marks").into());
+        }
         let interval =
             Duration::from_secs(1) / bounded_count("max_rate", request.max_rate, 30, 120)?;
         let frames = self.screen(request.screen).await?.frames(shot, interval);
@@ -48,6 +58,7 @@ impl Desktop for Server {
                 .map(|image| {
                     Ok(ScreenshotResponse {
                         image: Some(image?),
+                        ..ScreenshotResponse::default()
                     })
                 })
                 .boxed(),

@@ -5,6 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use deskbox_elements::PASSWORD_MASK;
 use deskbox_proto::{
     Result, text,
     units::to_wire,
@@ -40,6 +41,21 @@ impl Events {
                 request.arguments.iter_mut().for_each(cut);
             }
             Action::Open(request) => cut(&mut request.url),
+            Action::Eval(request) => cut(&mut request.script),
+            Action::Wait(request) => cut(&mut request.js),
+            Action::Fill(request) => {
+                // A fill that failed may have been meant for a password's field.
+                let element = result
+                    .as_ref()
+                    .ok()
+                    .and_then(|result| result.element.as_ref());
+                match element
+                    .is_some_and(|element| element.states.iter().all(|state| state != "password"))
+                {
+                    true => cut(&mut request.value),
+                    false => PASSWORD_MASK.clone_into(&mut request.value),
+                }
+            }
             Action::Wallpaper(request) => request.data = bytes::Bytes::new(),
             Action::SetClipboard(request) => {
                 cut(&mut request.text);
@@ -47,6 +63,8 @@ impl Events {
             }
             _ => {}
         }
+        let mut result = result.clone();
+        result.iter_mut().for_each(|result| cut(&mut result.value));
         self.0.send_modify(|events| {
             // The first number comes from the clock, so it is above all of an earlier server's.
             let from_clock = || {
@@ -73,7 +91,7 @@ impl Events {
                     action: Some(action),
                 }),
                 outcome: Some(StepResult {
-                    outcome: Some(result.clone().map_or_else(Outcome::Error, Outcome::Result)),
+                    outcome: Some(result.map_or_else(Outcome::Error, Outcome::Result)),
                 }),
             });
         });

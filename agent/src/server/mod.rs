@@ -1,7 +1,11 @@
 //! The server: thin RPC handlers over the screens, the browser, processes and files.
 
 mod actions;
+mod browser;
+mod browsing;
 mod desktop;
+mod devtools;
+mod elements;
 mod events;
 mod files;
 mod launch;
@@ -9,7 +13,9 @@ mod plan;
 mod processes;
 mod requests;
 mod screens;
+mod site_data;
 mod steps;
+mod waiting;
 
 use std::{os::fd::AsFd, sync::Arc};
 
@@ -23,8 +29,11 @@ use deskbox_proto::{
         browser_server::BrowserServer,
         clipboard_server::ClipboardServer,
         desktop_server::DesktopServer,
+        dev_tools_server::DevToolsServer,
+        elements_server::ElementsServer,
         files_server::FilesServer,
         processes_server::ProcessesServer,
+        site_data_server::SiteDataServer,
         windows_server::WindowsServer,
     },
 };
@@ -59,7 +68,7 @@ pub async fn run() -> Result<()> {
     crate::process::end_abandoned();
     let server = Server {
         session: Session::load()?.into(),
-        screens: Arc::default(),
+        screens: Arc::new(Screens::new()),
         events: Arc::default(),
     };
     ScreenId::first(server.session.boot.screens).for_each(|screen| server.screens.connect(screen));
@@ -69,6 +78,9 @@ pub async fn run() -> Result<()> {
         .add_service(WindowsServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(ClipboardServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(BrowserServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(ElementsServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(SiteDataServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(DevToolsServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(ActionsServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(FilesServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(ProcessesServer::new(server).max_decoding_message_size(most))

@@ -3,29 +3,30 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use deskbox_browser::resolve_address;
+use deskbox_browser::{History, Opening, Tab};
 use deskbox_desktop::{Action, Shot, Turn};
+use deskbox_elements::Locator;
 use deskbox_proto::{
-    Error, Result,
+    Result,
     units::{LONGEST_WAIT, bounded_duration, check_screen_size},
-    v1::{ChangeWindowRequest, Observe, SetClipboardRequest, Size, WaitRequest, step},
+    v1::{ChangeWindowRequest, Observe, SetClipboardRequest, Size, step},
 };
 
-use super::launch::Launch;
+use super::{
+    browsing::{BrowserStep, Browsing},
+    launch::Launch,
+    waiting::Wait,
+};
+use crate::desk::{Operation, Search};
 
 const DEFAULT_SETTLE: Duration = Duration::from_secs(3);
-const DEFAULT_STILL: Duration = Duration::from_millis(300);
-const DEFAULT_WAIT: Duration = Duration::from_secs(10);
-const DEFAULT_OPEN: Duration = Duration::from_secs(30);
+pub const DEFAULT_BROWSING: Duration = Duration::from_secs(30);
 
 pub enum Plan {
-    Input(Action),
+    Input(Action, Search),
+    Element(Locator, Search, Operation),
+    Browse(Browsing),
     Wait(Wait),
-    Open {
-        url: String,
-        new_tab: bool,
-        timeout: Duration,
-    },
     Launch(Launch),
     Window(ChangeWindowRequest),
     Clipboard(SetClipboardRequest),
@@ -33,22 +34,15 @@ pub enum Plan {
     Wallpaper(Bytes),
 }
 
-pub struct Wait {
-    pub duration: Duration,
-    pub class: String,
-    pub active: bool,
-    pub gone: bool,
-    pub still: Option<Duration>,
-    pub timeout: Duration,
-}
-
 pub struct Observation {
     pub settles: bool,
     pub patience: Duration,
+    /// Whether reports list the changes of elements in full.
+    pub delta: bool,
     pub shot: Option<Shot>,
 }
 
-fn duration(
+pub fn duration(
     field: &str,
     value: Option<prost_types::Duration>,
     default: Duration,
@@ -59,15 +53,96 @@ fn duration(
 impl Plan {
     /// `screen` is the size that the screen will have by then, and is changed by a resize.
     pub fn check(action: &step::Action, screen: &mut Size) -> Result<Self> {
+        macro_rules! pointing {
+            ($request:ident) => {
+                Self::Input(
+                    $request.try_into()?,
+                    Search::check(&$request.pin, $request.timeout)?,
+                )
+            };
+        }
+        macro_rules! on_element {
+            ($request:ident, $operation:expr) => {
+                Self::Element(
+                    $request.target.parse()?,
+                    Search::check(&$request.pin, $request.timeout)?,
+                    $operation.check()?,
+                )
+            };
+        }
+        let keys = |action| Search::check(&None, None).map(|search| Self::Input(action, search));
+        let browse = |tab: &String, timeout, step| {
+            duration("timeout", timeout, DEFAULT_BROWSING).map(|timeout| {
+                Self::Browse(Browsing {
+                    tab: tab.clone(),
+                    timeout,
+                    step,
+                })
+            })
+        };
         let plan = match action {
-            step::Action::Click(request) => Self::Input(request.try_into()?),
-            step::Action::Move(request) => Self::Input(request.try_into()?),
-            step::Action::Drag(request) => Self::Input(request.try_into()?),
-            step::Action::Scroll(request) => Self::Input(request.try_into()?),
-            step::Action::Type(request) => Self::Input(request.try_into()?),
-            step::Action::Key(request) => Self::Input(request.try_into()?),
-            step::Action::Hold(request) => Self::Input(request.try_into()?),
-            step::Action::Release(request) => Self::Input(request.try_into()?),
+            step::Action::Click(request) => pointing!(request),
+            step::Action::Move(request) => pointing!(request),
+            step::Action::Drag(request) => pointing!(request),
+            step::Action::Scroll(request) => pointing!(request),
+            step::Action::Type(request) => keys(request.try_into()?)?,
+            step::Action::Key(request) => keys(request.try_into()?)?,
+            step::Action::Hold(request) => keys(request.try_into()?)?,
+            step::Action::Release(request) => keys(request.try_into()?)?,
+            step::Action::Fill(request) => {
+                on_element!(request, Operation::Fill(request.value.clone()))
+            }
+            step::Action::Check(request) => on_element!(request, Operation::Check(true)),
+            step::Action::Uncheck(request) => on_element!(request, Operation::Check(false)),
+            step::Action::Focus(request) => on_element!(request, Operation::Focus),
+            step::Action::Highlight(request) => on_element!(request, Operation::Highlight),
+            step::Action::Invoke(request) => {
+                on_element!(request, Operation::Invoke(request.action.clone()))
+            }
+            step::Action::Select(request) => {
+                on_element!(request, Operation::Choose(request.options.clone(), true))
+            }
+            step::Action::Deselect(request) => {
+                on_element!(request, Operation::Choose(request.options.clone(), false))
+            }
+            step::Action::Attach(request) => {
+                on_element!(request, Operation::Attach(request.paths.clone()))
+            }
+            step::Action::Open(request) => browse(
+                &request.tab,
+                request.timeout,
+                BrowserStep::Open(Opening::check(request)?),
+            )?,
+            step::Action::Back(request) => browse(
+                &request.tab,
+                request.timeout,
+                BrowserStep::Travel(History::Back),
+            )?,
+            step::Action::Forward(request) => browse(
+                &request.tab,
+                request.timeout,
+                BrowserStep::Travel(History::Forward),
+            )?,
+            step::Action::Reload(request) => browse(
+                &request.tab,
+                request.timeout,
+                BrowserStep::Travel(History::Reload),
+            )?,
+            step::Action::SwitchTab(request) => browse(&request.tab, None, BrowserStep::Switch)?,
+            step::Action::CloseTab(request) => browse(&request.tab, None, BrowserStep::Close)?,
+            step::Action::Eval(request) => browse(
+                &request.tab,
+                request.timeout,
+                BrowserStep::Eval(request.script.clone()),
+            )?,
+            step::Action::AnswerDialog(request) => {
+                browse(&request.tab, None, BrowserStep::Answer(request.clone()))?
+            }
+            step::Action::Viewport(request) => browse(
+                &request.tab,
+                None,
+                BrowserStep::Viewport(Tab::check_viewport(request.size).map(|()| request.size)?),
+            )?,
             step::Action::Wait(request) => Self::Wait(Wait::check(request)?),
             step::Action::Launch(request) => Self::Launch(Launch::check(request)?),
             step::Action::ChangeWindow(request) => {
@@ -78,48 +153,15 @@ impl Plan {
             }
             step::Action::Wallpaper(request) => Turn::check_wallpaper(&request.data)
                 .map(|()| Self::Wallpaper(request.data.clone()))?,
-            step::Action::Open(request) => Self::Open {
-                url: resolve_address(&request.url)?,
-                new_tab: request.new_tab,
-                timeout: duration("timeout", request.timeout, DEFAULT_OPEN)?,
-            },
             step::Action::Resize(request) => {
                 *screen = request.size.unwrap_or_default();
                 check_screen_size(*screen).map(|()| Self::Resize(*screen))?
             }
         };
-        if let Self::Input(input) = &plan {
+        if let Self::Input(input, _) = &plan {
             input.check_fits(*screen)?;
         }
         Ok(plan)
-    }
-}
-
-impl Wait {
-    fn check(request: &WaitRequest) -> Result<Self> {
-        if request.class.is_empty() && (request.active || request.gone)
-            || request.active && request.gone
-        {
-            return Err(Error::invalid(
-                "`active` and `gone` need a `class`, and exclude each other",
-            ));
-        }
-        let waits_for_stillness =
-            request.still.is_some() || request.class.is_empty() && request.duration.is_none();
-        let still = waits_for_stillness
-            .then(|| duration("still", request.still, DEFAULT_STILL))
-            .transpose()?;
-        let beyond_stillness = DEFAULT_WAIT
-            .max(still.unwrap_or_default() * 2)
-            .min(LONGEST_WAIT);
-        Ok(Self {
-            duration: duration("duration", request.duration, Duration::ZERO)?,
-            class: request.class.clone(),
-            active: request.active,
-            gone: request.gone,
-            still,
-            timeout: duration("timeout", request.timeout, beyond_stillness)?,
-        })
     }
 }
 
@@ -129,12 +171,14 @@ impl Observation {
             settle,
             timeout,
             screenshot,
+            delta,
         } = observe.unwrap_or_default();
         let shot = screenshot.map(Shot::try_from).transpose()?;
         shot.as_ref()
             .map_or(Ok(()), |shot| shot.check_fits(screen))?;
         Ok(Self {
-            settles: settle,
+            settles: settle || delta,
+            delta,
             patience: duration("the timeout for settling", timeout, DEFAULT_SETTLE)?,
             shot,
         })
@@ -165,6 +209,23 @@ pub fn own_options(action: &step::Action) -> (u32, Option<Observe>) {
         ChangeWindow,
         SetClipboard,
         Resize,
-        Wallpaper
+        Wallpaper,
+        Fill,
+        Check,
+        Uncheck,
+        Focus,
+        Highlight,
+        Invoke,
+        Select,
+        Deselect,
+        Attach,
+        Back,
+        Forward,
+        Reload,
+        SwitchTab,
+        CloseTab,
+        Eval,
+        AnswerDialog,
+        Viewport
     )
 }

@@ -1,19 +1,20 @@
-//! Keeps the server connected to each screen's display and browser through their restarts.
+//! Keeps the server connected to each screen's display through its restarts.
 
 use std::{
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
-use deskbox_browser::Browser;
 use deskbox_desktop::Screen;
-use deskbox_proto::{Context, Error, Result, boot::MAX_SCREENS};
-use tokio::sync::{Mutex, watch};
+use deskbox_elements::References;
+use deskbox_proto::{Error, Result, boot::MAX_SCREENS};
+use tokio::sync::watch;
 
 use crate::{
     control::{self, Request},
+    desk::{BrowserLink, Desk},
     logs,
-    session::ScreenId,
+    session::{STATE_FOLDER, ScreenId},
 };
 
 /// Generous, because many boxes may be starting on few cores.
@@ -25,32 +26,35 @@ const WALLPAPER_FOLDER: &str = "/var/lib";
 
 #[derive(Clone)]
 struct Connected {
-    screen: Arc<Screen>,
+    desk: Arc<Desk>,
     painted: bool,
 }
 
-#[derive(Default)]
-struct Slot {
-    display: OnceLock<watch::Receiver<Option<Connected>>>,
-    browser: Mutex<Option<Arc<Browser>>>,
+pub struct Screens {
+    displays: [OnceLock<watch::Receiver<Option<Connected>>>; MAX_SCREENS as usize],
+    references: Arc<References>,
 }
 
-#[derive(Default)]
-pub struct Screens([Slot; MAX_SCREENS as usize]);
-
 impl Screens {
+    pub fn new() -> Self {
+        Self {
+            displays: Default::default(),
+            references: Arc::new(References::new(format!("{STATE_FOLDER}/references").into())),
+        }
+    }
+
     /// Starts a screen, unless that has been done.
     pub fn connect(&self, id: ScreenId) {
-        self.0[id.index()].display.get_or_init(|| {
+        self.displays[id.index()].get_or_init(|| {
             let (sender, receiver) = watch::channel(None);
-            tokio::spawn(stay_connected(id, sender));
+            tokio::spawn(stay_connected(id, sender, self.references.clone()));
             receiver
         });
     }
 
     /// A call that comes while the screen starts or restarts waits for it.
-    pub async fn get(&self, id: ScreenId) -> Result<Arc<Screen>> {
-        Ok(self.connected(id).await?.screen)
+    pub async fn get(&self, id: ScreenId) -> Result<Arc<Desk>> {
+        Ok(self.connected(id).await?.desk)
     }
 
     pub async fn painted(&self, id: ScreenId) -> Result<()> {
@@ -66,14 +70,13 @@ impl Screens {
 
     async fn connected(&self, id: ScreenId) -> Result<Connected> {
         self.connect(id);
-        let mut receiver = self.0[id.index()]
-            .display
+        let mut receiver = self.displays[id.index()]
             .get()
             .expect("it was just set")
             .clone();
         let live = receiver.wait_for(|slot| {
             slot.as_ref()
-                .is_some_and(|connected| !connected.screen.is_closed())
+                .is_some_and(|connected| !connected.desk.screen.is_closed())
         });
         let found = tokio::time::timeout(CONNECT_DEADLINE, live).await;
         found
@@ -81,29 +84,14 @@ impl Screens {
             .and_then(|slot| slot.ok()?.clone())
             .ok_or_else(|| blame("the display did not start", id, &["display"]))
     }
-
-    /// The screen's browser, which is started if it is not running.
-    pub async fn browser(&self, id: ScreenId) -> Result<Arc<Browser>> {
-        let mut slot = self.0[id.index()].browser.lock().await;
-        if let Some(browser) = slot.as_ref().filter(|browser| !browser.is_closed()) {
-            return Ok(browser.clone());
-        }
-        let pipe = control::ask(&Request::DevTools(id)).await?.descriptor;
-        let pipe = std::os::unix::net::UnixStream::from(
-            pipe.ok_or_else(|| Error::internal("init sent no pipe"))?,
-        );
-        let pipe = pipe
-            .set_nonblocking(true)
-            .and_then(|()| tokio::net::UnixStream::from_std(pipe));
-        Ok(slot
-            .insert(Arc::new(Browser::over(
-                pipe.context("cannot reach the browser")?,
-            )))
-            .clone())
-    }
 }
 
-async fn stay_connected(id: ScreenId, slot: watch::Sender<Option<Connected>>) {
+async fn stay_connected(
+    id: ScreenId,
+    slot: watch::Sender<Option<Connected>>,
+    references: Arc<References>,
+) {
+    let browser = BrowserLink::new(id);
     let connect = async || -> Result<Connected> {
         control::ask(&Request::Display(id)).await?;
         let screen = Screen::x11(
@@ -113,14 +101,14 @@ async fn stay_connected(id: ScreenId, slot: watch::Sender<Option<Connected>>) {
         .await?;
         Ok(Connected {
             painted: screen.paint(PAINT_PATIENCE).await?,
-            screen,
+            desk: Arc::new(Desk::new(id, screen, browser.clone(), references.clone())),
         })
     };
     loop {
         match connect().await {
             Ok(connected) => {
                 slot.send_replace(Some(connected.clone()));
-                connected.screen.closed().await;
+                connected.desk.screen.closed().await;
                 slot.send_replace(None);
             }
             Err(_) => tokio::time::sleep(RECONNECT_PAUSE).await,

@@ -7,21 +7,26 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use deskbox_desktop::{Screen, Turn};
+use deskbox_browser::Moment;
+use deskbox_desktop::{Baseline, Turn, summarize};
 use deskbox_proto::{
     Error, Result,
     serve::to_the_end,
-    units::show_duration,
     v1::{
-        ActRequest, ActResponse, ActionResult, Page, StepResult, Window, step, step_result::Outcome,
+        ActRequest, ActResponse, ActionResult, Notice, Report, StepResult, step,
+        step_result::Outcome,
     },
 };
 
 use super::{
     Server,
-    plan::{Observation, Plan, Wait, own_options},
+    browsing::focus_request,
+    plan::{Observation, Plan, own_options},
 };
-use crate::session::ScreenId;
+use crate::{
+    desk::{Desk, Hand, Watch},
+    session::ScreenId,
+};
 
 const MAX_STEPS: usize = 1000;
 /// A frame that a page has drawn reaches the screen a little later.
@@ -31,28 +36,44 @@ const PRESENT_PATIENCE: Duration = Duration::from_millis(500);
 struct Run {
     server: Server,
     id: ScreenId,
-    screen: Arc<Screen>,
+    desk: Arc<Desk>,
     observation: Observation,
     /// Taken when it is first needed.
     turn: Option<Turn>,
     is_batch: bool,
+    /// For the report of a whole batch.
+    first_watch: Option<Watch>,
+    notices: Vec<Notice>,
+}
+
+/// How things stood just before a step.
+struct Before {
+    baseline: Baseline,
+    moment: Moment,
+    watch: Watch,
 }
 
 impl Server {
+    fn run(&self, id: ScreenId, desk: Arc<Desk>, observation: Observation, is_batch: bool) -> Run {
+        Run {
+            server: self.clone(),
+            id,
+            desk,
+            observation,
+            turn: None,
+            is_batch,
+            first_watch: None,
+            notices: Vec::new(),
+        }
+    }
+
     pub(super) async fn single(&self, action: step::Action) -> Result<ActionResult> {
         let (number, observe) = own_options(&action);
         let id = number.try_into()?;
-        let screen = self.screens.get(id).await?;
-        let mut size = screen.size();
+        let desk = self.screens.get(id).await?;
+        let mut size = desk.screen.size();
         let plan = Plan::check(&action, &mut size)?;
-        let mut run = Run {
-            server: self.clone(),
-            id,
-            screen,
-            observation: Observation::check(observe, size)?,
-            turn: None,
-            is_batch: false,
-        };
+        let mut run = self.run(id, desk, Observation::check(observe, size)?, false);
         // Until its turn comes, a caller who leaves has sent nothing.
         if !matches!(plan, Plan::Wait(_)) {
             run.turn().await;
@@ -71,8 +92,8 @@ impl Server {
             )));
         }
         let id = request.screen.try_into()?;
-        let screen = self.screens.get(id).await?;
-        let mut size = screen.size();
+        let desk = self.screens.get(id).await?;
+        let mut size = desk.screen.size();
         let mut check = |action: Option<step::Action>| {
             let action = action.ok_or_else(|| {
                 Error::invalid("it names no action")
@@ -91,14 +112,7 @@ impl Server {
             check(step.action).map_err(|error| error.within(format_args!("step {position}")))
         });
         let steps = steps.collect::<Result<Vec<_>>>()?;
-        let mut run = Run {
-            server: self.clone(),
-            id,
-            screen,
-            observation: Observation::check(request.observe, size)?,
-            turn: None,
-            is_batch: true,
-        };
+        let mut run = self.run(id, desk, Observation::check(request.observe, size)?, true);
         run.turn().await;
         to_the_end(async move {
             let mut response = ActResponse {
@@ -129,7 +143,7 @@ impl Server {
 impl Run {
     async fn turn(&mut self) -> &mut Turn {
         if self.turn.is_none() {
-            self.turn = Some(self.screen.turn().await);
+            self.turn = Some(self.desk.screen.turn().await);
         }
         self.turn.as_mut().expect("it was just taken")
     }
@@ -143,27 +157,92 @@ impl Run {
         result
     }
 
+    async fn before(&mut self) -> Result<Before> {
+        self.turn().await;
+        let watch = self.desk.watch(self.observation.delta).await;
+        self.first_watch.get_or_insert_with(|| watch.clone());
+        let baseline = self.turn().await.baseline().await?;
+        Ok(Before {
+            baseline,
+            moment: Moment::now(self.desk.browser.running().as_deref()),
+            watch,
+        })
+    }
+
+    async fn settle(
+        &mut self,
+        Before {
+            baseline,
+            moment,
+            watch,
+        }: Before,
+    ) -> Result<Report> {
+        let (patience, link) = (self.observation.patience, self.desk.browser.clone());
+        let mut report = self
+            .turn()
+            .await
+            .settle(baseline, patience, move || {
+                link.running()?.work_since(&moment)
+            })
+            .await?;
+        report.notices = self
+            .desk
+            .browser
+            .running()
+            .map(|browser| browser.take_notices())
+            .unwrap_or_default();
+        self.notices.extend(report.notices.iter().cloned());
+        Ok(self.completed(report, &watch).await)
+    }
+
+    async fn completed(&self, mut report: Report, watch: &Watch) -> Report {
+        if report.area.is_some() || self.observation.delta {
+            report.elements = self.desk.changes(watch, self.observation.delta).await;
+        }
+        summarize(&mut report);
+        report
+    }
+
     async fn act_and_settle(&mut self, plan: Plan) -> Result<ActionResult> {
         // A launch promises a window that has drawn.
-        let baseline = match self.observation.settles || matches!(plan, Plan::Launch(_)) {
-            true => Some(self.turn().await.baseline().await?),
+        let before = match self.observation.settles || matches!(plan, Plan::Launch(_)) {
+            true => Some(self.before().await?),
             false => None,
         };
         // Alone, these can take long and send no input, so they hold nobody up.
-        if !self.is_batch && matches!(plan, Plan::Wait(_) | Plan::Open { .. } | Plan::Launch(_)) {
+        if !self.is_batch && matches!(plan, Plan::Wait(_) | Plan::Browse(_) | Plan::Launch(_)) {
             self.turn = None;
         }
-        let mut result = ActionResult::default();
-        let mut subject = None;
+        let (desk, mut result, mut subject) = (self.desk.clone(), ActionResult::default(), None);
         match plan {
-            Plan::Input(action) => result.pointer = Some(self.turn().await.perform(action).await?),
-            Plan::Wait(wait) => result.window = self.wait(wait).await?,
-            Plan::Open {
-                url,
-                new_tab,
-                timeout,
-            } => result.page = Some(self.open(&url, new_tab, timeout).await?),
-            Plan::Launch(launch) => subject = Some(launch.run(self.id, &self.screen).await?),
+            Plan::Input(mut action, search) => {
+                result.element = Hand {
+                    desk: &desk,
+                    turn: self.turn().await,
+                }
+                .place(&mut action, &search)
+                .await?;
+                result.pointer = Some(self.turn().await.perform(action).await?);
+            }
+            Plan::Element(locator, search, operation) => {
+                result.element = Some(
+                    Hand {
+                        desk: &desk,
+                        turn: self.turn().await,
+                    }
+                    .operate(&locator, &search, operation)
+                    .await?,
+                );
+            }
+            Plan::Wait(wait) => result = wait.run(&desk).await?,
+            Plan::Browse(browsing) => {
+                let shows_page = browsing.shows_page();
+                result = browsing.run(&desk).await?;
+                if let Some(page) = result.page.as_ref().filter(|_| shows_page) {
+                    self.present(&page.tab).await?;
+                }
+            }
+            Plan::Launch(launch) => subject = Some(launch.run(self.id, &desk.screen).await?),
             Plan::Clipboard(request) => self.turn().await.set_clipboard(request).await?,
             Plan::Resize(size) => self.turn().await.resize(size).await?,
             Plan::Wallpaper(file) => self.turn().await.set_wallpaper(file).await?,
@@ -172,12 +251,12 @@ impl Run {
                 self.turn().await.change_window(request).await?;
             }
         }
-        if let Some(baseline) = baseline {
-            let patience = self.observation.patience;
-            result.report = Some(self.turn().await.settle(baseline, patience).await?);
+        if let Some(before) = before {
+            result.report = Some(self.settle(before).await?);
         }
         if let Some(id) = subject {
             result.window = self
+                .desk
                 .screen
                 .windows()
                 .await?
@@ -187,21 +266,38 @@ impl Run {
         Ok(result)
     }
 
+    /// Puts a tab's page on the screen, where the next query finds it.
+    async fn present(&mut self, tab: &str) -> Result<()> {
+        if let Ok(tab) = self.desk.tab(tab).await
+            && let Some(focus) = focus_request(&self.desk, &tab).await
+        {
+            self.turn().await.change_window(focus).await?;
+        }
+        if !self.observation.settles {
+            self.desk.screen.still(PRESENTED, PRESENT_PATIENCE).await?;
+        }
+        Ok(())
+    }
+
     async fn finish_batch(&mut self) -> Result<ActionResult> {
-        let (settles, patience) = (self.observation.settles, self.observation.patience);
-        let turn = self.turn().await;
-        if turn.is_holding() {
-            let baseline = if settles {
-                Some(turn.baseline().await?)
+        if self.turn().await.is_holding() {
+            let before = if self.observation.settles {
+                Some(self.before().await?)
             } else {
                 None
             };
-            turn.release_everything().await?;
-            if let Some(baseline) = baseline {
-                turn.settle(baseline, patience).await?;
+            self.turn().await.release_everything().await?;
+            if let Some(before) = before {
+                self.settle(before).await?;
             }
         }
-        let report = turn.overall();
+        let report = match (self.turn().await.overall(), self.first_watch.take()) {
+            (Some(report), Some(watch)) => {
+                let notices = std::mem::take(&mut self.notices);
+                Some(self.completed(Report { notices, ..report }, &watch).await)
+            }
+            _ => None,
+        };
         self.observe(ActionResult {
             report,
             ..ActionResult::default()
@@ -211,95 +307,15 @@ impl Run {
 
     async fn observe(&mut self, mut result: ActionResult) -> Result<ActionResult> {
         if result.pointer.is_none() {
-            result.pointer = Some(self.screen.pointer().await?);
+            result.pointer = Some(self.desk.screen.pointer().await?);
         }
         if let Some(shot) = self.observation.shot.take() {
-            let image = self.screen.screenshot(shot).await;
+            let image = self.desk.shoot(shot).await;
             result.screenshot =
                 Some(image.map_err(|error| {
                     error.within("the action was done, but its screenshot failed")
                 })?);
         }
         Ok(result)
-    }
-
-    async fn open(&self, url: &str, new_tab: bool, timeout: Duration) -> Result<Page> {
-        let screens = &self.server.screens;
-        let browser = screens.browser(self.id).await?;
-        let tab = match browser.tab(new_tab, timeout).await {
-            // Its last window was just closed. Nothing has been asked of the page yet, so this repeats nothing.
-            Err(_) if browser.is_closed() => {
-                screens
-                    .browser(self.id)
-                    .await?
-                    .tab(new_tab, timeout)
-                    .await?
-            }
-            tab => tab?,
-        };
-        let page = tab.navigate(url, timeout).await?;
-        if !self.observation.settles {
-            self.screen.still(PRESENTED, PRESENT_PATIENCE).await?;
-        }
-        Ok(page)
-    }
-
-    async fn wait(
-        &self,
-        Wait {
-            duration,
-            class,
-            active,
-            gone,
-            still,
-            timeout,
-        }: Wait,
-    ) -> Result<Option<Window>> {
-        tokio::time::sleep(duration).await;
-        let (started, within) = (Instant::now(), show_duration(timeout));
-        let mut window = None;
-        if !class.is_empty() {
-            let wanted = class.clone();
-            let pick = move |windows: Vec<Window>| {
-                let found = windows.into_iter().find(|window| {
-                    window.class.eq_ignore_ascii_case(&wanted) && (window.active || !active)
-                });
-                (found.is_none() == gone).then_some(found)
-            };
-            let Some(found) = self.screen.await_windows(timeout, pick).await? else {
-                let classes: Vec<_> = self
-                    .screen
-                    .windows()
-                    .await?
-                    .into_iter()
-                    .map(|window| window.class)
-                    .collect();
-                let outcome = if gone {
-                    "went"
-                } else if active {
-                    "had the focus"
-                } else {
-                    "appeared"
-                };
-                return Err(Error::timeout(format!(
-                    "no window of the class {class:?} {outcome} within {within}"
-                ))
-                .with_hint(format!("the open windows' classes are {classes:?}")));
-            };
-            window = found;
-        }
-        if let Some(still) = still
-            && !self
-                .screen
-                .still(still, timeout.saturating_sub(started.elapsed()))
-                .await?
-        {
-            let error = Error::timeout(format!(
-                "the screen was not still for {} within {within}",
-                show_duration(still)
-            ));
-            return Err(error.with_hint("something may be animating; a screenshot shows what"));
-        }
-        Ok(window)
     }
 }

@@ -1,6 +1,7 @@
 //! The boxes of one orchestrator: their records, and their lives from creation to removal.
 
 mod lifecycle;
+mod logins;
 mod registry;
 mod request;
 mod store;

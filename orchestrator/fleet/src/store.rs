@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use deskbox_proto::{Error, Result, v1::BoxInfo};
+use deskbox_proto::{
+    Error, Result,
+    v1::{BoxInfo, LoginSummary},
+};
 use prost::Message;
 use sqlx::{
     SqlitePool,
@@ -10,9 +13,11 @@ use sqlx::{
 };
 
 /// Each takes the schema one version up. A released one is never edited.
-const MIGRATIONS: [&str; 1] = [
+const MIGRATIONS: [&str; 2] = [
     // A record is an encoded `BoxInfo`, so a new field needs no migration.
     "CREATE TABLE boxes (id TEXT PRIMARY KEY, record BLOB NOT NULL)",
+    // A summary is an encoded `LoginSummary`, and a state is storage-state JSON.
+    "CREATE TABLE logins (name TEXT PRIMARY KEY, summary BLOB NOT NULL, state TEXT NOT NULL)",
 ];
 
 pub struct Store(SqlitePool);
@@ -37,6 +42,8 @@ impl Store {
         let options = SqliteConnectOptions::new()
             .filename(path)
             .create_if_missing(true)
+            // A login that is removed must not stay readable in the file.
+            .pragma("secure_delete", "on")
             .journal_mode(SqliteJournalMode::Wal);
         // SQLite has one writer, and without timeouts the pool never wakes up by itself.
         let pool = SqlitePoolOptions::new()
@@ -81,13 +88,17 @@ impl Store {
     }
 
     pub async fn load(&self) -> Result<Vec<BoxInfo>> {
-        let records: Vec<Vec<u8>> = sqlx::query_scalar("SELECT record FROM boxes")
+        self.records("SELECT record FROM boxes").await
+    }
+
+    async fn records<T: Message + Default>(&self, query: &'static str) -> Result<Vec<T>> {
+        let records: Vec<Vec<u8>> = sqlx::query_scalar(query)
             .fetch_all(&self.0)
             .await
             .map_err(failure)?;
         let decode = |record: &Vec<u8>| {
-            BoxInfo::decode(&record[..])
-                .map_err(|error| Error::internal(format!("a box's record is damaged: {error}")))
+            T::decode(&record[..])
+                .map_err(|error| Error::internal(format!("a record is damaged: {error}")))
         };
         records.iter().map(decode).collect()
     }
@@ -101,6 +112,45 @@ impl Store {
             .await
             .map(drop)
             .map_err(failure)
+    }
+
+    pub async fn save_login(&self, summary: &LoginSummary, state: &str) -> Result<()> {
+        let upsert = "INSERT INTO logins VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET summary = excluded.summary, state = excluded.state";
+        sqlx::query(upsert)
+            .bind(&summary.name)
+            .bind(summary.encode_to_vec())
+            .bind(state)
+            .execute(&self.0)
+            .await
+            .map(drop)
+            .map_err(failure)
+    }
+
+    pub async fn login_state(&self, name: &str) -> Result<Option<String>> {
+        sqlx::query_scalar("SELECT state FROM logins WHERE name = $1")
+            .bind(name)
+            .fetch_optional(&self.0)
+            .await
+            .map_err(failure)
+    }
+
+    pub async fn logins(&self) -> Result<Vec<LoginSummary>> {
+        self.records("SELECT summary FROM logins ORDER BY name")
+            .await
+    }
+
+    /// False when there was none.
+    pub async fn forget_login(&self, name: &str) -> Result<bool> {
+        let deleted = sqlx::query("DELETE FROM logins WHERE name = $1")
+            .bind(name)
+            .execute(&self.0)
+            .await
+            .map_err(failure)?;
+        sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)")
+            .execute(&self.0)
+            .await
+            .map_err(failure)?;
+        Ok(deleted.rows_affected() > 0)
     }
 
     pub async fn forget(&self, id: &str) -> Result<()> {

@@ -12,6 +12,9 @@ use http::{Method, header};
 use subtle::ConstantTimeEq;
 use url::{Host, Url};
 
+/// The guard tells the handlers in this header at which address the caller has reached the server.
+pub const OWN_URL: &str = "deskbox-own-url";
+
 pub struct Guard {
     pub token: String,
     /// The address that the listener is bound to.
@@ -21,9 +24,19 @@ pub struct Guard {
     pub allowed_origins: Vec<Url>,
 }
 
-pub async fn enforce(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+pub async fn enforce(
+    State(guard): State<Arc<Guard>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     match guard.admit(&request) {
-        Ok(()) => next.run(request).await,
+        Ok(own) => {
+            let url = guard.public_url.as_ref().unwrap_or(&own).as_str();
+            request
+                .headers_mut()
+                .insert(OWN_URL, url.parse().expect("a URL is ASCII"));
+            next.run(request).await
+        }
         Err(error) if crate::is_grpc(&request) => tonic::Status::from(error).into_http(),
         Err(error) if error.code() == ErrorCode::Unauthenticated => {
             ([(header::WWW_AUTHENTICATE, "Bearer")], error).into_response()
@@ -33,7 +46,7 @@ pub async fn enforce(State(guard): State<Arc<Guard>>, request: Request, next: Ne
 }
 
 impl Guard {
-    fn admit(&self, request: &Request) -> Result<()> {
+    fn admit(&self, request: &Request) -> Result<Url> {
         let text_of = |name| {
             request
                 .headers()
@@ -73,14 +86,18 @@ impl Guard {
             }
         }
 
-        if request.method() == Method::GET && request.uri().path() == "/v1/health" {
-            return Ok(());
+        // A ticket is checked by its own route.
+        let path = request.uri().path();
+        if request.method() == Method::GET
+            && (path == "/v1/health" || path.starts_with(crate::tickets::PATH))
+        {
+            return Ok(own);
         }
         let credentials = text_of(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let problem = match credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         {
             Some((_, token)) if token.trim().as_bytes().ct_eq(self.token.as_bytes()).into() => {
-                return Ok(());
+                return Ok(own);
             }
             Some(_) => "the token is wrong",
             None => "a token is needed",

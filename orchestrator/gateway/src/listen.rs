@@ -7,7 +7,10 @@ use deskbox_proto::serve::connection;
 use tokio::net::{TcpListener, UnixListener};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::auth::{self, Guard};
+use crate::{
+    auth::{self, Guard},
+    tickets::Tickets,
+};
 
 /// How long calls under way may take to finish once the server is stopping.
 const DRAIN: Duration = Duration::from_secs(3);
@@ -25,10 +28,10 @@ pub async fn serve(
     Listeners { socket, port }: Listeners,
     stopping: CancellationToken,
 ) {
-    let router = crate::router(fleet, stopping.clone()).await;
+    let router = crate::router(Tickets::new(fleet, stopping.clone(), port.as_ref())).await;
     let connections = TaskTracker::new();
     let own_user = rustix::process::geteuid().as_raw();
-    let on_socket = accept_forever(async || {
+    let on_socket = accept_forever(|| async {
         let (stream, _) = socket.accept().await?;
         if stream
             .peer_cred()
@@ -39,20 +42,9 @@ pub async fn serve(
         Ok(())
     });
     let on_port = async {
-        let Some((listener, guard)) = port else {
-            return;
-        };
-        let guarded = router.clone().layer(axum::middleware::from_fn_with_state(
-            Arc::new(guard),
-            auth::enforce,
-        ));
-        accept_forever(async || {
-            let (stream, _) = listener.accept().await?;
-            let _ = stream.set_nodelay(true);
-            connections.spawn(connection(stream, guarded.clone(), stopping.clone()));
-            Ok(())
-        })
-        .await;
+        if let Some((listener, guard)) = port {
+            on_port(listener, guard, router.clone(), &connections, &stopping).await;
+        }
     };
     stopping
         .run_until_cancelled(async { tokio::join!(on_socket, on_port) })
@@ -62,7 +54,27 @@ pub async fn serve(
     let _ = tokio::time::timeout(DRAIN, connections.wait()).await;
 }
 
-async fn accept_forever(accept: impl AsyncFn() -> std::io::Result<()>) {
+pub(crate) async fn on_port(
+    listener: TcpListener,
+    guard: Guard,
+    router: axum::Router,
+    connections: &TaskTracker,
+    stopping: &CancellationToken,
+) {
+    let guarded = router.layer(axum::middleware::from_fn_with_state(
+        Arc::new(guard),
+        auth::enforce,
+    ));
+    accept_forever(|| async {
+        let (stream, _) = listener.accept().await?;
+        let _ = stream.set_nodelay(true);
+        connections.spawn(connection(stream, guarded.clone(), stopping.clone()));
+        Ok(())
+    })
+    .await;
+}
+
+async fn accept_forever<F: Future<Output = std::io::Result<()>>>(accept: impl Fn() -> F) {
     loop {
         if let Err(error) = accept().await {
             tracing::warn!(%error, "cannot accept a connection");

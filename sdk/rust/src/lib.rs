@@ -12,8 +12,11 @@ use deskbox_proto::{
     v1::{
         actions_client::ActionsClient, browser_client::BrowserClient,
         clipboard_client::ClipboardClient, desktop_client::DesktopClient,
-        files_client::FilesClient, fleet_client::FleetClient, processes_client::ProcessesClient,
-        server_client::ServerClient, windows_client::WindowsClient,
+        dev_tools_client::DevToolsClient, elements_client::ElementsClient,
+        files_client::FilesClient, fleet_client::FleetClient, logins_client::LoginsClient,
+        processes_client::ProcessesClient, server_client::ServerClient,
+        site_data_client::SiteDataClient, tickets_client::TicketsClient,
+        windows_client::WindowsClient,
     },
 };
 use http::{HeaderValue, Uri, header};
@@ -122,6 +125,26 @@ impl Client {
 
     pub fn browser(&self) -> BrowserClient<Transport> {
         BrowserClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn elements(&self) -> ElementsClient<Transport> {
+        ElementsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn site_data(&self) -> SiteDataClient<Transport> {
+        SiteDataClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn logins(&self) -> LoginsClient<Transport> {
+        LoginsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn dev_tools(&self) -> DevToolsClient<Transport> {
+        DevToolsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn tickets(&self) -> TicketsClient<Transport> {
+        TicketsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
     pub fn windows(&self) -> WindowsClient<Transport> {

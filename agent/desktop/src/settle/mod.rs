@@ -17,7 +17,7 @@ use deskbox_proto::{Result, v1::Rect};
 use crate::backend::{Backend, Peer, Ping};
 use ambient::Ambient;
 pub use fingerprint::Fingerprint;
-pub use report::{compare_windows, complete_report};
+pub use report::{compare_windows, complete_report, summarize};
 pub use tasks::Task;
 use workload::Workload;
 
@@ -66,7 +66,13 @@ impl Baseline {
         self.at
     }
 
-    pub(crate) fn settle(&mut self, backend: &Backend, deadline: Instant) -> Result<Settled> {
+    /// `other_work` names what only the caller can see, such as a page's requests.
+    pub(crate) fn settle(
+        &mut self,
+        backend: &Backend,
+        deadline: Instant,
+        other_work: impl Fn() -> Option<String>,
+    ) -> Result<Settled> {
         let activity = &backend.activity;
         let quiet = if self.ambient.is_empty() {
             QUIET
@@ -76,10 +82,13 @@ impl Baseline {
         let mut pings = [Peer::WindowManager, Peer::FocusedClient].map(Pinger::new);
         let (mut drawn, mut read_until) = (Vec::new(), self.at);
         // When each kind of work was last seen, and what to call it.
-        let mut seen: [(Instant, String); 3] =
+        let mut seen: [(Instant, String); 4] =
             std::array::from_fn(|_| (Instant::now(), String::new()));
         loop {
-            let [drawing, windows, working] = &mut seen;
+            let [drawing, windows, working, other] = &mut seen;
+            if let Some(work) = other_work() {
+                *other = (Instant::now(), work);
+            }
             let answered = pings.iter().all(|pinger| pinger.is_answered(backend));
             if let Some(names) = self
                 .workload
@@ -101,7 +110,10 @@ impl Baseline {
                 *windows = (at, "windows are still changing".to_owned());
             }
 
-            let (now, last) = (Instant::now(), drawing.0.max(windows.0).max(working.0));
+            let (now, last) = (
+                Instant::now(),
+                drawing.0.max(windows.0).max(working.0).max(other.0),
+            );
             // Only a ping that was sent after the last work, and late in the quiet time, ends the wait.
             let ping_from = last + quiet - SAMPLE;
             if answered && pings.iter().all(|pinger| pinger.was_sent_after(ping_from)) {
@@ -109,6 +121,7 @@ impl Baseline {
                     damage.at > self.at && !self.ambient.covers(damage.area)
                 });
                 drawn.extend(self.ambient.stopped());
+                activity.take_unread_input();
                 return Ok(Settled {
                     busy: Vec::new(),
                     drawn,

@@ -48,15 +48,13 @@ pub fn complete_report(
     busy: Vec<String>,
     elapsed: Duration,
 ) -> Report {
-    let mut report = Report {
+    Report {
         settled: busy.is_empty(),
         busy,
         area,
         elapsed: Some(deskbox_proto::units::to_wire(elapsed)),
         ..windows
-    };
-    report.summary = summary(&report, &show_duration(elapsed));
-    report
+    }
 }
 
 fn line(verb: &str, window: &Window) -> String {
@@ -76,7 +74,14 @@ fn line(verb: &str, window: &Window) -> String {
     )
 }
 
-fn summary(report: &Report, elapsed: &str) -> String {
+/// Writes a finished report's summary.
+pub fn summarize(report: &mut Report) {
+    let elapsed = show_duration(
+        report
+            .elapsed
+            .and_then(|elapsed| elapsed.try_into().ok())
+            .unwrap_or_default(),
+    );
     let groups = [
         ("opened", &report.opened),
         ("closed", &report.closed),
@@ -91,6 +96,8 @@ fn summary(report: &Report, elapsed: &str) -> String {
         lines.push(format!("and {more} more windows"));
     }
     lines.extend(report.focused.iter().map(|window| line("focused", window)));
+    lines.extend(report.notices.iter().map(|notice| notice.text.clone()));
+    lines.extend(report.elements.iter().flat_map(|changes| changes.lines()));
     lines.extend(
         report
             .area
@@ -101,5 +108,5 @@ fn summary(report: &Report, elapsed: &str) -> String {
         (true, false) => format!("settled in {elapsed}"),
         (false, _) => format!("not settled after {elapsed}: {}", report.busy.join("; ")),
     });
-    lines.join("\n")
+    report.summary = lines.join("\n");
 }

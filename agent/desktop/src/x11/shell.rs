@@ -5,14 +5,17 @@ use std::sync::{
     atomic::{AtomicU32, Ordering},
 };
 
-use deskbox_proto::{Result, v1::Size};
+use deskbox_proto::{
+    Result,
+    v1::{Rect, Size},
+};
 use x11rb::{
     CURRENT_TIME, NONE,
     connection::Connection,
     protocol::res::{ClientIdMask, ClientIdSpec, ConnectionExt as _},
     protocol::xproto::{
         ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt,
-        CreateGCAux, EventMask, ImageFormat, Window,
+        CreateGCAux, CreateWindowAux, EventMask, ImageFormat, Window, WindowClass,
     },
     wrapper::ConnectionExt as _,
 };
@@ -22,6 +25,8 @@ use crate::backend::{Peer, Ping, Shell};
 
 /// The smallest request size that every server accepts, less a header.
 const PUT_IMAGE_BYTES: usize = 250_000;
+
+const BAR_COLOUR: u32 = 0xff_2070;
 
 pub struct EwmhShell {
     link: Arc<Link>,
@@ -116,6 +121,41 @@ impl EwmhShell {
 }
 
 impl Shell for EwmhShell {
+    fn show_bars(&self, bars: &[Rect]) -> Result<Vec<u32>> {
+        let Link {
+            connection, root, ..
+        } = &*self.link;
+        let look = CreateWindowAux::new()
+            .override_redirect(1)
+            .background_pixel(BAR_COLOUR);
+        let show = |bar: &Rect| {
+            let (id, class) = (connection.generate_id()?, WindowClass::INPUT_OUTPUT);
+            connection.create_window(
+                0,
+                id,
+                *root,
+                narrow(bar.x)?,
+                narrow(bar.y)?,
+                narrow(bar.width)?,
+                narrow(bar.height)?,
+                0,
+                class,
+                0,
+                &look,
+            )?;
+            connection.map_window(id)?.check()?;
+            Ok(id)
+        };
+        attempt(|| bars.iter().map(show).collect())
+    }
+
+    fn remove_bars(&self, ids: &[u32]) -> Result<()> {
+        attempt(|| {
+            ids.iter()
+                .try_for_each(|id| Ok(self.link.connection.destroy_window(*id)?.check()?))
+        })
+    }
+
     fn resize(&self, size: Size) -> Result<()> {
         Ok(super::randr::resize(&self.link, size)?)
     }

@@ -17,7 +17,7 @@ use deskbox_proto::{
 use deskbox_sdk::Client;
 use serde_json::Value;
 
-use super::{Context, OnScreen, Selector, screenshots, windows};
+use super::{Context, OnScreen, Selector, saving, screenshots, windows};
 use crate::{
     output::{note, write_data},
     values,
@@ -34,6 +34,9 @@ pub struct Acting {
     /// How long to wait for the desktop to settle [default: 3s]
     #[arg(long, value_name = "D", value_parser = values::duration, conflicts_with = "no_wait")]
     settle_timeout: Option<prost_types::Duration>,
+    /// List up to 200 changes of elements, and those of a new page too
+    #[arg(long, conflicts_with = "no_wait")]
+    delta: bool,
     /// Then save a screenshot
     #[arg(long, value_name = "FILE")]
     screenshot: Option<PathBuf>,
@@ -50,6 +53,7 @@ impl Acting {
         };
         Some(Observe {
             settle: !self.no_wait,
+            delta: self.delta,
             timeout: self.settle_timeout,
             screenshot: self.screenshot.as_ref().map(capture),
         })
@@ -75,7 +79,7 @@ impl Acting {
 
     fn save_screenshot(&self, result: &mut ActionResult) -> Result<()> {
         match (&self.screenshot, &mut result.screenshot) {
-            (Some(file), Some(image)) => screenshots::save(file, &std::mem::take(&mut image.data)),
+            (Some(file), Some(image)) => saving::save(file, &std::mem::take(&mut image.data)),
             _ => Ok(()),
         }
     }
@@ -87,7 +91,19 @@ pub fn describe(result: &ActionResult) -> String {
         false => format!("{} has not loaded: {}", page.url, page.note),
     });
     let window = result.window.iter().map(windows::describe);
+    // A report may show the same element as changed.
+    let changed = result
+        .report
+        .iter()
+        .flat_map(|report| &report.elements)
+        .flat_map(|changes| &changes.changed);
+    let element = result
+        .element
+        .iter()
+        .filter(|element| !changed.clone().any(|other| other.r#ref == element.r#ref));
     page.chain(window)
+        .chain(element.map(ToString::to_string))
+        .chain(Some(result.value.clone()).filter(|value| !value.is_empty()))
         .chain(result.report.iter().map(|report| report.summary.clone()))
         .collect::<Vec<_>>()
         .join("\n")
@@ -105,6 +121,13 @@ pub fn read_input(path: &Path) -> Result<Vec<u8>> {
         true => Err(Error::exhausted("the input is over the limit of 32 MiB")),
         false => Ok(bytes),
     }
+}
+
+/// Windows programs put a mark in front of UTF-8.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read_input(path)?)
+        .map_err(|_| Error::invalid(format!("{} is not UTF-8 text", path.display())))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 #[derive(Args)]

@@ -21,6 +21,7 @@ pub struct Which {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print the clipboard exactly
     Get {

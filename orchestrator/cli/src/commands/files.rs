@@ -34,24 +34,27 @@ pub struct Copy {
     recursive: bool,
 }
 
-impl Copy {
-    /// A path on this machine that has a colon can be written with ./ in front.
-    fn place(&self, written: &str) -> Place {
-        match written
-            .split_once(':')
-            .filter(|(name, _)| !name.is_empty() && !name.contains('/'))
-        {
-            Some((name, path)) => Place::Box(BoxPath {
-                r#box: name.to_owned(),
-                path: path.to_owned(),
-                root: self.root,
-            }),
-            None => Place::Host(Path::new(written).to_owned()),
-        }
+/// A path on this machine that has a colon can be written with ./ in front.
+pub fn place(written: &str, root: bool) -> Place {
+    match written
+        .split_once(':')
+        .filter(|(name, _)| !name.is_empty() && !name.contains('/'))
+    {
+        Some((name, path)) => Place::Box(BoxPath {
+            r#box: name.to_owned(),
+            path: path.to_owned(),
+            root,
+        }),
+        None => Place::Host(Path::new(written).to_owned()),
     }
+}
 
+impl Copy {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (source, destination) = (self.place(&self.source), self.place(&self.destination));
+        let (source, destination) = (
+            place(&self.source, self.root),
+            place(&self.destination, self.root),
+        );
         if matches!((&source, &destination), (Place::Host(_), Place::Host(_))) {
             return Err(Error::invalid("neither side is in a box")
                 .with_hint("write BOX:PATH, such as work:/tmp"));
@@ -94,6 +97,7 @@ pub struct Bounds {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List a folder
     Ls {

@@ -14,6 +14,7 @@ use super::{Context, boxes::age};
 use crate::output::{Progress, note, table};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Build an image ahead of its first box, and print its name
     Build {

@@ -14,6 +14,7 @@ use super::{
 use crate::values;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Type text into whatever has the focus
     Type {

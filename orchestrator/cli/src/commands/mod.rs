@@ -2,16 +2,22 @@
 
 mod acting;
 mod boxes;
+mod browser;
 mod clipboard;
+mod controls;
+mod elements;
 mod files;
 mod images;
+mod inspect;
 mod keyboard;
 mod pointer;
 mod processes;
+mod saving;
 mod screen;
 mod screenshots;
 mod serve;
 mod server;
+mod site_data;
 mod windows;
 
 use std::process::ExitCode;
@@ -23,6 +29,7 @@ use deskbox_sdk::{Client, Home};
 use crate::output::Output;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a box, and print its id
     New(boxes::New),
@@ -41,9 +48,13 @@ pub enum Command {
     /// Save a picture each time that the screen changes
     Frames(screenshots::Frames),
     #[command(flatten)]
+    Elements(elements::Command),
+    #[command(flatten)]
     Pointer(pointer::Command),
     #[command(flatten)]
     Keyboard(keyboard::Command),
+    #[command(flatten)]
+    Controls(controls::Command),
     #[command(flatten)]
     Screen(screen::Command),
     /// Run a list of actions in one call
@@ -56,6 +67,20 @@ pub enum Command {
     /// Read and replace the clipboard
     #[command(subcommand)]
     Clipboard(clipboard::Command),
+
+    #[command(flatten)]
+    Browser(browser::Command),
+    #[command(flatten)]
+    Page(inspect::Command),
+    /// List, set and delete cookies
+    #[command(subcommand)]
+    Cookies(site_data::Cookies),
+    /// Move logins between boxes
+    #[command(subcommand)]
+    Login(site_data::Login),
+    /// Make and remove isolated browser contexts
+    #[command(subcommand)]
+    Context(site_data::Contexts),
 
     /// Run a program in a box
     Exec(processes::Exec),
@@ -81,7 +106,11 @@ pub enum Command {
     /// Stop the server, and leave the boxes running
     Shutdown,
     /// Serve MCP on standard input and output
-    Mcp,
+    Mcp {
+        /// Offer every tool for pages, widgets and windows, and not only the 15 that are used most
+        #[arg(long)]
+        all_tools: bool,
+    },
     /// Check that this host can run boxes
     Doctor,
 }
@@ -164,6 +193,13 @@ impl Command {
             Self::Pointer(command) => command.run(context).await,
             Self::Keyboard(command) => command.run(context).await,
             Self::Screen(command) => command.run(context).await,
+            Self::Elements(command) => command.run(context).await,
+            Self::Controls(command) => command.run(context).await,
+            Self::Browser(command) => command.run(context).await,
+            Self::Page(command) => command.run(context).await,
+            Self::Cookies(command) => command.run(context).await,
+            Self::Login(command) => command.run(context).await,
+            Self::Context(command) => command.run(context).await,
             Self::Events(command) => command.run(context).await,
             Self::Window(command) => command.run(context).await,
             Self::Clipboard(command) => command.run(context).await,
@@ -175,7 +211,9 @@ impl Command {
             Self::Image(command) => command.run(context).await,
             Self::Serve(command) => command.run().await,
             Self::Shutdown => server::shutdown(context).await,
-            Self::Mcp => deskbox_gateway::mcp::over_stdio(context.client.transport()).await,
+            Self::Mcp { all_tools } => {
+                deskbox_gateway::mcp::over_stdio(context.client.transport(), all_tools).await
+            }
         }
         .map(|()| ExitCode::SUCCESS)
     }

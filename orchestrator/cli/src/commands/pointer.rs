@@ -6,8 +6,10 @@ use deskbox_proto::{
     v1::{Button, ClickRequest, Direction, DragRequest, Motion, MoveRequest, ScrollRequest},
 };
 
-use super::{Context, OnScreen, acting::Acting};
+use super::{Context, OnScreen, acting::Acting, elements::Finding};
 use crate::values;
+
+const TARGET: &str = r#"A point such as 640,400, a reference such as @e12, a name, role:button[name="Save"] or css:#id"#;
 
 #[derive(Args)]
 pub struct Travel {
@@ -54,13 +56,13 @@ pub struct Pressing {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
-    /// Click at a point
+    /// Click a point or an element
     Click {
         #[command(flatten)]
         place: OnScreen,
-        /// A point, such as 640,400
-        #[arg(value_name = "X,Y", allow_hyphen_values = true)]
+        #[arg(help = TARGET, allow_hyphen_values = true)]
         target: String,
         /// 2 for a double click
         #[arg(long, value_name = "N", default_value = "1", value_parser = values::positive::<u32>)]
@@ -70,30 +72,35 @@ pub enum Command {
         #[command(flatten)]
         travel: Travel,
         #[command(flatten)]
+        finding: Finding,
+        #[command(flatten)]
         acting: Acting,
     },
     /// Move the pointer
     Move {
         #[command(flatten)]
         place: OnScreen,
-        /// A point, such as 640,400
-        #[arg(value_name = "X,Y", allow_hyphen_values = true)]
+        #[arg(help = TARGET, allow_hyphen_values = true)]
         target: String,
         #[command(flatten)]
         travel: Travel,
         #[command(flatten)]
+        finding: Finding,
+        #[command(flatten)]
         acting: Acting,
     },
-    /// Drag from the first point, through any others, to the last
+    /// Drag from the first target, through any others, to the last
     Drag {
         #[command(flatten)]
         place: OnScreen,
-        #[arg(value_name = "X,Y", required = true, num_args = 2..)]
+        #[arg(help = TARGET, value_name = "TARGET", required = true, num_args = 2..)]
         path: Vec<String>,
         #[command(flatten)]
         pressing: Pressing,
         #[command(flatten)]
         travel: Travel,
+        #[command(flatten)]
+        finding: Finding,
         #[command(flatten)]
         acting: Acting,
     },
@@ -109,13 +116,15 @@ pub enum Command {
         /// A distance in place of notches, at 120 pixels to the notch
         #[arg(long, value_name = "N", value_parser = values::positive::<u32>, conflicts_with = "notches")]
         pixels: Option<u32>,
-        /// A point to move to first
-        #[arg(long, value_name = "X,Y")]
+        /// A point or an element to move to first
+        #[arg(long, value_name = "TARGET")]
         at: Option<String>,
         #[command(flatten)]
         holding: Holding,
         #[command(flatten)]
         image: InImage,
+        #[command(flatten)]
+        finding: Finding,
         #[command(flatten)]
         acting: Acting,
     },
@@ -132,6 +141,7 @@ impl Command {
                 count,
                 pressing,
                 travel,
+                finding,
                 acting,
             } => {
                 let (motion, seed, transform) = travel.into_fields();
@@ -149,6 +159,8 @@ impl Command {
                     seed,
                     transform,
                     screen,
+                    timeout: finding.timeout,
+                    pin: finding.pinning.pin(),
                     observe: acting.observe(),
                 };
                 acting.show(
@@ -160,6 +172,7 @@ impl Command {
                 place: OnScreen { r#box, screen },
                 target,
                 travel,
+                finding,
                 acting,
             } => {
                 let (motion, seed, transform) = travel.into_fields();
@@ -170,6 +183,8 @@ impl Command {
                     seed,
                     transform,
                     screen,
+                    timeout: finding.timeout,
+                    pin: finding.pinning.pin(),
                     observe: acting.observe(),
                 };
                 acting.show(
@@ -182,6 +197,7 @@ impl Command {
                 path,
                 pressing,
                 travel,
+                finding,
                 acting,
             } => {
                 let (motion, seed, transform) = travel.into_fields();
@@ -198,6 +214,8 @@ impl Command {
                     seed,
                     transform,
                     screen,
+                    timeout: finding.timeout,
+                    pin: finding.pinning.pin(),
                     observe: acting.observe(),
                 };
                 acting.show(
@@ -213,6 +231,7 @@ impl Command {
                 at,
                 holding,
                 image,
+                finding,
                 acting,
             } => {
                 let request = ScrollRequest {
@@ -224,6 +243,8 @@ impl Command {
                     hold: holding.hold,
                     transform: image.transform,
                     screen,
+                    timeout: finding.timeout,
+                    pin: finding.pinning.pin(),
                     observe: acting.observe(),
                 };
                 acting.show(

@@ -5,21 +5,41 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use deskbox_proto::{
     Result,
-    v1::{LaunchRequest, OpenRequest, ResizeRequest, Size, WaitRequest, WallpaperRequest},
+    v1::{LaunchRequest, ResizeRequest, Size, WaitRequest, WallpaperRequest},
 };
 
 use super::{
     Context, OnScreen,
     acting::{self, Acting, read_input},
+    elements::{Pinning, TARGET},
 };
 use crate::values;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
-    /// Wait for a window, or until the screen stops changing
+    /// Wait for an element, a page, a window or a still screen
+    #[command(group = clap::ArgGroup::new("subject").args(["target", "class"]).multiple(true))]
     Wait {
         #[command(flatten)]
         place: OnScreen,
+        #[arg(help = TARGET)]
+        target: Option<String>,
+        /// Or for this target, whichever comes first
+        #[arg(long, value_name = "TARGET", requires = "target")]
+        or: Vec<String>,
+        /// The element must be enabled
+        #[arg(long, requires = "target", conflicts_with = "gone")]
+        enabled: bool,
+        /// Wait until the page has loaded
+        #[arg(long)]
+        load: bool,
+        /// Wait until this JavaScript expression is true
+        #[arg(long, value_name = "E")]
+        js: Option<String>,
+        /// How long the page must go without a request or a change of its content
+        #[arg(long, value_name = "D", value_parser = values::duration)]
+        quiet: Option<prost_types::Duration>,
         /// How long the screen must stay unchanged [default: 300ms, without other conditions]
         #[arg(long, value_name = "D", value_parser = values::duration)]
         still: Option<prost_types::Duration>,
@@ -29,27 +49,14 @@ pub enum Command {
         /// That window must have the focus
         #[arg(long, requires = "class")]
         active: bool,
-        /// Wait until no window has that class
-        #[arg(long, requires = "class", conflicts_with = "active")]
+        /// Wait until the target is not shown, or until no window has that class
+        #[arg(long, requires = "subject", conflicts_with = "active")]
         gone: bool,
         /// When to give up [default: 10s]
         #[arg(long, value_name = "D", value_parser = values::duration)]
         timeout: Option<prost_types::Duration>,
-    },
-    /// Show a page in the browser
-    Open {
         #[command(flatten)]
-        place: OnScreen,
-        /// An address, a bare host name, or the absolute path of a file in the box
-        url: String,
-        /// Keep the current tab's page
-        #[arg(long)]
-        new_tab: bool,
-        /// How long to wait for the page [default: 30s]
-        #[arg(long, value_name = "D", value_parser = values::duration)]
-        timeout: Option<prost_types::Duration>,
-        #[command(flatten)]
-        acting: Acting,
+        pinning: Pinning,
     },
     /// Start an app, and wait until its window has drawn
     Launch {
@@ -96,6 +103,13 @@ impl Command {
                 active,
                 gone,
                 timeout,
+                target,
+                or,
+                enabled,
+                load,
+                js,
+                quiet,
+                pinning,
             } => {
                 let request = WaitRequest {
                     r#box,
@@ -105,31 +119,18 @@ impl Command {
                     still,
                     timeout,
                     screen,
+                    target: target.unwrap_or_default(),
+                    or,
+                    enabled,
+                    load,
+                    js: js.unwrap_or_default(),
+                    quiet,
+                    pin: pinning.pin(),
                     ..WaitRequest::default()
                 };
                 context.output.response(
                     context.client.desktop().wait(request).await?.get_ref(),
                     acting::describe,
-                )
-            }
-            Self::Open {
-                place: OnScreen { r#box, screen },
-                url,
-                new_tab,
-                timeout,
-                acting,
-            } => {
-                let request = OpenRequest {
-                    r#box,
-                    url,
-                    new_tab,
-                    timeout,
-                    screen,
-                    observe: acting.observe(),
-                };
-                acting.show(
-                    context,
-                    acting.client(context)?.browser().open(request).await?,
                 )
             }
             Self::Launch {

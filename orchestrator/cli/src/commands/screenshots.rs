@@ -1,10 +1,6 @@
 //! `screenshot` and `frames`.
 
-use std::{
-    io::{IsTerminal, Write},
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use deskbox_proto::{
@@ -12,11 +8,14 @@ use deskbox_proto::{
     v1::{Capture, FramesRequest, Image, ImageFormat, Rect, ScreenshotRequest},
 };
 
-use super::{Context, OnScreen};
-use crate::{
-    output::{note, write_data},
-    values,
+use super::{
+    Context, OnScreen,
+    saving::{deliver, folder_of, save},
 };
+use crate::{output::note, values};
+
+/// A page can be endless.
+const MOST_TILES: usize = 64;
 
 #[derive(Args)]
 struct Capturing {
@@ -59,6 +58,7 @@ impl Capturing {
                 .unwrap_or(file.map(format_of).unwrap_or_default().into()),
             quality: self.quality.unwrap_or(0),
             pointer: self.pointer,
+            marks: false,
         })
     }
 }
@@ -105,6 +105,18 @@ pub struct Screenshot {
     place: OnScreen,
     /// Where to save it, or - for standard output [default: a new file in the temporary folder]
     file: Option<PathBuf>,
+    /// Draw the references of the active window's controls, and list them
+    #[arg(long, conflicts_with_all = ["tab", "full"])]
+    marks: bool,
+    /// Capture the page of the tab with this id or label, also behind others
+    #[arg(long, value_name = "T")]
+    tab: Option<String>,
+    /// Capture the whole page
+    #[arg(long)]
+    full: bool,
+    /// Cut the whole page into files this high, as FILE-2.png and so on [default: 16384]
+    #[arg(long, value_name = "N", requires = "full", value_parser = values::positive::<u32>)]
+    tile_height: Option<u32>,
     #[command(flatten)]
     capturing: Capturing,
 }
@@ -113,50 +125,84 @@ impl Screenshot {
     pub async fn run(self, context: &Context) -> Result<()> {
         self.file.as_deref().map_or(Ok(()), check_extension)?;
         let OnScreen { r#box, screen } = self.place;
-        let request = ScreenshotRequest {
+        let mut request = ScreenshotRequest {
             r#box,
             screen,
-            capture: self.capturing.capture(self.file.as_deref()),
+            capture: self
+                .capturing
+                .capture(self.file.as_deref())
+                .map(|capture| Capture {
+                    marks: self.marks,
+                    ..capture
+                }),
+            tab: self.tab.unwrap_or_default(),
+            full: self.full,
+            tile_height: self.tile_height.unwrap_or(0),
+            first_tile: 0,
         };
         let mut response = context
             .client
             .desktop()
-            .screenshot(request)
+            .screenshot(request.clone())
             .await?
             .into_inner();
+        while response.next_tile > 0 && response.more_tiles.len() + 1 < MOST_TILES {
+            request.first_tile = response.next_tile;
+            let next = context
+                .client
+                .desktop()
+                .screenshot(request.clone())
+                .await?
+                .into_inner();
+            response
+                .more_tiles
+                .extend(next.image.into_iter().chain(next.more_tiles));
+            response.next_tile = next.next_tile;
+        }
         if context.output.json && self.file.is_none() {
             return context.output.response(&response, |_| String::new());
         }
+        if response.next_tile > 0 {
+            note(format_args!(
+                "the page goes on below these {} tiles",
+                response.next_tile
+            ));
+        }
+        if !response.more_tiles.is_empty() && self.file.as_deref() == Some(Path::new("-")) {
+            return Err(Error::invalid("the page takes several files").with_hint("name a file"));
+        }
         let image = response.image.get_or_insert_default();
-        let data = std::mem::take(&mut image.data);
-        if !context.output.json && image.source != image.size.map(Rect::from) {
+        if !context.output.json
+            && !image.transform.is_empty()
+            && image.source != image.size.map(Rect::from)
+        {
             note(format_args!(
                 "for points in this image, give actions: --transform {}",
                 image.transform
             ));
         }
-        let path = match self.file {
-            Some(path) if path == Path::new("-") && std::io::stdout().is_terminal() => {
-                return Err(Error::invalid("an image cannot be written to a terminal")
-                    .with_hint("name a file"));
-            }
-            Some(path) if path == Path::new("-") => return write_data(&data),
-            Some(path) => path,
-            None => {
-                let file = tempfile::Builder::new()
-                    .prefix("deskbox-")
-                    .suffix(extension(image))
-                    .disable_cleanup(true)
-                    .tempfile();
-                file.context("cannot make a temporary file")?
-                    .path()
-                    .to_owned()
-            }
+        let Some(first) = deliver(
+            self.file,
+            extension(image),
+            &std::mem::take(&mut image.data),
+        )?
+        else {
+            return Ok(());
         };
-        save(&path, &data)?;
-        context
-            .output
-            .response(&response, |_| path.display().to_string())
+        let mut lines: Vec<_> = [first.display().to_string()]
+            .into_iter()
+            .chain(image.marks.iter().map(ToString::to_string))
+            .collect();
+        for (tile, number) in response.more_tiles.iter_mut().zip(2..) {
+            let path = first.with_file_name(format!(
+                "{}-{number}{}",
+                first.file_stem().unwrap_or_default().display(),
+                extension(tile)
+            ));
+            save(&path, &std::mem::take(&mut tile.data))?;
+            lines.push(path.display().to_string());
+        }
+        context.output.response(&response, |_| lines.join("\n"))
     }
 }
 
@@ -202,11 +248,6 @@ impl Frames {
     }
 }
 
-fn folder_of(path: &Path) -> std::io::Result<PathBuf> {
-    let folder = std::path::absolute(path)?.with_file_name("");
-    folder.metadata().map(|_| folder)
-}
-
 pub fn check_place(path: &Path) -> Result<()> {
     check_extension(path)?;
     match path.is_dir() || path == Path::new("-") {
@@ -218,27 +259,4 @@ pub fn check_place(path: &Path) -> Result<()> {
             .map(drop)
             .context(format_args!("cannot save {}", path.display())),
     }
-}
-
-/// Replaces a file whole or not at all. A device or a pipe is simply written to.
-pub fn save(path: &Path, data: &[u8]) -> Result<()> {
-    let write = || {
-        if path
-            .symlink_metadata()
-            .is_ok_and(|existing| !existing.is_file())
-        {
-            return std::fs::write(path, data);
-        }
-        let permissions = path
-            .metadata()
-            .map_or(PermissionsExt::from_mode(0o666), |existing| {
-                existing.permissions()
-            });
-        let mut partial = tempfile::Builder::new()
-            .permissions(permissions)
-            .tempfile_in(folder_of(path)?)?;
-        partial.as_file_mut().write_all(data)?;
-        Ok(partial.persist(path).map(drop)?)
-    };
-    write().context(format_args!("cannot save {}", path.display()))
 }

@@ -189,10 +189,7 @@ fn token(home: &Home) -> Result<String> {
     if let Some(token) = usable(std::io::read_to_string(&file).context("cannot read the token")?) {
         return Ok(token);
     }
-    let mut secret = [0; 32];
-    getrandom::fill(&mut secret)
-        .map_err(|error| Error::internal(format!("cannot make a token: {error}")))?;
-    let token = hex::encode(secret);
+    let token = deskbox_gateway::new_secret()?;
     writeln!(file, "{token}").context("cannot store the token")?;
     Ok(token)
 }

@@ -21,6 +21,7 @@ pub struct Chosen {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the windows, front first
     Ls(OnScreen),

@@ -30,29 +30,71 @@ const fn whole(name: &'static str) -> Offer {
 const fn action(name: &'static str) -> Offer {
     Offer {
         name,
-        withheld: &["observe", "motion", "seed"],
+        withheld: &["observe", "motion", "seed", "pin"],
     }
 }
 
-pub const OFFERS: [Offer; 15] = [
+/// Long lists cost a model tokens at every turn, so it gets these first ones unless it asks for all.
+const USUAL: usize = 15;
+/// Vision models shrink a taller image until its text cannot be read.
+const TILE_HEIGHT: u32 = 1500;
+
+pub fn offers(all: bool) -> &'static [Offer] {
+    if all { OFFERS } else { &OFFERS[..USUAL] }
+}
+
+const OFFERS: &[Offer] = &[
     Offer {
         name: "create_box",
         withheld: &["spec.network", "placement"],
     },
     whole("list_boxes"),
     whole("remove_box"),
-    whole("screenshot"),
+    Offer {
+        name: "screenshot",
+        withheld: &["tile_height"],
+    },
+    Offer {
+        name: "snapshot",
+        withheld: &["fence", "text_only"],
+    },
     action("click"),
-    action("move"),
-    action("drag"),
+    action("fill"),
+    action("select"),
     action("scroll"),
     action("type"),
     action("key"),
     action("wait"),
     action("open"),
     action("launch"),
-    whole("list_windows"),
     whole("exec"),
+    action("move"),
+    action("drag"),
+    whole("list_windows"),
+    action("change_window"),
+    whole("find"),
+    Offer {
+        name: "read",
+        withheld: &["fence"],
+    },
+    whole("options"),
+    action("check"),
+    action("uncheck"),
+    action("deselect"),
+    action("focus"),
+    action("invoke"),
+    action("attach"),
+    action("back"),
+    action("forward"),
+    action("reload"),
+    whole("list_tabs"),
+    action("switch_tab"),
+    action("close_tab"),
+    action("answer_dialog"),
+    action("eval"),
+    whole("console"),
+    whole("requests"),
+    whole("downloads"),
 ];
 
 impl Offer {
@@ -90,6 +132,15 @@ impl Offer {
             .and_then(|field| field.as_message_mut())
         {
             observe.set_field_by_name("settle", prost_reflect::Value::Bool(self.name != "wait"));
+        }
+        for flag in ["fence", "text_only"]
+            .into_iter()
+            .filter(|flag| self.withheld.contains(flag))
+        {
+            request.set_field_by_name(flag, prost_reflect::Value::Bool(true));
+        }
+        if request.has_field_by_name("full") {
+            request.set_field_by_name("tile_height", prost_reflect::Value::U32(TILE_HEIGHT));
         }
         Ok(request)
     }

@@ -1,0 +1,75 @@
+// What the agent calls. It runs in a world of its own, which the page's scripts cannot reach.
+
+import { aimAt, checkPassage, expectPointer, placeOfFrame, scrollToNode, seenPointer } from "./aim.js";
+import { contentBelow } from "./content.js";
+import { checkUsable, chooseOption, fieldOf, fillField, held, invokeAction, optionsOf, takeFocus } from "./fields.js";
+import { closedRoots, elementOf, nodeAt, painted, Refusal } from "./nodes.js";
+import { describe, entriesBelow, row, suspects } from "./tree.js";
+
+const metrics = () => [screenX, screenY, outerWidth, outerHeight, innerWidth, innerHeight, devicePixelRatio];
+
+const methods = {
+  tree(root, reading) {
+    const [entries, isCut] = entriesBelow(nodeAt(root), reading);
+    return [entries.map((entry) => row(entry, reading.rects)), isCut, suspects.length > 0];
+  },
+  describe: (number) => row(describe(nodeAt(number)), true),
+  content: (root, asHtml) => contentBelow(nodeAt(root), asHtml),
+  metrics,
+  async aim(number, mustBeEnabled, mayScroll) {
+    const point = await aimAt(nodeAt(number), mustBeEnabled, mayScroll);
+    return [point, row(describe(nodeAt(number)), true).at(-1), metrics()];
+  },
+  scrollTo: (number) => scrollToNode(nodeAt(number)),
+  placeOfFrame: (number) => placeOfFrame(nodeAt(number)),
+  checkPassage: (number, x, y) => checkPassage(nodeAt(number), x, y),
+  expectPointer,
+  seenPointer,
+  painted,
+  hasFocus: () => document.hasFocus(),
+  focus(number) {
+    const element = fieldOf(nodeAt(number));
+    checkUsable(element);
+    if (!takeFocus(element)) throw new Refusal("refused", "does not take the focus", "use `click`");
+  },
+  async fill(number, value) {
+    const element = fieldOf(nodeAt(number));
+    return (await fillField(element, value)) ? null : held(element);
+  },
+  held: (number) => held(fieldOf(nodeAt(number))),
+  options: (number) => optionsOf(fieldOf(nodeAt(number))).map((entry) => row(entry, true)),
+  choose: (number, option, isSelected) => chooseOption(fieldOf(nodeAt(number)), nodeAt(option), isSelected),
+  invoke: (number, action) => invokeAction(nodeAt(number), action),
+  /** Resolves after `still` milliseconds without a change of the content, or with false after `patience`. */
+  quiet: (still, patience) =>
+    new Promise((resolve) => {
+      const end = (isQuiet) => {
+        observer.disconnect();
+        resolve(isQuiet);
+      };
+      let timer = setTimeout(end, still, true);
+      const observer = new MutationObserver(() => {
+        clearTimeout(timer);
+        timer = setTimeout(end, still, true);
+      });
+      observer.observe(document, { subtree: true, childList: true, characterData: true });
+      setTimeout(end, patience, false);
+    }),
+};
+
+/** The answer is one string, which the protocol carries far faster than a structure. */
+async function answer(method, parameters) {
+  try {
+    return JSON.stringify({ Ok: (await methods[method](...parameters)) ?? null });
+  } catch (error) {
+    return JSON.stringify({ Err: error instanceof Refusal ? error : new Refusal("refused", `cannot be read: ${error}`) });
+  }
+}
+
+export const entry = {
+  answer,
+  element: (number) => elementOf(nodeAt(number)),
+  field: (number) => fieldOf(nodeAt(number)),
+  takeSuspects: () => suspects.splice(0),
+  adopt: (root) => void closedRoots.set(root.host, root),
+};

@@ -1,0 +1,111 @@
+//! What a source of elements must supply.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering},
+};
+
+use deskbox_proto::{
+    Error, Result,
+    v1::{Point, Rect, TextFormat, Window},
+};
+
+use crate::{Node, Tree};
+
+/// One node, for as long as it lives.
+#[derive(Clone)]
+pub struct Handle {
+    pub holder: Arc<dyn Holder>,
+    /// The holder's own number for it.
+    pub local: u32,
+}
+
+impl Handle {
+    pub fn identity(&self) -> (u32, u32) {
+        (self.holder.serial(), self.local)
+    }
+}
+
+/// A number for a new holder.
+pub fn new_serial() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// What a listing needs besides roles, names, values and states.
+#[derive(Clone, Default)]
+pub struct Reading {
+    pub rects: bool,
+    /// Also what is not shown, such as the items of a closed menu.
+    pub hidden: bool,
+    /// A name that is being looked for. Text that equals it becomes a node, even in mid-sentence.
+    pub needle: String,
+    /// Only the nodes that match this CSS selector.
+    pub selector: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Aiming {
+    pub must_be_enabled: bool,
+    pub may_scroll: bool,
+}
+
+/// Where the pointer reaches a node.
+pub struct Aim {
+    pub point: Point,
+    pub rect: Rect,
+    /// The point is a guess, which the source can correct once the pointer has been there.
+    pub is_guess: bool,
+}
+
+pub enum Filling {
+    /// The value that was read back, whole and even if it is a password.
+    Holds(String),
+    /// The node takes text from the keyboard alone. A cell also needs a click before, and Enter after.
+    NeedsKeys { is_cell: bool },
+}
+
+#[derive(Default)]
+pub struct Choices {
+    /// Some drop-downs have none until they are opened.
+    pub options: Vec<Node>,
+    pub takes_several: bool,
+}
+
+pub struct Content {
+    /// Plain text if that was asked for, and otherwise HTML.
+    pub text: String,
+    pub gaps: Vec<String>,
+}
+
+/// A frame's document, or a native program.
+///
+/// Methods try once. What may pass by itself is an [`obstacle`], and the caller tries again.
+#[async_trait::async_trait]
+pub trait Holder: Send + Sync {
+    fn serial(&self) -> u32;
+    /// A node and all that it contains.
+    async fn tree(self: Arc<Self>, root: u32, reading: &Reading) -> Result<Tree>;
+    async fn describe(self: Arc<Self>, node: u32) -> Result<Node>;
+    async fn content(self: Arc<Self>, root: u32, format: TextFormat) -> Result<Content>;
+    /// Brings a node's tab to the front of its window, and says which window that is.
+    async fn show(self: Arc<Self>, node: u32, windows: &[Window]) -> Result<u32>;
+    async fn aim(self: Arc<Self>, node: u32, aiming: Aiming) -> Result<Aim>;
+    /// False when only a click can give it the focus.
+    async fn focus(self: Arc<Self>, node: u32) -> Result<bool>;
+    async fn fill(self: Arc<Self>, node: u32, value: &str) -> Result<Filling>;
+    async fn invoke(self: Arc<Self>, node: u32, action: &str) -> Result<()>;
+    async fn choices(self: Arc<Self>, node: u32) -> Result<Choices>;
+    /// False when the option has to be clicked.
+    async fn choose(self: Arc<Self>, node: u32, option: u32, selected: bool) -> Result<bool>;
+    async fn attach(self: Arc<Self>, node: u32, paths: &[String]) -> Result<()>;
+}
+
+/// Why an element cannot take an action just now, such as "is disabled".
+pub fn obstacle(reason: impl Into<String>) -> Error {
+    Error::precondition(reason).with_retry(true)
+}
+
+pub fn stale(cause: &str) -> Error {
+    Error::not_found(format!("is stale: {cause}")).with_hint("take a new snapshot")
+}

@@ -1,0 +1,105 @@
+//! Logins that go from box to box through the store, and through no client.
+
+use std::time::SystemTime;
+
+use deskbox_proto::{
+    Error, Result,
+    text::{check_name, shorten},
+    transport::{MAX_MESSAGE_BYTES, Transport},
+    v1::{
+        ExportLoginRequest, ImportLoginRequest, LoadLoginRequest, LoginSummary, SaveLoginRequest,
+        site_data_client::SiteDataClient,
+    },
+};
+
+use crate::Fleet;
+
+fn unknown(name: &str) -> Error {
+    Error::not_found(format!("there is no login {:?}", shorten(name, 64)))
+        .with_hint("`deskbox login ls` lists them")
+}
+
+impl Fleet {
+    fn site_data(&self, selector: &str) -> Result<SiteDataClient<Transport>> {
+        Ok(SiteDataClient::new(self.agent(selector)?).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    }
+
+    pub async fn save_login(&self, request: SaveLoginRequest) -> Result<LoginSummary> {
+        let SaveLoginRequest {
+            r#box,
+            origins,
+            session_storage,
+            indexed_db,
+            name,
+            context,
+            screen,
+        } = request;
+        if name.is_empty() {
+            return Err(Error::invalid("a login needs a name"));
+        }
+        check_name(&name, "a login's")?;
+        let mut agent = self.site_data(&r#box)?;
+        let exported = agent
+            .export_login(ExportLoginRequest {
+                r#box,
+                origins,
+                session_storage,
+                indexed_db,
+                context,
+                screen,
+            })
+            .await?
+            .into_inner();
+        let summary = LoginSummary {
+            name: name.to_lowercase(),
+            saved_at: Some(SystemTime::now().into()),
+            ..exported.summary.unwrap_or_default()
+        };
+        self.store
+            .save_login(&summary, &exported.state)
+            .await
+            .map(|()| summary)
+    }
+
+    pub async fn load_login(
+        &self,
+        LoadLoginRequest {
+            r#box,
+            name,
+            context,
+            screen,
+        }: LoadLoginRequest,
+    ) -> Result<LoginSummary> {
+        let name = name.to_lowercase();
+        let state = self
+            .store
+            .login_state(&name)
+            .await?
+            .ok_or_else(|| unknown(&name))?;
+        let imported = self
+            .site_data(&r#box)?
+            .import_login(ImportLoginRequest {
+                r#box,
+                state,
+                context,
+                screen,
+            })
+            .await?;
+        Ok(LoginSummary {
+            name,
+            ..imported.into_inner()
+        })
+    }
+
+    pub async fn logins(&self) -> Result<Vec<LoginSummary>> {
+        self.store.logins().await
+    }
+
+    pub async fn remove_login(&self, name: &str) -> Result<()> {
+        self.store
+            .forget_login(&name.to_lowercase())
+            .await?
+            .then_some(())
+            .ok_or_else(|| unknown(name))
+    }
+}
