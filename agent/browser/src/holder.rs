@@ -96,11 +96,8 @@ impl Document {
     async fn rows(&self, root: u32, reading: &Reading) -> Result<(Vec<Row>, bool)> {
         let Reading {
             rects,
-            hidden,
-            needle,
-            selector,
-        } = reading;
-        let parameters = json!([root, {"rects": rects, "hidden": hidden, "needle": needle, "selector": selector}]);
+            hidden, reachable, needle, selector } = reading;
+        let parameters = json!([root, {"rects": rects, "hidden": hidden, "reachable": reachable, "needle": needle, "selector": selector}]);
         let mut rounds = 0;
         loop {
             let (rows, is_cut, has_suspects): (_, _, bool) =

@@ -38,7 +38,9 @@ pub struct Reading {
     pub rects: bool,
     /// Also what is not shown, such as the items of a closed menu.
     pub hidden: bool,
-    /// A name that is being looked for. Text that equals it becomes a node, even in mid-sentence.
+    /// Leaves out the controls that the pointer cannot reach, where the source can tell.
+pub reachable: bool,
+/// A name that is being looked for. Text that equals it becomes a node, even in mid-sentence.
     pub needle: String,
     /// Only the nodes that match this CSS selector.
     pub selector: String,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use deskbox_elements::{Aiming, Filling, Locator, Node, Purpose};
 use deskbox_proto::{
-    Context, Error, Result,
+    Context, Error, ErrorCode, Result,
     text::shorten,
     v1::{Element, TypeRequest},
 };
@@ -215,7 +215,7 @@ impl Hand<'_> {
         self.show(node).await?;
         match node.handle.holder.clone().focus(node.handle.local).await? {
             true => Ok(()),
-            false if node.takes_text() => self.click(node, "").await,
+            false if node.takes_text() && node.role != "slider" => self.click(node, "").await,
             // A click would do more than was asked.
             false => Err(Error::unsupported("cannot be given the focus directly")
                 .with_hint("use `click`, or `key Tab`")),
@@ -223,7 +223,9 @@ impl Hand<'_> {
     }
 
     async fn fill(&mut self, node: &Node, value: &str) -> Result<Option<Node>> {
-        self.focus(node).await?;
+match self.focus(node).await { Err(error) if error.code() == ErrorCode::Unsupported => {}
+    focused => focused?,
+}
         let held = match node
             .handle
             .holder
@@ -261,9 +263,11 @@ impl Hand<'_> {
             ));
         }
         self.click(node, "").await?;
-        if !is_cell {
-            self.press("ctrl+a").await?;
-        }
+        self.desk.screen.windows_after_input().await?;
+if self.desk.read_back(node, |now| now.is("focused")).await.is_none_or(|now| !now.is("focused")) {
+    return Err(Error::precondition("was clicked, and did not take the focus, so nothing was typed"));
+}
+if !is_cell { self.press("ctrl+a").await?; }
         if !value.is_empty() {
             self.perform(&TypeRequest {
                 text: value.to_owned(),

@@ -24,7 +24,7 @@ impl Desk {
                 .listing(
                     &Pin::default(),
                     &Reading {
-                        rects: true,
+                        rects: true, reachable: true,
                         ..Reading::default()
                     },
                 )

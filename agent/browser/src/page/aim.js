@@ -104,6 +104,10 @@ function probe(node) {
   return second ?? refusal;
 }
 
+export function isReachable(node) {
+  return !(probe(node) instanceof Refusal);
+}
+
 function isAnimated(node) {
   return document.getAnimations().some(({ playState, effect }) => {
     const ends = playState === "running" && Number.isFinite(effect?.getComputedTiming().endTime);

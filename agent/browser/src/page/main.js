@@ -1,6 +1,6 @@
 // What the agent calls. It runs in a world of its own, which the page's scripts cannot reach.
 
-import { aimAt, checkPassage, expectPointer, placeOfFrame, scrollToNode, seenPointer } from "./aim.js";
+import { aimAt, checkPassage, expectPointer, isReachable, placeOfFrame, scrollToNode, seenPointer } from "./aim.js";
 import { contentBelow } from "./content.js";
 import { checkUsable, chooseOption, fieldOf, fillField, held, invokeAction, optionsOf, takeFocus } from "./fields.js";
 import { closedRoots, elementOf, nodeAt, painted, Refusal } from "./nodes.js";
@@ -11,7 +11,8 @@ const metrics = () => [screenX, screenY, outerWidth, outerHeight, innerWidth, in
 const methods = {
   tree(root, reading) {
     const [entries, isCut] = entriesBelow(nodeAt(root), reading);
-    return [entries.map((entry) => row(entry, reading.rects)), isCut, suspects.length > 0];
+    const wanted = reading.reachable ? entries.filter(({ node }) => isReachable(node)) : entries;
+    return [wanted.map((entry) => row(entry, reading.rects)), isCut, suspects.length > 0];
   },
   describe: (number) => row(describe(nodeAt(number)), true),
   content: (root, asHtml) => contentBelow(nodeAt(root), asHtml),

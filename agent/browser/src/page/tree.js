@@ -50,7 +50,7 @@ function controlEntry(node, tag, role, depth, hasAria, focused) {
     const placeholder = element.getAttribute("placeholder") ?? element.ariaPlaceholder;
     entry.aliases = [placeholder, entry.aliases].filter(Boolean).join("\n");
   }
-  if (node === focused) addState(entry, "focused");
+  if (node === focused && role !== "frame") addState(entry, "focused");
   return entry;
 }
 
@@ -220,8 +220,8 @@ class Walk {
     this.endText(inside.isHidden);
     this.depth--;
     this.namers = namers;
-    finishName(entry, tidy(namer.content, LONGEST_TEXT));
-    // The text of a control is the control, and a row with one cell is its content.
+    finishName(entry, tidy(role === "row" ? namer.content.replace(/[ |]+$/, "") : namer.content, LONGEST_TEXT));
+    // The whole text of a control is the control.
     if (namer.sought && namer.sought.name === tidy(namer.content, LONGEST_TEXT)) this.entries.splice(this.entries.lastIndexOf(namer.sought), 1);
     if (this.entries.length === position && !entry.name && (role === "row" || role === "table" || role === "heading")) this.entries.pop();
   }

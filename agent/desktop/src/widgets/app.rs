@@ -9,7 +9,7 @@ use std::{
 use deskbox_elements::{Handle, Tree, new_serial, stale};
 use deskbox_proto::{
     Result,
-    v1::{Point, Window},
+    v1::{Point, Rect, Window},
 };
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -19,7 +19,7 @@ use super::{
     BusAccess,
     bus::{Object, ROOT_PATH},
     read::Widget,
-    roles::{DIALOG, FRAME, State},
+    roles::{COMBO_BOX, DIALOG, FRAME, MENU, ROOT_PANE, State},
 };
 use crate::{Screen, activity::display_lost};
 
@@ -58,7 +58,9 @@ struct Known {
 #[derive(Clone)]
 pub struct Place {
     pub path: Arc<str>,
-    pub window: u32,
+    /// AT-SPI's own role.
+pub number: u32,
+pub window: u32,
     pub parent: Option<u32>,
     pub scroll_bars: Vec<u32>,
     pub is_hidden: bool,
@@ -77,6 +79,13 @@ pub struct Site {
     pub root: u32,
     /// Added to the program's coordinates.
     pub offset: Point,
+}
+
+/// Until its first click, LibreOffice places all that it draws itself a menu bar too high. That is in a root
+/// pane, which truly fills the GTK widget around it.
+pub fn drift(root_pane: Option<Rect>, outer: Option<Rect>) -> Option<Point> {
+    let (pane, outer) = root_pane.zip(outer).filter(|(pane, outer)| pane.size() == outer.size() && pane != outer)?;
+    Some(Point { x: outer.x - pane.x, y: outer.y - pane.y })
 }
 
 impl App {
@@ -149,14 +158,20 @@ impl App {
     }
 
     /// The objects around one, innermost first.
-    pub fn ancestors(&self, place: &Place) -> Vec<Place> {
+    fn ancestors(&self, place: &Place) -> Vec<Place> {
         let outer = |place: &Place| self.place(place.parent?).ok();
         std::iter::successors(outer(place), outer)
             .take(super::read::DEEPEST)
             .collect()
     }
 
-    pub fn remember(&self, mut place: Place) -> u32 {
+    /// The objects that scroll one, innermost first. A menu floats over those around it.
+pub fn scrollers(&self, place: &Place) -> Vec<Place> {
+    let within_popup = self.ancestors(place).into_iter().take_while(|outer| ![MENU, COMBO_BOX].contains(&outer.number));
+    within_popup.filter(|outer| !outer.scroll_bars.is_empty()).collect()
+}
+
+pub fn remember(&self, mut place: Place) -> u32 {
         let known = &mut *self.known.lock();
         let next = known
             .places
@@ -205,8 +220,7 @@ impl App {
 
     pub fn adopt(self: &Arc<Self>, path: Arc<str>, window: &Window) -> Handle {
         let root = self.remember(Place {
-            path,
-            window: window.id,
+            path, number: FRAME, window: window.id,
             parent: None,
             scroll_bars: Vec::new(),
             is_hidden: false,
@@ -313,7 +327,11 @@ impl App {
                 y: client.y.saturating_add_unsigned(border) - inner.y,
             };
         }
-        Ok(Site {
+        if let Some([pane, outer]) = self.ancestors(place).array_windows().find(|[pane, _]| pane.number == ROOT_PANE) {
+    let (pane, outer) = futures::join!(self.object(&pane.path).extents(false), self.object(&outer.path).extents(false));
+    offset = drift(pane, outer).unwrap_or(offset);
+}
+Ok(Site {
             window,
             root,
             offset,

@@ -24,6 +24,8 @@ const LONGEST_CONTENT: i32 = 10_000_000;
 const SCROLL_DEADLINE: Duration = Duration::from_secs(15);
 /// An action that runs a dialog answers only when that closes.
 const ACTION_PATIENCE: Duration = Duration::from_millis(500);
+/// A button stays down before it acts, for 250 ms in GTK 4 and 100 ms in Qt, and no signal shows that.
+const PUSHED_BUTTON: Duration = Duration::from_millis(300);
 const MOST_ACTIONS: i32 = 100;
 
 async fn in_time<T>(patience: Duration, calls: impl Future<Output = Result<T>>) -> Result<T> {
@@ -46,10 +48,7 @@ impl App {
         let place = self.place(node)?;
         let site = self.site(&place).await?;
         let scrolls = !place.is_hidden
-            && self
-                .ancestors(&place)
-                .iter()
-                .any(|outer| !outer.scroll_bars.is_empty());
+            && !self.scrollers(&place).is_empty();
         let reader = Reader::new(self, &site, true);
         let around = Around {
             parent: place.parent,
@@ -243,8 +242,11 @@ impl Holder for App {
         self.note_event();
         match timeout(ACTION_PATIENCE, object.call("Action", "DoAction", index)).await {
             Ok(Ok(false)) => Err(Error::precondition("refused its action")),
-            _ => Ok(()),
-        }
+            _ if self.toolkit != Toolkit::Gtk3 => {
+tokio::time::sleep(PUSHED_BUTTON).await;
+Ok(())
+}
+_ => Ok(()), }
     }
 
     async fn choices(self: Arc<Self>, node: u32) -> Result<Choices> {

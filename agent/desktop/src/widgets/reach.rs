@@ -7,7 +7,7 @@ use deskbox_proto::{Result, v1::Rect};
 
 use super::{
     app::{App, Place, Site},
-    roles::State,
+    
 };
 
 const MOST_SCROLL_STEPS: usize = 100;
@@ -35,9 +35,11 @@ impl App {
     /// Scroll bars count in pixels or in rows, so the right value is found by halving.
     async fn scroll(&self, site: &Site, place: &Place, view: Rect, bar: &Place) -> Result<()> {
         let object = self.object(&bar.path);
-        let (states, (mut low, mut high)) = futures::try_join!(object.states(), object.range())?;
+        let (mut low, mut high) = object.range().await?;
+// Qt does not say which way a bar runs.
+let is_upright = site.rect_of(self, object).await.is_none_or(|bar| bar.height > bar.width);
         let span = |rect: Rect| {
-            if states.has(State::Vertical) {
+            if is_upright {
                 (rect.y, rect.bottom())
             } else {
                 (rect.x, rect.right())
@@ -58,7 +60,7 @@ impl App {
                         .unwrap_or((low + high) / 2.0 + distance.signum() / 2.0)
                 }
                 // GTK 3 does not say where a widget is that is scrolled away, so each page is looked at.
-                None if unseen <= high && states.has(State::Vertical) => {
+                None if unseen <= high && is_upright => {
                     unseen += f64::from(end - start) * 0.8;
                     unseen - f64::from(end - start) * 0.8
                 }
@@ -75,7 +77,7 @@ impl App {
     pub async fn aim_at(self: &Arc<Self>, node: u32, aiming: Aiming) -> Result<Aim> {
         let place = self.place(node)?;
         let (site, element) = futures::try_join!(self.site(&place), self.look_at(node))?;
-        let (object, ancestors) = (self.object(&place.path), self.ancestors(&place));
+        let (object, scrollers) = (self.object(&place.path), self.scrollers(&place));
         if element.is("hidden") {
             return Err(obstacle("is hidden").with_hint(
                 "open its menu or its tab first, or use `invoke`, which needs no pointer",
@@ -85,9 +87,7 @@ impl App {
             return Err(obstacle("is disabled"));
         }
         let mut view = Rect::from(self.screen()?.size());
-        for scroller in ancestors
-            .iter()
-            .filter(|outer| !outer.scroll_bars.is_empty())
+        for scroller in &scrollers
         {
             let Some(frame) = site.rect_of(self, self.object(&scroller.path)).await else {
                 continue;
@@ -131,7 +131,8 @@ impl App {
                 .with_hint("`key Escape` closes it"));
             }
         }
-        Ok(Aim {
+        
+Ok(Aim {
             point,
             rect,
             is_guess: false,

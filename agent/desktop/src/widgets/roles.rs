@@ -8,6 +8,7 @@ pub const FRAME: u32 = 23;
 pub const MENU: u32 = 33;
 pub const PAGE_TAB: u32 = 37;
 pub const PASSWORD: u32 = 40;
+pub const ROOT_PANE: u32 = 46;
 pub const SCROLL_BAR: u32 = 48;
 pub const SCROLL_PANE: u32 = 49;
 pub const TERMINAL: u32 = 60;
@@ -31,7 +32,7 @@ pub enum State {
     Selected = 23,
     Sensitive = 24,
     Showing = 25,
-    Vertical = 29,
+    
     Visible = 30,
     Indeterminate = 32,
     Required = 33,
@@ -112,7 +113,7 @@ pub fn state_words(widget: &Widget) -> String {
             "editable",
             matches!(role, "gridcell" | "combobox") && has(State::Editable),
         ),
-        ("multiple", has(State::Multiselectable)),
+        ("multiple", has(State::Multiselectable) && matches!(role, "listbox" | "grid" | "tree")),
         (
             "checked",
             is_on && role != "button" && role != "menuitem" && role != "tab",
