@@ -56,7 +56,8 @@ pub fn run(home: &Home, interfaces: &mut Interfaces) {
             arena.rest();
             let request = ScreenshotRequest {
                 r#box: desk.id.clone(),
-                capture: Some(capture), ..ScreenshotRequest::default()
+                capture: Some(capture),
+                ..ScreenshotRequest::default()
             };
             race.add(
                 &format!("deskbox, {form}"),

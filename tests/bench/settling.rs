@@ -25,7 +25,8 @@ pub fn run(home: &Home, interfaces: &mut Interfaces) {
             GRPC => {
                 let observe = Some(Observe {
                     settle: true,
-                    screenshot: Some(Capture::default()), ..Observe::default()
+                    screenshot: Some(Capture::default()),
+                    ..Observe::default()
                 });
                 let request = ClickRequest {
                     r#box: desk.id.clone(),

@@ -41,7 +41,7 @@ fn the_tool_list_is_small_and_plain() {
     );
     for tool in tools.as_array().unwrap() {
         assert_plain(&tool["inputSchema"]);
-        let reads = ["list_boxes", "list_windows", "screenshot", "wait"]
+        let reads = ["list_boxes", "screenshot", "snapshot", "wait"]
             .contains(&tool["name"].as_str().unwrap());
         assert_eq!(tool["annotations"]["readOnlyHint"], reads, "{tool}");
     }

@@ -92,6 +92,40 @@ fn a_transition_is_waited_for() {
 }
 
 #[test]
+fn a_request_is_waited_for() {
+    lights_the_lamp("request", |_, _| {});
+}
+
+#[test]
+fn a_debounce_is_waited_for() {
+    lights_the_lamp("debounce", |_, _| {});
+}
+
+#[test]
+fn a_request_after_a_debounce_is_waited_for_beside_polls_and_timers_that_are_not() {
+    lights_the_lamp("chain", |_, page| {
+        page.ask("(async () => { for (;;) await fetch('/slow/900') })(), (function tick() { setTimeout(tick, 80) })()");
+    });
+}
+
+#[test]
+fn a_navigation_is_waited_for() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    Page::open(&desk, "settle.html");
+    repeatedly(|| {
+        let (report, colour) = click(&desk, "Leave");
+        assert_eq!(
+            (colour, report["notices"][0]["kind"].as_str()),
+            (0x12_3456, Some("navigated")),
+            "{}",
+            report["summary"]
+        );
+        desk.ok("open", &["localhost:8000/settle.html"]);
+    });
+}
+
+#[test]
 fn a_spinner_that_was_already_turning_is_not() {
     lights_the_lamp("quick", start_spinner);
 }

@@ -36,6 +36,12 @@ pub fn fixture(name: &str) -> PathBuf {
         .join(name)
 }
 
+/// The npm packages that `make test` and `make bench` install.
+pub fn peer_packages() -> PathBuf {
+    PathBuf::from(std::env::var_os("DESKBOX_PEERS").expect("run this through `make`"))
+        .join("node_modules")
+}
+
 /// Runs a script on the host, and returns what it printed.
 #[track_caller]
 pub fn shell(script: &str) -> String {

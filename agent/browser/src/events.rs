@@ -68,7 +68,12 @@ impl Browser {
                 if !url.starts_with("devtools:")
                     && state.tabs.iter().all(|tab| tab.target != id) =>
             {
-                let tab = Tab::new(self, id, string(&target["browserContextId"]), params["waitingForDebugger"] == true);
+                let tab = Tab::new(
+                    self,
+                    id,
+                    string(&target["browserContextId"]),
+                    params["waitingForDebugger"] == true,
+                );
                 state.tabs.push(tab.clone());
                 state.sessions.insert(session.to_owned(), tab);
                 self.attach_to_all(session, "page");
@@ -76,10 +81,15 @@ impl Browser {
             // A page with a subtype is one that is being prepared in the background.
             ("page", Some(tab)) if target["subtype"].is_null() => {
                 let page = &mut *tab.state.lock();
-if page.session.is_empty() && state.tabs.len() > 1 && tab.is_new {
-    state.notice("tab_opened", Some(&tab), &url, format!("opened tab {}", tab.id()));
-}
-(page.session, page.page, page.url) = (session.to_owned(), id.to_owned(), url);
+                if page.session.is_empty() && state.tabs.len() > 1 && tab.is_new {
+                    state.notice(
+                        "tab_opened",
+                        Some(&tab),
+                        &url,
+                        format!("opened tab {}", tab.id()),
+                    );
+                }
+                (page.session, page.page, page.url) = (session.to_owned(), id.to_owned(), url);
                 page.documents.clear();
                 state.sessions.insert(session.to_owned(), tab.clone());
                 self.watch_frame(session);
@@ -137,8 +147,17 @@ if page.session.is_empty() && state.tabs.len() > 1 && tab.is_new {
             state.tabs.retain(|other| !Arc::ptr_eq(other, &tab));
             state.sessions.retain(|_, other| !Arc::ptr_eq(other, &tab));
             // A hidden helper has a tab without a page.
-if !page.session.is_empty() { state.notice("tab_closed", Some(&tab), &page.url, format!("closed tab {}", tab.id())); }
-}}}
+            if !page.session.is_empty() {
+                state.notice(
+                    "tab_closed",
+                    Some(&tab),
+                    &page.url,
+                    format!("closed tab {}", tab.id()),
+                );
+            }
+        }
+    }
+}
 
 fn navigated(state: &mut State, tab: &Tab, page: &mut TabState, url: &str) {
     let url = shorten(url, LONGEST_URL);

@@ -96,7 +96,11 @@ impl Document {
     async fn rows(&self, root: u32, reading: &Reading) -> Result<(Vec<Row>, bool)> {
         let Reading {
             rects,
-            hidden, reachable, needle, selector } = reading;
+            hidden,
+            reachable,
+            needle,
+            selector,
+        } = reading;
         let parameters = json!([root, {"rects": rects, "hidden": hidden, "reachable": reachable, "needle": needle, "selector": selector}]);
         let mut rounds = 0;
         loop {

@@ -105,7 +105,9 @@ impl Logs {
                 string(&params["entry"]["text"]),
                 &params["entry"],
             ),
-            "Network.requestWillBeSent" if !string(&params["request"]["url"]).starts_with("data:") => {
+            "Network.requestWillBeSent"
+                if !string(&params["request"]["url"]).starts_with("data:") =>
+            {
                 if let Some(redirect) = params.get("redirectResponse") {
                     self.update(params, true, |request| request.status = status(redirect));
                 }

@@ -32,8 +32,8 @@ pub struct Tab {
     /// The tab's own target, which outlives its pages'.
     pub(crate) target: String,
     pub(crate) context: String,
-/// It was opened after the server had connected.
-pub(crate) is_new: bool,
+    /// It was opened after the server had connected.
+    pub(crate) is_new: bool,
     pub(crate) connection: Arc<Connection>,
     pub(crate) corrections: Arc<Corrections>,
     changed: watch::Sender<()>,
@@ -86,7 +86,8 @@ impl Tab {
         Arc::new(Self {
             number: LAST.fetch_add(1, Ordering::Relaxed) + 1,
             target: target.to_owned(),
-            context: context.to_owned(), is_new,
+            context: context.to_owned(),
+            is_new,
             connection: browser.connection.clone(),
             corrections: browser.corrections.clone(),
             changed: browser.changed.clone(),

@@ -39,8 +39,8 @@ pub struct Reading {
     /// Also what is not shown, such as the items of a closed menu.
     pub hidden: bool,
     /// Leaves out the controls that the pointer cannot reach, where the source can tell.
-pub reachable: bool,
-/// A name that is being looked for. Text that equals it becomes a node, even in mid-sentence.
+    pub reachable: bool,
+    /// A name that is being looked for. Text that equals it becomes a node, even in mid-sentence.
     pub needle: String,
     /// Only the nodes that match this CSS selector.
     pub selector: String,

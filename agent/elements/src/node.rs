@@ -162,14 +162,19 @@ impl Tree {
                 true => label(after).or_else(|| label(before)),
                 false => label(before),
             };
-            self.nodes[index].near = near.unwrap_or_default(); }
-// A label that has named its field or its group says nothing more.
-self.nodes.dedup_by(|later, earlier| {
-    let is_repeat = later.name == earlier.name && (earlier.role == "group" && later.role == "text" || earlier.role == "text" && later.is_field());
-    if is_repeat && earlier.role == "text" { std::mem::swap(later, earlier); }
-    is_repeat
-});
-self
+            self.nodes[index].near = near.unwrap_or_default();
+        }
+        // A label that has named its field or its group says nothing more.
+        self.nodes.dedup_by(|later, earlier| {
+            let is_repeat = later.name == earlier.name
+                && (earlier.role == "group" && later.role == "text"
+                    || earlier.role == "text" && later.is_field());
+            if is_repeat && earlier.role == "text" {
+                std::mem::swap(later, earlier);
+            }
+            is_repeat
+        });
+        self
     }
 
     /// Whether the node at `outer` contains the one at `inner`.

@@ -223,9 +223,10 @@ impl Hand<'_> {
     }
 
     async fn fill(&mut self, node: &Node, value: &str) -> Result<Option<Node>> {
-match self.focus(node).await { Err(error) if error.code() == ErrorCode::Unsupported => {}
-    focused => focused?,
-}
+        match self.focus(node).await {
+            Err(error) if error.code() == ErrorCode::Unsupported => {}
+            focused => focused?,
+        }
         let held = match node
             .handle
             .holder
@@ -264,10 +265,19 @@ match self.focus(node).await { Err(error) if error.code() == ErrorCode::Unsuppor
         }
         self.click(node, "").await?;
         self.desk.screen.windows_after_input().await?;
-if self.desk.read_back(node, |now| now.is("focused")).await.is_none_or(|now| !now.is("focused")) {
-    return Err(Error::precondition("was clicked, and did not take the focus, so nothing was typed"));
-}
-if !is_cell { self.press("ctrl+a").await?; }
+        if self
+            .desk
+            .read_back(node, |now| now.is("focused"))
+            .await
+            .is_none_or(|now| !now.is("focused"))
+        {
+            return Err(Error::precondition(
+                "was clicked, and did not take the focus, so nothing was typed",
+            ));
+        }
+        if !is_cell {
+            self.press("ctrl+a").await?;
+        }
         if !value.is_empty() {
             self.perform(&TypeRequest {
                 text: value.to_owned(),

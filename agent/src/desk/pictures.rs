@@ -24,7 +24,8 @@ impl Desk {
                 .listing(
                     &Pin::default(),
                     &Reading {
-                        rects: true, reachable: true,
+                        rects: true,
+                        reachable: true,
                         ..Reading::default()
                     },
                 )

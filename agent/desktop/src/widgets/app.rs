@@ -59,8 +59,8 @@ struct Known {
 pub struct Place {
     pub path: Arc<str>,
     /// AT-SPI's own role.
-pub number: u32,
-pub window: u32,
+    pub number: u32,
+    pub window: u32,
     pub parent: Option<u32>,
     pub scroll_bars: Vec<u32>,
     pub is_hidden: bool,
@@ -84,8 +84,13 @@ pub struct Site {
 /// Until its first click, LibreOffice places all that it draws itself a menu bar too high. That is in a root
 /// pane, which truly fills the GTK widget around it.
 pub fn drift(root_pane: Option<Rect>, outer: Option<Rect>) -> Option<Point> {
-    let (pane, outer) = root_pane.zip(outer).filter(|(pane, outer)| pane.size() == outer.size() && pane != outer)?;
-    Some(Point { x: outer.x - pane.x, y: outer.y - pane.y })
+    let (pane, outer) = root_pane
+        .zip(outer)
+        .filter(|(pane, outer)| pane.size() == outer.size() && pane != outer)?;
+    Some(Point {
+        x: outer.x - pane.x,
+        y: outer.y - pane.y,
+    })
 }
 
 impl App {
@@ -166,12 +171,17 @@ impl App {
     }
 
     /// The objects that scroll one, innermost first. A menu floats over those around it.
-pub fn scrollers(&self, place: &Place) -> Vec<Place> {
-    let within_popup = self.ancestors(place).into_iter().take_while(|outer| ![MENU, COMBO_BOX].contains(&outer.number));
-    within_popup.filter(|outer| !outer.scroll_bars.is_empty()).collect()
-}
+    pub fn scrollers(&self, place: &Place) -> Vec<Place> {
+        let within_popup = self
+            .ancestors(place)
+            .into_iter()
+            .take_while(|outer| ![MENU, COMBO_BOX].contains(&outer.number));
+        within_popup
+            .filter(|outer| !outer.scroll_bars.is_empty())
+            .collect()
+    }
 
-pub fn remember(&self, mut place: Place) -> u32 {
+    pub fn remember(&self, mut place: Place) -> u32 {
         let known = &mut *self.known.lock();
         let next = known
             .places
@@ -220,7 +230,9 @@ pub fn remember(&self, mut place: Place) -> u32 {
 
     pub fn adopt(self: &Arc<Self>, path: Arc<str>, window: &Window) -> Handle {
         let root = self.remember(Place {
-            path, number: FRAME, window: window.id,
+            path,
+            number: FRAME,
+            window: window.id,
             parent: None,
             scroll_bars: Vec::new(),
             is_hidden: false,
@@ -327,11 +339,18 @@ pub fn remember(&self, mut place: Place) -> u32 {
                 y: client.y.saturating_add_unsigned(border) - inner.y,
             };
         }
-        if let Some([pane, outer]) = self.ancestors(place).array_windows().find(|[pane, _]| pane.number == ROOT_PANE) {
-    let (pane, outer) = futures::join!(self.object(&pane.path).extents(false), self.object(&outer.path).extents(false));
-    offset = drift(pane, outer).unwrap_or(offset);
-}
-Ok(Site {
+        if let Some([pane, outer]) = self
+            .ancestors(place)
+            .array_windows()
+            .find(|[pane, _]| pane.number == ROOT_PANE)
+        {
+            let (pane, outer) = futures::join!(
+                self.object(&pane.path).extents(false),
+                self.object(&outer.path).extents(false)
+            );
+            offset = drift(pane, outer).unwrap_or(offset);
+        }
+        Ok(Site {
             window,
             root,
             offset,

@@ -47,8 +47,7 @@ impl App {
     pub async fn look_at(self: &Arc<Self>, node: u32) -> Result<Node> {
         let place = self.place(node)?;
         let site = self.site(&place).await?;
-        let scrolls = !place.is_hidden
-            && !self.scrollers(&place).is_empty();
+        let scrolls = !place.is_hidden && !self.scrollers(&place).is_empty();
         let reader = Reader::new(self, &site, true);
         let around = Around {
             parent: place.parent,
@@ -243,10 +242,11 @@ impl Holder for App {
         match timeout(ACTION_PATIENCE, object.call("Action", "DoAction", index)).await {
             Ok(Ok(false)) => Err(Error::precondition("refused its action")),
             _ if self.toolkit != Toolkit::Gtk3 => {
-tokio::time::sleep(PUSHED_BUTTON).await;
-Ok(())
-}
-_ => Ok(()), }
+                tokio::time::sleep(PUSHED_BUTTON).await;
+                Ok(())
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn choices(self: Arc<Self>, node: u32) -> Result<Choices> {

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Instant};
 
 use deskbox_elements::{Node, Tree};
-use deskbox_proto::{ErrorCode, Result, v1::{Point, Rect}};
+use deskbox_proto::{
+    ErrorCode, Result,
+    v1::{Point, Rect},
+};
 use futures::future::join_all;
 
 use super::{
@@ -15,7 +18,12 @@ use super::{
 /// Toolkits list a grid's children in the order in which they were added, or in the reverse of it.
 fn sort_by_place(widgets: &mut [Widget]) {
     // GTK 3 gives no place for what is scrolled away.
-if widgets.iter().any(|widget| widget.rect.is_none() && !widget.states.has(State::Showing)) { return; }
+    if widgets
+        .iter()
+        .any(|widget| widget.rect.is_none() && !widget.states.has(State::Showing))
+    {
+        return;
+    }
     let rect = |widget: &Widget| widget.rect.unwrap_or_default();
     widgets.sort_by_key(|widget| rect(widget).y);
     let mut rest = widgets;
@@ -43,16 +51,25 @@ fn first_text(widgets: &[Widget]) -> Option<&str> {
 }
 
 fn shift(widget: &mut Widget, by: Point) {
-    widget.rect = widget.rect.map(|rect| Rect { x: rect.x + by.x, y: rect.y + by.y, ..rect });
-    widget.children.iter_mut().for_each(|child| shift(child, by));
+    widget.rect = widget.rect.map(|rect| Rect {
+        x: rect.x + by.x,
+        y: rect.y + by.y,
+        ..rect
+    });
+    widget
+        .children
+        .iter_mut()
+        .for_each(|child| shift(child, by));
 }
 
 /// Puts children in reading order, and names what only its content names.
 fn arrange(widget: &mut Widget) {
     for child in &mut widget.children {
-    if let Some(by) = drift(child.rect, widget.rect).filter(|_| child.number == ROOT_PANE) { shift(child, by); }
-    arrange(child);
-}
+        if let Some(by) = drift(child.rect, widget.rect).filter(|_| child.number == ROOT_PANE) {
+            shift(child, by);
+        }
+        arrange(child);
+    }
     if !matches!(
         widget.role,
         "grid" | "listbox" | "tree" | "menuitem" | "tablist"
@@ -67,10 +84,16 @@ fn arrange(widget: &mut Widget) {
         {
             widget.name = content
         }
-        "group" if let [only] = &mut widget.children[..] && only.name.is_empty() && !only.role.is_empty() => only.name = std::mem::take(&mut widget.name),
-// LibreOffice also publishes the menu bar that it would draw without GTK.
-"menubar" if widget.rect.is_none() && !widget.is_hidden => widget.children.clear(),
-"combobox" if widget.value.is_empty() => widget.value = content,
+        "group"
+            if let [only] = &mut widget.children[..]
+                && only.name.is_empty()
+                && !only.role.is_empty() =>
+        {
+            only.name = std::mem::take(&mut widget.name)
+        }
+        // LibreOffice also publishes the menu bar that it would draw without GTK.
+        "menubar" if widget.rect.is_none() && !widget.is_hidden => widget.children.clear(),
+        "combobox" if widget.value.is_empty() => widget.value = content,
         _ => {}
     }
 }
@@ -113,7 +136,16 @@ impl App {
             let repeats = |owner: &Widget| owner.name == widget.name || owner.value == widget.name;
             let is_listed = match widget.role {
                 "" => false,
-"image" if owner.is_some_and(|owner| matches!(owner.role, "button" | "option" | "menuitem" | "tab" | "gridcell")) => false,
+                "image"
+                    if owner.is_some_and(|owner| {
+                        matches!(
+                            owner.role,
+                            "button" | "option" | "menuitem" | "tab" | "gridcell"
+                        )
+                    }) =>
+                {
+                    false
+                }
                 "text" | "image" | "group" | "row" | "gridcell" => {
                     !widget.name.is_empty() && !owner.is_some_and(repeats)
                 }

@@ -5,10 +5,7 @@ use std::{sync::Arc, time::Duration};
 use deskbox_elements::{Aim, Aiming, obstacle};
 use deskbox_proto::{Result, v1::Rect};
 
-use super::{
-    app::{App, Place, Site},
-    
-};
+use super::app::{App, Place, Site};
 
 const MOST_SCROLL_STEPS: usize = 100;
 /// A toolkit moves its widgets when it next draws.
@@ -36,8 +33,11 @@ impl App {
     async fn scroll(&self, site: &Site, place: &Place, view: Rect, bar: &Place) -> Result<()> {
         let object = self.object(&bar.path);
         let (mut low, mut high) = object.range().await?;
-// Qt does not say which way a bar runs.
-let is_upright = site.rect_of(self, object).await.is_none_or(|bar| bar.height > bar.width);
+        // Qt does not say which way a bar runs.
+        let is_upright = site
+            .rect_of(self, object)
+            .await
+            .is_none_or(|bar| bar.height > bar.width);
         let span = |rect: Rect| {
             if is_upright {
                 (rect.y, rect.bottom())
@@ -87,8 +87,7 @@ let is_upright = site.rect_of(self, object).await.is_none_or(|bar| bar.height > 
             return Err(obstacle("is disabled"));
         }
         let mut view = Rect::from(self.screen()?.size());
-        for scroller in &scrollers
-        {
+        for scroller in &scrollers {
             let Some(frame) = site.rect_of(self, self.object(&scroller.path)).await else {
                 continue;
             };
@@ -131,8 +130,8 @@ let is_upright = site.rect_of(self, object).await.is_none_or(|bar| bar.height > 
                 .with_hint("`key Escape` closes it"));
             }
         }
-        
-Ok(Aim {
+
+        Ok(Aim {
             point,
             rect,
             is_guess: false,

@@ -141,7 +141,9 @@ impl<'a> Reader<'a> {
         );
         let (number, window) = (number?, self.site.window.id);
         let local = self.app.remember(Place {
-            path: path.clone(), number, window,
+            path: path.clone(),
+            number,
+            window,
             parent: around.parent,
             scroll_bars: Vec::new(),
             is_hidden,
@@ -232,10 +234,14 @@ impl<'a> Reader<'a> {
         );
         (widget.value, widget.description, widget.id) =
             (value, shorten(&description, LONGEST_NAME), id);
-        if self.app.toolkit == Toolkit::Gtk4 && role == "textbox" && is_disguised(object, &widget.value).await {
-widget.number = roles::PASSWORD;
-}
-match role { _ if widget.number == roles::PASSWORD && !widget.value.is_empty() => {
+        if self.app.toolkit == Toolkit::Gtk4
+            && role == "textbox"
+            && is_disguised(object, &widget.value).await
+        {
+            widget.number = roles::PASSWORD;
+        }
+        match role {
+            _ if widget.number == roles::PASSWORD && !widget.value.is_empty() => {
                 PASSWORD_MASK.clone_into(&mut widget.value)
             }
             "text" | "heading" | "gridcell" if widget.name.is_empty() => {
@@ -348,8 +354,12 @@ match role { _ if widget.number == roles::PASSWORD && !widget.value.is_empty() =
 
 /// GTK 4 gives away the text of an entry that shows dots. Only its single characters are those that are drawn.
 async fn is_disguised(object: Object<'_>, text: &str) -> bool {
-    let Some(first) = text.chars().next() else { return false };
-    let drawn = object.call::<(String, i32, i32)>("Text", "GetStringAtOffset", (0, 0u32)).await;
+    let Some(first) = text.chars().next() else {
+        return false;
+    };
+    let drawn = object
+        .call::<(String, i32, i32)>("Text", "GetStringAtOffset", (0, 0u32))
+        .await;
     drawn.is_ok_and(|(drawn, ..)| !drawn.is_empty() && !drawn.starts_with(first))
 }
 

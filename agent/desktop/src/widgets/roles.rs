@@ -32,7 +32,7 @@ pub enum State {
     Selected = 23,
     Sensitive = 24,
     Showing = 25,
-    
+
     Visible = 30,
     Indeterminate = 32,
     Required = 33,
@@ -113,7 +113,10 @@ pub fn state_words(widget: &Widget) -> String {
             "editable",
             matches!(role, "gridcell" | "combobox") && has(State::Editable),
         ),
-        ("multiple", has(State::Multiselectable) && matches!(role, "listbox" | "grid" | "tree")),
+        (
+            "multiple",
+            has(State::Multiselectable) && matches!(role, "listbox" | "grid" | "tree"),
+        ),
         (
             "checked",
             is_on && role != "button" && role != "menuitem" && role != "tab",
