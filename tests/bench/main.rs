@@ -2,6 +2,7 @@
 //!
 //! Arguments pick sections by name. `DESKBOX_PEERS` is the folder that `make bench` installs peers in.
 
+mod elements;
 mod files;
 mod images;
 mod interfaces;
@@ -19,7 +20,7 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 11] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("screenshot", screenshots::run),
@@ -28,6 +29,9 @@ const SECTIONS: [(&str, Section); 8] = [
     ("settle", settling::run),
     ("type", typing::run),
     ("files", files::run),
+    ("large-page", elements::large_page),
+    ("small-page", elements::small_page),
+    ("widgets", elements::widgets),
 ];
 
 fn main() {

@@ -21,9 +21,7 @@ pub struct Arena<'a> {
 }
 
 fn peers_folder() -> PathBuf {
-    std::env::var_os("DESKBOX_PEERS")
-        .expect("run this with `make bench`")
-        .into()
+    deskbox_tests::peer_packages().with_file_name("")
 }
 
 pub fn put_scripts(desk: &TestBox) {

@@ -117,7 +117,7 @@ fn a_ticket_admits_to_one_browser_until_it_expires() {
     let client = "const { ws } = require(process.argv[1] + '/playwright-core/lib/utilsBundle');
         const socket = new ws(process.argv[2]);
         socket.on('open', () => socket.send(JSON.stringify({ id: 1, method: 'Page.close', sessionId: 'another' })));
-        socket.on('message', (answer) => console.log(JSON.parse(answer).error.code));
+        socket.on('message', (answer) => console.log(JSON.parse(answer).error?.code ?? String(answer)));
         socket.on('close', (code, reason) => console.log(code, String(reason)));
         socket.on('error', (error) => console.log(error.message));";
     let connect = || {

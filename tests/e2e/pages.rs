@@ -487,6 +487,7 @@ fn marks_highlights_and_drags_use_the_same_references() {
     let home = Home::default();
     let desk = home.start(&[]);
     let page = Page::open(&desk, "form.html");
+    desk.ok("move", &["Order"]);
     let plain = desk.picture(&[]);
     let listed = desk.ok("screenshot", &[&home.scratch("marked.png"), "--marks"]);
     assert_has(
@@ -502,7 +503,7 @@ fn marks_highlights_and_drags_use_the_same_references() {
     assert!(desk.picture(&[]) != plain);
     deskbox_tests::eventually(true, || desk.picture(&[]) == plain);
 
-    page.ask("card.draggable = true; ask.ondragover = (event) => event.preventDefault(); ask.ondrop = () => { window.dropped = true }");
+    page.ask("card.draggable = true; ask.ondragover = (event) => event.preventDefault(); ask.ondrop = () => { window.dropped = true }; 0");
     desk.ok("drag", &["Card", "Ask"]);
     page.expect("window.dropped", true);
     desk.ok("move", &["Save"]);

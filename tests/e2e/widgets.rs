@@ -147,7 +147,7 @@ fn menus_are_opened_or_invoked() {
         .refused(1, &["is hidden", "Search"]);
     assert_has(
         &desk.ok("click", &["View"]),
-        &["+ @e", "menuitemcheckbox \"Line Numbers\""],
+        &["+ @e", "menuitem \"Line Numbers\""],
     );
     desk.ok("key", &["Escape"]);
     desk.ok("invoke", &["New Window"]);

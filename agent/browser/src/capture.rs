@@ -72,19 +72,17 @@ impl Tab {
         {
             request["clip"] = json!({"x": x, "y": y, "width": width, "height": height, "scale": 1});
         }
-        // A tab behind others draws nothing unless it believes that it is watched.
-        let watch = |enabled: bool| {
-            self.connection.tell(
-                &self.session(),
-                "Emulation.setFocusEmulationEnabled",
-                json!({"enabled": enabled}),
-            )
-        };
-        watch(true);
+        // A tab behind others draws no frame for a capture, unless it is being filmed.
+        self.connection.tell(
+            &self.session(),
+            "Page.startScreencast",
+            json!({"maxWidth": 1, "maxHeight": 1}),
+        );
         let answer = self
             .call("Page.captureScreenshot", request, CAPTURE_DEADLINE)
             .await;
-        watch(false);
+        self.connection
+            .tell(&self.session(), "Page.stopScreencast", json!({}));
         decoded(&answer?)
     }
 

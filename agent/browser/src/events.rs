@@ -94,6 +94,8 @@ impl Browser {
                 state.sessions.insert(session.to_owned(), tab.clone());
                 self.watch_frame(session);
             }
+            // This is an outside client's session.
+            ("browser", _) => return,
             ("iframe", Some(tab)) => {
                 let page = &mut *tab.state.lock();
                 page.remote_frames.insert(id.to_owned(), session.to_owned());

@@ -47,8 +47,23 @@ function encode(value, seen = new Map()) {
   return { o: Object.entries(value).map(([k, item]) => ({ k, v: encode(item, seen) })), id };
 }
 
+/** Later versions of Playwright write a collection as a list with its kind in front, and number them as they come. */
+function decodeTagged([kind, ...written], seen) {
+  const whole = { a: [], o: {}, m: new Map(), s: new Set() }[kind];
+  seen.set(seen.size + 1, whole);
+  const items = written.map((item) => decode(item, seen));
+  for (let at = 0; at < items.length; at += kind === "a" || kind === "s" ? 1 : 2) {
+    if (kind === "a") whole.push(items[at]);
+    else if (kind === "s") whole.add(items[at]);
+    else if (kind === "m") whole.set(items[at], items[at + 1]);
+    else whole[items[at]] = items[at + 1];
+  }
+  return whole;
+}
+
 function decode(value, seen = new Map()) {
   if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return decodeTagged(value, seen);
   if ("v" in value) return CONSTANTS[value.v];
   if ("ref" in value) return seen.get(value.ref);
   if ("bi" in value) return BigInt(value.bi);

@@ -93,6 +93,15 @@ fn arrange(widget: &mut Widget) {
         }
         // LibreOffice also publishes the menu bar that it would draw without GTK.
         "menubar" if widget.rect.is_none() && !widget.is_hidden => widget.children.clear(),
+        // Chromium puts an item's shortcut into its name.
+        "menuitem"
+            if let Some((name, keys)) = widget.name.rsplit_once(' ')
+                && ["Ctrl+", "Alt+", "Shift+"]
+                    .iter()
+                    .any(|key| keys.starts_with(key)) =>
+        {
+            widget.name.truncate(name.len());
+        }
         "combobox" if widget.value.is_empty() => widget.value = content,
         _ => {}
     }

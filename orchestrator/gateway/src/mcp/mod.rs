@@ -31,7 +31,7 @@ const INSTRUCTIONS: &str = "A box is a disposable Linux desktop with a browser a
 #[derive(Clone)]
 pub struct Server {
     transport: Transport,
-    offers: &'static [Offer],
+    all_tools: bool,
 }
 
 /// Serves one client on standard input and output, until it leaves.
@@ -41,7 +41,7 @@ pub async fn over_stdio(transport: Transport, all_tools: bool) -> Result<()> {
     };
     let session = Server {
         transport,
-        offers: offers(all_tools),
+        all_tools,
     }
     .serve(rmcp::transport::stdio())
     .await
@@ -69,7 +69,7 @@ pub(crate) fn over_http(
         move || {
             Ok(Server {
                 transport: transport.clone(),
-                offers: offers(all_tools),
+                all_tools,
             })
         },
         Arc::default(),
@@ -122,7 +122,10 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(
-            self.offers.iter().map(Offer::tool).collect(),
+            offers(self.all_tools)
+                .iter()
+                .map(|offer| offer.tool(self.all_tools))
+                .collect(),
         ))
     }
 
@@ -131,15 +134,13 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let offer = self
-            .offers
+        let offer = offers(self.all_tools)
             .iter()
             .find(|offer| offer.name == request.name)
             .ok_or_else(|| {
                 let hint = text::suggest(
                     &request.name,
-                    &self
-                        .offers
+                    &offers(self.all_tools)
                         .iter()
                         .map(|offer| offer.name)
                         .collect::<Vec<_>>(),

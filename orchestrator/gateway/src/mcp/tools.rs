@@ -36,6 +36,16 @@ const fn action(name: &'static str) -> Offer {
 
 /// Long lists cost a model tokens at every turn, so it gets these first ones unless it asks for all.
 const USUAL: usize = 15;
+/// The short list leaves these out of its schemas too.
+const RARE_FIELDS: [&str; 7] = [
+    "screen",
+    "depth",
+    "context",
+    "delay",
+    "pixels",
+    "quiet",
+    "capture.quality",
+];
 /// Vision models shrink a taller image until its text cannot be read.
 const TILE_HEIGHT: u32 = 1500;
 
@@ -102,9 +112,14 @@ impl Offer {
         catalog::find(self.name).expect("a test lists the tools")
     }
 
-    pub fn tool(&self) -> Tool {
+    pub fn tool(&self, with_rare_fields: bool) -> Tool {
+        let omitted = [
+            self.withheld,
+            if with_rare_fields { &[] } else { &RARE_FIELDS },
+        ]
+        .concat();
         let operation = self.operation();
-        let schema = schema::of_message(&operation.method.input(), Side::Request, self.withheld);
+        let schema = schema::of_message(&operation.method.input(), Side::Request, &omitted);
         let reads = operation.effect == Effect::Read;
         Tool::new(
             self.name,
