@@ -68,6 +68,12 @@ pub fn large_page(home: &Home, interfaces: &mut Interfaces) {
         arena.rest();
         race.add(way, snapshot(way, &arena, interfaces));
     }
+    let mut fresh = Vec::new();
+    for _ in 0..5 {
+        arena.desk.ok("reload", &["--no-wait"]);
+        arena.rest();
+        fresh.push((MCP, snapshot(MCP, &arena, interfaces)));
+    }
     let url = format!(
         "http://localhost:8000/{}",
         LARGE_PAGE.trim_start_matches("/tmp/")
@@ -75,7 +81,11 @@ pub fn large_page(home: &Home, interfaces: &mut Interfaces) {
     arena
         .desk
         .shell("read -r _ < <(python3 -u -m http.server -b 127.0.0.1 -d /tmp 8000 2>/dev/null)");
-    arena.playwright("browser_navigate", json!({"url": url}));
+    for _ in 0..5 {
+        arena.playwright("browser_navigate", json!({"url": url}));
+        arena.rest();
+        fresh.push((PLAYWRIGHT, arena.playwright("browser_snapshot", json!({}))));
+    }
     for _ in 0..7 {
         arena.rest();
         race.add(PLAYWRIGHT, arena.playwright("browser_snapshot", json!({})));
@@ -90,6 +100,12 @@ pub fn large_page(home: &Home, interfaces: &mut Interfaces) {
             race.bytes(CLI) / 1e3
         ),
     );
+    let mut race = Race::new("Its first snapshot after it has loaded");
+    fresh
+        .into_iter()
+        .for_each(|(way, sample)| race.add(way, sample));
+    race.print();
+    race.expect_faster(MCP, PLAYWRIGHT, 2.0);
 }
 
 /// agent-browser runs in the box, beside a Chromium of its own, and its time is taken there.
@@ -148,7 +164,7 @@ pub fn small_page(home: &Home, interfaces: &mut Interfaces) {
         json!([80, "deskbox CLI, by name 39"]),
     );
 
-    arena.desk.shell(&format!("{program} --headed --executable-path /usr/lib/chromium/chromium open localhost:8000/form.html >/dev/null 2>&1 </dev/null"));
+    arena.desk.shell(&format!("{program} --headed --executable-path /usr/lib/chromium/chromium open http://localhost:8000/form.html >/dev/null 2>&1 </dev/null"));
     for round in 0..40 {
         let value = format!("Ada {round}");
         for (job, arguments) in [

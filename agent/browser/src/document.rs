@@ -37,6 +37,7 @@ pub struct Document {
     pub parent: Option<(Arc<Document>, u32)>,
     /// The ids of its frames, by their elements.
     frames: Mutex<HashMap<u32, String>>,
+    pub received: Mutex<crate::rows::Received>,
 }
 
 #[derive(Deserialize)]
@@ -114,6 +115,7 @@ impl Tab {
                 entry: entry["objectId"].clone(),
                 parent,
                 frames: Mutex::default(),
+                received: Mutex::default(),
             }))
         };
         cell.get_or_try_init(set_up).await.cloned()

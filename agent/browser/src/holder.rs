@@ -16,32 +16,16 @@ use crate::{
     cdp::{items, string},
     document::{Document, TOP},
     placement::Placement,
+    rows::Row,
 };
 
 /// All the frames of a page together get this long, so that a hung advertisement costs little.
 const FRAMES_PATIENCE: Duration = Duration::from_secs(2);
 const DEEPEST_FRAME: usize = 8;
 const MOST_FRAMES: usize = 100;
-/// A closed shadow root can hold another.
-const CLOSED_ROUNDS: usize = 4;
 const CHOOSER_PATIENCE: Duration = Duration::from_secs(2);
 /// The role of a frame that a search passes through without matching it.
 const PASSAGE: &str = "passage";
-
-/// What `row` in `tree.js` gives.
-#[derive(Deserialize)]
-struct Row {
-    local: u32,
-    depth: u32,
-    role: String,
-    name: String,
-    value: String,
-    states: String,
-    url: String,
-    id: String,
-    aliases: String,
-    rect: Option<[f64; 4]>,
-}
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -91,26 +75,6 @@ impl Document {
 
     fn nesting(&self) -> usize {
         std::iter::successors(self.parent.as_ref(), |(parent, _)| parent.parent.as_ref()).count()
-    }
-
-    async fn rows(&self, root: u32, reading: &Reading) -> Result<(Vec<Row>, bool)> {
-        let Reading {
-            rects,
-            hidden,
-            reachable,
-            needle,
-            selector,
-        } = reading;
-        let parameters = json!([root, {"rects": rects, "hidden": hidden, "reachable": reachable, "needle": needle, "selector": selector}]);
-        let mut rounds = 0;
-        loop {
-            let (rows, is_cut, has_suspects): (_, _, bool) =
-                self.ask("tree", parameters.clone()).await?;
-            rounds += 1;
-            if !has_suspects || rounds == CLOSED_ROUNDS || !self.open_closed_roots().await? {
-                return Ok((rows, is_cut));
-            }
-        }
     }
 
     /// `deadline` is for the frames inside.
@@ -268,7 +232,14 @@ impl Holder for Document {
 
     async fn content(self: Arc<Self>, root: u32, format: TextFormat) -> Result<Content> {
         // Listing finds the closed shadow roots.
-        self.rows(root, &Reading::default()).await?;
+        self.rows(
+            root,
+            &Reading {
+                brief: true,
+                ..Reading::default()
+            },
+        )
+        .await?;
         let (parts, is_cut): (Vec<Part>, bool) = self
             .ask("content", json!([root, format != TextFormat::Text]))
             .await?;

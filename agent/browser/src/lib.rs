@@ -19,6 +19,7 @@ mod navigation;
 mod pending;
 mod placement;
 mod relay;
+mod rows;
 mod scripts;
 mod tab;
 mod tabs;

@@ -21,6 +21,8 @@ pub static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
         include_str!("page/nodes.js"),
         include_str!("page/roles.js"),
         include_str!("page/aim.js"),
+        include_str!("page/entries.js"),
+        include_str!("page/walk.js"),
         include_str!("page/tree.js"),
         include_str!("page/fields.js"),
         include_str!("page/content.js"),

@@ -40,6 +40,8 @@ pub struct Reading {
     pub hidden: bool,
     /// Leaves out the controls that the pointer cannot reach, where the source can tell.
     pub reachable: bool,
+    /// Addresses and aliases are not needed. They are half of a large page.
+    pub brief: bool,
     /// A name that is being looked for. Text that equals it becomes a node, even in mid-sentence.
     pub needle: String,
     /// Only the nodes that match this CSS selector.

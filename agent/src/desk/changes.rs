@@ -56,7 +56,13 @@ impl Desk {
         let tree = Arc::new(
             root.holder
                 .clone()
-                .tree(root.local, &Reading::default())
+                .tree(
+                    root.local,
+                    &Reading {
+                        brief: true,
+                        ..Reading::default()
+                    },
+                )
                 .await
                 .ok()?
                 .with_labels(),

@@ -64,6 +64,7 @@ impl Desk {
         );
         let reading = Reading {
             rects: request.visible || !request.text_only,
+            brief: !request.links,
             ..Reading::default()
         };
         let mut tries = self.tries(RELOAD_PATIENCE);

@@ -1,9 +1,10 @@
 // Filling fields, choosing options and invoking.
 
 import { isDrawn } from "./aim.js";
+import { describe } from "./entries.js";
 import { elementOf, focusedElement, isWithin, own, painted, Refusal } from "./nodes.js";
 import { heldBy, isDisabled, roleOf, SET_WHOLE } from "./roles.js";
-import { describe, entriesBelow } from "./tree.js";
+import { entriesBelow } from "./tree.js";
 
 /** The editing command takes time for each line, so longer text is set whole. */
 const LONGEST_INSERTED = 2000;

@@ -1,25 +1,29 @@
 // What the agent calls. It runs in a world of its own, which the page's scripts cannot reach.
 
-import { aimAt, checkPassage, expectPointer, isReachable, placeOfFrame, scrollToNode, seenPointer } from "./aim.js";
+import { aimAt, boxOf, checkPassage, expectPointer, isReachable, placeOfFrame, scrollToNode, seenPointer } from "./aim.js";
 import { contentBelow } from "./content.js";
+import { describe, row, withoutRepeats } from "./entries.js";
 import { checkUsable, chooseOption, fieldOf, fillField, held, invokeAction, optionsOf, takeFocus } from "./fields.js";
 import { closedRoots, elementOf, nodeAt, painted, Refusal } from "./nodes.js";
-import { describe, entriesBelow, row, suspects } from "./tree.js";
+import { entriesBelow } from "./tree.js";
+import { suspects } from "./walk.js";
 
 const metrics = () => [screenX, screenY, outerWidth, outerHeight, innerWidth, innerHeight, devicePixelRatio];
 
 const methods = {
-  tree(root, reading) {
+  tree(root, reading, version) {
     const [entries, isCut] = entriesBelow(nodeAt(root), reading);
     const wanted = reading.reachable ? entries.filter(({ node }) => isReachable(node)) : entries;
-    return [wanted.map((entry) => row(entry, reading.rects)), isCut, suspects.length > 0];
+    const rows = wanted.map((entry) => row(entry, reading.rects, reading.brief));
+    return [...withoutRepeats(rows, version), isCut, suspects.length > 0];
   },
   describe: (number) => row(describe(nodeAt(number)), true),
   content: (root, asHtml) => contentBelow(nodeAt(root), asHtml),
   metrics,
   async aim(number, mustBeEnabled, mayScroll) {
     const point = await aimAt(nodeAt(number), mustBeEnabled, mayScroll);
-    return [point, row(describe(nodeAt(number)), true).at(-1), metrics()];
+    const { x, y, width, height } = boxOf(nodeAt(number));
+    return [point, [x, y, width, height], metrics()];
   },
   scrollTo: (number) => scrollToNode(nodeAt(number)),
   placeOfFrame: (number) => placeOfFrame(nodeAt(number)),

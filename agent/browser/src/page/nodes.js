@@ -80,7 +80,7 @@ export function focusedElement() {
 }
 
 export function tidy(text, longest) {
-  const plain = text.replace(/\s+/g, " ").trim();
+  const plain = (/\s\s|[^\S ]/.test(text) ? text.replace(/\s+/g, " ") : text).trim();
   return plain.length > longest ? `${plain.slice(0, longest)}…` : plain;
 }
 
