@@ -15,8 +15,9 @@ use tokio::time::{Instant, timeout, timeout_at};
 use crate::{
     cdp::{items, string},
     document::{Document, TOP},
-    placement::Placement,
+    placement::{Metrics, Placement},
     rows::Row,
+    tab::PAGE_DEADLINE,
 };
 
 /// All the frames of a page together get this long, so that a hung advertisement costs little.
@@ -34,6 +35,18 @@ enum Part {
     Frame(u32),
 }
 
+/// What `look` in `main.js` gives.
+type Look = (Row, Metrics);
+
+#[derive(Deserialize)]
+enum Filled {
+    /// Nothing was done, because the page does not have the focus.
+    Unfocused,
+    /// An editor's content is selected.
+    Selected,
+    Holds((String, Option<Look>)),
+}
+
 fn frame_gap(error: Option<Error>) -> String {
     error.map_or_else(
         || "a frame does not answer".to_owned(),
@@ -42,7 +55,7 @@ fn frame_gap(error: Option<Error>) -> String {
 }
 
 impl Document {
-    fn node(self: &Arc<Self>, row: Row, placement: Option<Placement>) -> Node {
+    pub fn node(self: &Arc<Self>, row: Row, placement: Option<Placement>) -> Node {
         let Row {
             local,
             depth,
@@ -71,6 +84,26 @@ impl Document {
             near: String::new(),
             rect,
         }
+    }
+
+    async fn seen(self: &Arc<Self>, (row, metrics): Look) -> Result<Node> {
+        Ok(self.node(row, Some(self.placement_by(metrics).await?)))
+    }
+
+    /// Editors ignore commands from scripts, and take this as they would take an input method's text.
+    async fn replace_selection(&self, value: &str) -> Result<()> {
+        let tab = self.tab()?;
+        if value.is_empty() {
+            for kind in ["keyDown", "keyUp"] {
+                let key = json!({"type": kind, "key": "Delete", "code": "Delete", "windowsVirtualKeyCode": 46});
+                tab.call("Input.dispatchKeyEvent", key, PAGE_DEADLINE)
+                    .await?;
+            }
+        } else {
+            tab.call("Input.insertText", json!({"text": value}), PAGE_DEADLINE)
+                .await?;
+        }
+        self.ask("painted", json!([])).await
     }
 
     fn nesting(&self) -> usize {
@@ -165,14 +198,6 @@ impl Document {
         })
     }
 
-    /// Keys would otherwise go on to the address bar.
-    async fn focus_page(&self) -> Result<()> {
-        match self.ask("hasFocus", json!([])).await? {
-            true => Ok(()),
-            false => self.tab()?.bring_to_front().await,
-        }
-    }
-
     /// Clicks a button that asks for files, and gives the field behind it.
     async fn field_behind(&self, node: u32) -> Result<serde_json::Value> {
         let tab = self.tab()?;
@@ -225,9 +250,7 @@ impl Holder for Document {
     }
 
     async fn describe(self: Arc<Self>, node: u32) -> Result<Node> {
-        let (row, (placement, _)) =
-            futures::try_join!(self.ask("describe", json!([node])), self.placement())?;
-        Ok(self.node(row, Some(placement)))
+        self.seen(self.ask("describe", json!([node])).await?).await
     }
 
     async fn content(self: Arc<Self>, root: u32, format: TextFormat) -> Result<Content> {
@@ -287,7 +310,10 @@ impl Holder for Document {
     }
 
     async fn focus(self: Arc<Self>, node: u32) -> Result<bool> {
-        self.focus_page().await?;
+        // Keys would otherwise go on to the address bar.
+        if !self.ask::<bool>("hasFocus", json!([])).await? {
+            self.tab()?.bring_to_front().await?;
+        }
         self.acting(self.ask("focus", json!([node])), ())
             .await
             .map(|()| true)
@@ -295,28 +321,29 @@ impl Holder for Document {
 
     async fn fill(self: Arc<Self>, node: u32, value: &str) -> Result<Filling> {
         let fill = async {
-            self.focus_page().await?;
-            if let Some(held) = self.ask("fill", json!([node, value])).await? {
-                return Ok(held);
+            let mut filled = self.ask("fill", json!([node, value, true])).await?;
+            if matches!(filled, Filled::Unfocused) {
+                self.tab()?.bring_to_front().await?;
+                filled = self.ask("fill", json!([node, value, false])).await?;
             }
-            // Editors ignore commands from scripts, and take this as they would take an input method's text.
-            let tab = self.tab()?;
-            let patience = crate::tab::PAGE_DEADLINE;
-            if value.is_empty() {
-                for kind in ["keyDown", "keyUp"] {
-                    let key = json!({"type": kind, "key": "Delete", "code": "Delete", "windowsVirtualKeyCode": 46});
-                    tab.call("Input.dispatchKeyEvent", key, patience).await?;
+            match filled {
+                Filled::Holds(held) => Ok(held),
+                _ => {
+                    self.replace_selection(value).await?;
+                    self.ask("held", json!([node])).await
                 }
-            } else {
-                tab.call("Input.insertText", json!({"text": value}), patience)
-                    .await?;
             }
-            self.ask::<()>("painted", json!([])).await?;
-            self.ask("held", json!([node])).await
         };
-        self.acting(fill, value.to_owned())
-            .await
-            .map(Filling::Holds)
+        let (value, look) = self.acting(fill, (value.to_owned(), None)).await?;
+        let node = match look {
+            Some(look) => self.seen(look).await.ok().map(Box::new),
+            None => None,
+        };
+        Ok(Filling::Holds {
+            value,
+            node,
+            needs_click: false,
+        })
     }
 
     async fn invoke(self: Arc<Self>, node: u32, action: &str) -> Result<()> {

@@ -47,6 +47,7 @@ const BROWSER_DEADLINE: Duration = Duration::from_secs(30);
 const NOTICES_KEPT: usize = 50;
 
 pub struct Browser {
+    own: std::sync::Weak<Self>,
     connection: Arc<Connection>,
     /// A tab's own state is never locked first.
     state: Mutex<State>,
@@ -93,7 +94,8 @@ impl Browser {
     /// Takes over a pipe, which an earlier server may have left in the middle of a message.
     pub fn over(pipe: UnixStream) -> Arc<Self> {
         let (connection, inbox) = Connection::over(pipe);
-        let browser = Arc::new(Self {
+        let browser = Arc::new_cyclic(|own| Self {
+            own: own.clone(),
             connection,
             state: Mutex::default(),
             changed: watch::Sender::default(),

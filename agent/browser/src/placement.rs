@@ -14,14 +14,14 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Tab, document::Document, tab::PAGE_DEADLINE};
+use crate::{Tab, document::Document, rows::Row, tab::PAGE_DEADLINE};
 
 const LARGEST_VIEWPORT: u32 = 8192;
 const LAYOUTS_KEPT: usize = 200;
 
 /// What `metrics` in `main.js` gives.
 #[derive(Clone, Copy, Deserialize)]
-struct Metrics {
+pub struct Metrics {
     x: f64,
     y: f64,
     outer_width: f64,
@@ -141,6 +141,14 @@ impl Document {
         self.ask("placeOfFrame", json!([frame])).await
     }
 
+    /// Where it is on the screen. A page's own metrics say that, and a frame's do not.
+    pub async fn placement_by(&self, metrics: Metrics) -> Result<Placement> {
+        match self.parent {
+            None => Ok(metrics.placement(&*self.tab()?)),
+            Some(_) => Ok(self.placement().await?.0),
+        }
+    }
+
     /// Where it is on the screen, and which part of the screen shows its tab's page.
     pub async fn placement(&self) -> Result<(Placement, Rect)> {
         let (mut placement, mut top) = (Placement::SAME, self);
@@ -158,13 +166,13 @@ impl Document {
         ))
     }
 
-    /// The point and the rectangle in this document, its placement in the page, and the page's metrics.
+    /// The point and the row in this document, its placement in the page, and the page's metrics.
     async fn reach(
         &self,
         node: u32,
         aiming: Aiming,
-    ) -> Result<([f64; 2], [f64; 4], Placement, Metrics)> {
-        let (point, rect, mut metrics) = self
+    ) -> Result<([f64; 2], Row, Placement, Metrics)> {
+        let (point, row, mut metrics) = self
             .ask(
                 "aim",
                 json!([node, aiming.must_be_enabled, aiming.may_scroll]),
@@ -184,11 +192,11 @@ impl Document {
         if self.parent.is_some() {
             metrics = top.ask("metrics", json!([])).await?;
         }
-        Ok((point, rect, placement, metrics))
+        Ok((point, row, placement, metrics))
     }
 
-    pub async fn aim_at(&self, node: u32, aiming: Aiming) -> Result<Aim> {
-        let (point, rect, in_page, metrics) = match (self.reach(node, aiming).await, &self.parent) {
+    pub async fn aim_at(self: &Arc<Self>, node: u32, aiming: Aiming) -> Result<Aim> {
+        let (point, row, in_page, metrics) = match (self.reach(node, aiming).await, &self.parent) {
             (Err(error), Some((parent, _))) if error.retryable && aiming.may_scroll => {
                 // A frame cannot tell that the page around it hides it.
                 self.ask::<()>("scrollTo", json!([node])).await?;
@@ -228,7 +236,7 @@ impl Document {
         let placement = in_page.within(metrics.placement(&tab));
         Ok(Aim {
             point: placement.point(point),
-            rect: placement.rect(rect),
+            node: self.node(row, Some(placement)),
             is_guess: matches!(correction, Correction::Awaited(..)),
         })
     }

@@ -34,6 +34,7 @@ pub struct Tab {
     pub(crate) context: String,
     /// It was opened after the server had connected.
     pub(crate) is_new: bool,
+    pub(crate) browser: std::sync::Weak<Browser>,
     pub(crate) connection: Arc<Connection>,
     pub(crate) corrections: Arc<Corrections>,
     changed: watch::Sender<()>,
@@ -88,6 +89,7 @@ impl Tab {
             target: target.to_owned(),
             context: context.to_owned(),
             is_new,
+            browser: browser.own.clone(),
             connection: browser.connection.clone(),
             corrections: browser.corrections.clone(),
             changed: browser.changed.clone(),

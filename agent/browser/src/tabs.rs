@@ -165,6 +165,17 @@ impl Browser {
 impl Tab {
     /// Brings it to the front of its window, and says which of `windows` that is.
     pub async fn show(&self, windows: &[Window]) -> Result<u32> {
+        if let [only] = windows
+            .iter()
+            .filter(|window| Browser::owns(window))
+            .collect::<Vec<_>>()[..]
+            && self
+                .browser
+                .upgrade()
+                .is_some_and(|browser| browser.tabs().len() == 1)
+        {
+            return Ok(only.id);
+        }
         let own = |fronts: Vec<Front>| {
             Some(
                 fronts

@@ -37,6 +37,8 @@ pub struct Screen {
     pub(crate) backend: Backend,
     pub(crate) camera: Mutex<Camera>,
     pub(crate) holds: Holds,
+    /// The windows, and when they were listed.
+    layout: Mutex<Option<(Instant, Vec<Window>)>>,
     /// Tokio's mutex is first come, first served, which makes it the input queue.
     pub(crate) queue: Arc<tokio::sync::Mutex<Memory>>,
     /// Where a wallpaper is kept, to be painted again after a resize or a restart.
@@ -51,6 +53,7 @@ impl Screen {
             backend,
             camera: Mutex::new(Camera::new(capture)),
             holds: Holds::default(),
+            layout: Mutex::default(),
             queue: Arc::default(),
             wallpaper_file,
         }))
@@ -170,14 +173,25 @@ impl Screen {
     }
 
     /// The windows, once their programs have read the input that was sent without settling.
+    /// Nothing announces a new title, so titles may be old.
     pub async fn windows_after_input(self: &Arc<Self>) -> Result<Vec<Window>> {
-        self.work(Duration::ZERO, |screen| {
-            if screen.backend.activity.take_unread_input() {
-                for peer in [Peer::WindowManager, Peer::FocusedClient] {
-                    screen.backend.caught_up(peer, CATCH_UP_PATIENCE)?;
-                }
+        let activity = &self.backend.activity;
+        let has_input = activity.take_unread_input();
+        if let Some((listed, windows)) = &*self.layout.lock()
+            && !has_input
+            && activity.windows_changed() < Some(*listed)
+        {
+            return Ok(windows.clone());
+        }
+        self.work(Duration::ZERO, move |screen| {
+            for peer in [Peer::WindowManager, Peer::FocusedClient]
+                .into_iter()
+                .filter(|_| has_input)
+            {
+                screen.backend.caught_up(peer, CATCH_UP_PATIENCE)?;
             }
-            screen.backend.windows.list()
+            let layout = (Instant::now(), screen.backend.windows.list()?);
+            Ok(screen.layout.lock().insert(layout).1.clone())
         })
         .await
     }

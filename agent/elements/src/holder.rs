@@ -7,7 +7,7 @@ use std::sync::{
 
 use deskbox_proto::{
     Error, Result,
-    v1::{Point, Rect, TextFormat, Window},
+    v1::{Point, TextFormat, Window},
 };
 
 use crate::{Node, Tree};
@@ -57,14 +57,21 @@ pub struct Aiming {
 /// Where the pointer reaches a node.
 pub struct Aim {
     pub point: Point,
-    pub rect: Rect,
+    /// The node as it is now.
+    pub node: Node,
     /// The point is a guess, which the source can correct once the pointer has been there.
     pub is_guess: bool,
 }
 
 pub enum Filling {
-    /// The value that was read back, whole and even if it is a password.
-    Holds(String),
+    Holds {
+        /// What was read back, whole and even if it is a password.
+        value: String,
+        /// The node as it is now, unless it has gone.
+        node: Option<Box<Node>>,
+        /// It does not have the focus, and only a click can give it that.
+        needs_click: bool,
+    },
     /// The node takes text from the keyboard alone. A cell also needs a click before, and Enter after.
     NeedsKeys { is_cell: bool },
 }
@@ -97,6 +104,7 @@ pub trait Holder: Send + Sync {
     async fn aim(self: Arc<Self>, node: u32, aiming: Aiming) -> Result<Aim>;
     /// False when only a click can give it the focus.
     async fn focus(self: Arc<Self>, node: u32) -> Result<bool>;
+    /// Refuses a node that takes no text before it changes anything.
     async fn fill(self: Arc<Self>, node: u32, value: &str) -> Result<Filling>;
     async fn invoke(self: Arc<Self>, node: u32, action: &str) -> Result<()>;
     async fn choices(self: Arc<Self>, node: u32) -> Result<Choices>;

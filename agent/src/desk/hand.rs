@@ -142,15 +142,24 @@ impl Hand<'_> {
         let mut found = Vec::new();
         for (position, locator) in action.elements().to_vec() {
             let mut tries = desk.tries(search.patience);
-            let (node, aim) = loop {
+            let (node, point) = loop {
                 let attempt = async {
                     let node = desk
-                        .locate(&locator, &search.pin, Purpose::Point, false)
+                        .locate_unread(&locator, &search.pin, Purpose::Point)
                         .await?;
-                    let aim = self.aim(&node, aiming).await.map_err(|error| {
-                        about(desk.mention(&node), unless_referenced(&locator, error))
-                    })?;
-                    Ok((node, aim))
+                    match self.aim(&node, aiming).await {
+                        Ok(aim) => Ok((
+                            Node {
+                                near: node.near,
+                                ..aim.node
+                            },
+                            aim.point,
+                        )),
+                        Err(error) => Err(about(
+                            desk.mention(&desk.read_late(node).await),
+                            unless_referenced(&locator, error),
+                        )),
+                    }
                 };
                 match attempt.await {
                     Ok(aimed) => break aimed,
@@ -162,14 +171,8 @@ impl Hand<'_> {
                     }
                 }
             };
-            action.place(position, aim.point);
-            found.push((
-                position,
-                Node {
-                    rect: Some(aim.rect),
-                    ..node
-                },
-            ));
+            action.place(position, point);
+            found.push((position, node));
         }
         // Scrolling to a later one may have moved the earlier ones.
         for (position, node) in found.iter().rev().skip(1) {

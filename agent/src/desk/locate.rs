@@ -19,6 +19,8 @@ use super::{Desk, check_pin};
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(3);
 /// An element can change without a pixel changing, as when it is scrolled away or in another tab.
 const UNSEEN_CHANGE: Duration = Duration::from_millis(250);
+/// The role of a node of which only the handle is known.
+pub const UNREAD: &str = "";
 const CANDIDATES_NAMED: usize = 6;
 /// Sources say what is wrong with an element in words that follow its name.
 const PREDICATES: [&str; 8] = [
@@ -109,6 +111,8 @@ impl Desk {
             ..element
         }
         .to_string()
+        .trim_end()
+        .to_owned()
     }
 
     /// The active or the pinned page or window. A navigation in mid-read only makes it read again.
@@ -217,6 +221,38 @@ impl Desk {
             }
         };
         found.ok_or_else(|| Error::not_found(format!("nothing matches {locator}")).with_retry(true))
+    }
+
+    /// For a step that reads its node anyway. A reference then gives only a handle, which saves an exchange.
+    pub(super) async fn locate_unread(
+        &self,
+        locator: &Locator,
+        pin: &Pin,
+        purpose: Purpose,
+    ) -> Result<Node> {
+        match locator {
+            Locator::Reference(number) => Ok(Node::new(
+                self.references
+                    .handle(*number)
+                    .map_err(|error| about(locator, error))?,
+                UNREAD,
+            )),
+            _ => self.locate(locator, pin, purpose, false).await,
+        }
+    }
+
+    /// Reads a node that has not been read, for the sake of a message.
+    pub(super) async fn read_late(&self, node: Node) -> Node {
+        match node.role == UNREAD {
+            true => node
+                .handle
+                .holder
+                .clone()
+                .describe(node.handle.local)
+                .await
+                .unwrap_or(node),
+            false => node,
+        }
     }
 
     /// Adds to a last failure what is known about a target that matches nothing.

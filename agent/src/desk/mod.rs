@@ -144,7 +144,13 @@ impl Desk {
         {
             return Ok(Subject::Page(tab));
         }
-        Ok(Subject::Window(window.clone()))
+        let titled = self
+            .screen
+            .windows()
+            .await?
+            .into_iter()
+            .find(|current| current.id == window.id);
+        Ok(Subject::Window(titled.unwrap_or_else(|| window.clone())))
     }
 
     async fn root(&self, subject: &Subject) -> Result<Handle> {

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use deskbox_elements::{Aiming, Filling, Locator, Node, Purpose};
 use deskbox_proto::{
-    Context, Error, ErrorCode, Result,
+    Context, Error, Result,
     text::shorten,
     v1::{Element, TypeRequest},
 };
 
 use super::{
     Desk, Hand, Search,
-    locate::{about, unless_referenced},
+    locate::{UNREAD, about, unless_referenced},
 };
 use crate::{files::as_user, session::User};
 
@@ -63,6 +63,7 @@ impl Operation {
 
     fn check_suits(&self, node: &Node) -> Result<()> {
         let problem = match self {
+            _ if node.role == UNREAD => return Ok(()),
             Self::Fill(_) if !node.takes_text() => "takes no text",
             Self::Check(_) if !node.is_checkable() => "cannot be ticked",
             Self::Check(false) if node.role.ends_with("radio") && node.is_checked() => {
@@ -151,19 +152,33 @@ impl Hand<'_> {
         let mut tries = desk.tries(search.patience);
         loop {
             let attempt = async {
-                let node = desk
-                    .locate(locator, &search.pin, purpose, takes_hidden)
-                    .await?;
-                let done = async {
+                let node = match operation {
+                    Operation::Fill(_) => desk.locate_unread(locator, &search.pin, purpose).await?,
+                    _ => {
+                        desk.locate(locator, &search.pin, purpose, takes_hidden)
+                            .await?
+                    }
+                };
+                match async {
                     operation
                         .check_suits(&node)
                         .map(|()| self.apply(&node, &operation, search))?
                         .await
-                };
-                let after = done.await.map_err(|error| {
-                    about(desk.mention(&node), unless_referenced(locator, error))
-                })?;
-                Ok(desk.references.element(&after.unwrap_or(node)))
+                }
+                .await
+                {
+                    Ok(after) => Ok(desk.references.element(&after.unwrap_or(node))),
+                    Err(error) => {
+                        let node = desk.read_late(node).await;
+                        Err(about(
+                            desk.mention(&node),
+                            unless_referenced(
+                                locator,
+                                operation.check_suits(&node).err().unwrap_or(error),
+                            ),
+                        ))
+                    }
+                }
             };
             match attempt.await {
                 Ok(element) => return Ok(element),
@@ -202,8 +217,9 @@ impl Hand<'_> {
                     )
                     .await?;
                 let shown = aim
+                    .node
                     .rect
-                    .intersection(self.desk.screen.size().into())
+                    .and_then(|rect| rect.intersection(self.desk.screen.size().into()))
                     .unwrap_or_default();
                 self.desk.screen.outline(shown, HIGHLIGHT).await?;
             }
@@ -223,26 +239,43 @@ impl Hand<'_> {
     }
 
     async fn fill(&mut self, node: &Node, value: &str) -> Result<Option<Node>> {
-        match self.focus(node).await {
-            Err(error) if error.code() == ErrorCode::Unsupported => {}
-            focused => focused?,
-        }
-        let held = match node
+        self.show(node).await?;
+        let (held, after) = match node
             .handle
             .holder
             .clone()
             .fill(node.handle.local, value)
             .await?
         {
-            Filling::Holds(held) => held,
-            Filling::NeedsKeys { is_cell } => return self.fill_by_keys(node, value, is_cell).await,
+            Filling::NeedsKeys { is_cell } => {
+                return self
+                    .fill_by_keys(&self.desk.read_late(node.clone()).await, value, is_cell)
+                    .await;
+            }
+            Filling::Holds {
+                value,
+                node: after,
+                needs_click,
+            } => {
+                // Enter, which often comes next, must go to this field.
+                if needs_click {
+                    self.click(node, "").await?;
+                    self.press("ctrl+End").await?;
+                }
+                (
+                    value,
+                    after.map(|after| Node {
+                        near: node.near.clone(),
+                        ..*after
+                    }),
+                )
+            }
         };
         if is_same_value(&held, value) {
-            return Ok(self.desk.read_back(node, |_| true).await);
+            return Ok(after);
         }
-        Err(match node.is("password") {
-            true => Error::precondition("did not keep the value as it was given")
-                .within(self.desk.mention(node)),
+        Err(match after.as_ref().unwrap_or(node).is("password") {
+            true => Error::precondition("holds another value than it was given"),
             false => Error::precondition(format!(
                 "holds {:?} after it was given {:?}",
                 shorten(&held, 100),

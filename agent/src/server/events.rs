@@ -49,9 +49,10 @@ impl Events {
                     .as_ref()
                     .ok()
                     .and_then(|result| result.element.as_ref());
-                match element
-                    .is_some_and(|element| element.states.iter().all(|state| state != "password"))
-                {
+                match element.is_some_and(|element| {
+                    !element.role.is_empty()
+                        && element.states.iter().all(|state| state != "password")
+                }) {
                     true => cut(&mut request.value),
                     false => PASSWORD_MASK.clone_into(&mut request.value),
                 }

@@ -306,7 +306,8 @@ impl Run {
     }
 
     async fn observe(&mut self, mut result: ActionResult) -> Result<ActionResult> {
-        if result.pointer.is_none() {
+        // Asking the display would be a tenth of a fill's time.
+        if result.pointer.is_none() && result.element.is_none() {
             result.pointer = Some(self.desk.screen.pointer().await?);
         }
         if let Some(shot) = self.observation.shot.take() {

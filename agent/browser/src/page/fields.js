@@ -3,12 +3,13 @@
 import { isDrawn } from "./aim.js";
 import { describe } from "./entries.js";
 import { elementOf, focusedElement, isWithin, own, painted, Refusal } from "./nodes.js";
-import { heldBy, isDisabled, roleOf, SET_WHOLE } from "./roles.js";
+import { heldBy, isDisabled, roleOf, roleOfTag, SET_WHOLE } from "./roles.js";
 import { entriesBelow } from "./tree.js";
 
 /** The editing command takes time for each line, so longer text is set whole. */
 const LONGEST_INSERTED = 2000;
 const MOST_SLIDER_STEPS = 1000;
+const TEXT_ROLES = ["textbox", "searchbox", "spinbutton", "slider"];
 const OPTION_ROLES = ["option", "radio", "tab", "treeitem", "menuitem", "menuitemradio", "menuitemcheckbox"];
 
 /** A label stands for its field. */
@@ -67,9 +68,13 @@ async function slide(slider, wanted) {
 
 /** True when the field is an editor, whose content is now selected for the agent to replace. */
 export async function fillField(element, value) {
+  const isNative = own(element).matches("input,textarea") && TEXT_ROLES.includes(roleOfTag(element, element.localName));
+  if (!isNative && !element.isContentEditable && !(element.ariaValueNow !== null && TEXT_ROLES.includes(roleOf(element)))) {
+    throw new Refusal("refused", "takes no text by script", "use `click`, and then `type`");
+  }
   checkUsable(element);
   if (element.readOnly === true || element.ariaReadOnly === "true") throw new Refusal("obstacle", "is read-only");
-  const isNative = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
+  
   if (SET_WHOLE.has(element.type) || element.type === "number") checkForm(element, value);
   if (element instanceof HTMLInputElement && /[\r\n]/.test(value)) {
     throw new Refusal("invalid", "takes one line, and the value has several");
@@ -86,7 +91,6 @@ export async function fillField(element, value) {
     return true;
   }
   if (!isNative) {
-    if (element.ariaValueNow === null) throw new Refusal("refused", "takes no text by script", "use `click`, and then `type`");
     await slide(element, Number(value));
   } else if (SET_WHOLE.has(element.type) || value.length > LONGEST_INSERTED) {
     element.value = value;

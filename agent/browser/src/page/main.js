@@ -1,6 +1,6 @@
 // What the agent calls. It runs in a world of its own, which the page's scripts cannot reach.
 
-import { aimAt, boxOf, checkPassage, expectPointer, isReachable, placeOfFrame, scrollToNode, seenPointer } from "./aim.js";
+import { aimAt, checkPassage, expectPointer, isReachable, placeOfFrame, scrollToNode, seenPointer } from "./aim.js";
 import { contentBelow } from "./content.js";
 import { describe, row, withoutRepeats } from "./entries.js";
 import { checkUsable, chooseOption, fieldOf, fillField, held, invokeAction, optionsOf, takeFocus } from "./fields.js";
@@ -10,6 +10,8 @@ import { suspects } from "./walk.js";
 
 const metrics = () => [screenX, screenY, outerWidth, outerHeight, innerWidth, innerHeight, devicePixelRatio];
 
+const look = (number) => [row(describe(nodeAt(number)), true), metrics()];
+
 const methods = {
   tree(root, reading, version) {
     const [entries, isCut] = entriesBelow(nodeAt(root), reading);
@@ -17,13 +19,12 @@ const methods = {
     const rows = wanted.map((entry) => row(entry, reading.rects, reading.brief));
     return [...withoutRepeats(rows, version), isCut, suspects.length > 0];
   },
-  describe: (number) => row(describe(nodeAt(number)), true),
+  describe: look,
   content: (root, asHtml) => contentBelow(nodeAt(root), asHtml),
   metrics,
   async aim(number, mustBeEnabled, mayScroll) {
     const point = await aimAt(nodeAt(number), mustBeEnabled, mayScroll);
-    const { x, y, width, height } = boxOf(nodeAt(number));
-    return [point, [x, y, width, height], metrics()];
+    return [point, ...look(number)];
   },
   scrollTo: (number) => scrollToNode(nodeAt(number)),
   placeOfFrame: (number) => placeOfFrame(nodeAt(number)),
@@ -37,11 +38,12 @@ const methods = {
     checkUsable(element);
     if (!takeFocus(element)) throw new Refusal("refused", "does not take the focus", "use `click`");
   },
-  async fill(number, value) {
+  async fill(number, value, needsFocus) {
+    if (needsFocus && !document.hasFocus()) return "Unfocused";
     const element = fieldOf(nodeAt(number));
-    return (await fillField(element, value)) ? null : held(element);
+    return (await fillField(element, value)) ? "Selected" : { Holds: [held(element), element.isConnected ? look(number) : null] };
   },
-  held: (number) => held(fieldOf(nodeAt(number))),
+  held: (number) => [held(fieldOf(nodeAt(number))), look(number)],
   options: (number) => optionsOf(fieldOf(nodeAt(number))).map((entry) => row(entry, true)),
   choose: (number, option, isSelected) => chooseOption(fieldOf(nodeAt(number)), nodeAt(option), isSelected),
   invoke: (number, action) => invokeAction(nodeAt(number), action),

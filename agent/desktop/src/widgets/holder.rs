@@ -68,7 +68,11 @@ impl App {
         Ok(self.node(&widget, 0))
     }
 
-    async fn set_number(&self, path: &str, value: &str) -> Result<Filling> {
+    async fn grab_focus(&self, path: &str) -> bool {
+        self.object(path).call("Component", "GrabFocus", ()).await == Ok(true)
+    }
+
+    async fn set_number(&self, path: &str, value: &str) -> Result<String> {
         let object = self.object(path);
         let (least, most) = object.range().await?;
         let number = value
@@ -81,12 +85,10 @@ impl App {
                 .with_hint(format!("give a number from {least} to {most}"))
         };
         object.set_value(number.ok_or_else(refused)?).await?;
-        Ok(Filling::Holds(
-            object
-                .get::<f64>("Value", "CurrentValue")
-                .await?
-                .to_string(),
-        ))
+        Ok(object
+            .get::<f64>("Value", "CurrentValue")
+            .await?
+            .to_string())
     }
 }
 
@@ -165,8 +167,7 @@ impl Holder for App {
         }
         let path = self.place(node)?.path;
         in_time(PATIENCE, async {
-            Ok(element.is("focused")
-                || self.object(&path).call("Component", "GrabFocus", ()).await == Ok(true))
+            Ok(element.is("focused") || self.grab_focus(&path).await)
         })
         .await
     }
@@ -186,23 +187,34 @@ impl Holder for App {
         {
             return Err(obstacle(format!("is {words}")));
         }
+        if !element.takes_text() {
+            return Err(Error::invalid("takes no text"));
+        }
         if value.contains('\0') {
             return Err(Error::invalid("cannot hold a NUL character"));
         }
         let object = self.object(&path);
         let fill = async {
-            match &*element.role {
-                "gridcell" => Ok(Filling::NeedsKeys { is_cell: true }),
+            if element.role == "gridcell" {
+                return Ok(Filling::NeedsKeys { is_cell: true });
+            }
+            let is_focused = element.is("focused") || self.grab_focus(&path).await;
+            let value = match &*element.role {
                 "slider" | "spinbutton" if object.range().await.is_ok() => {
-                    self.set_number(&path, value).await
+                    self.set_number(&path, value).await?
                 }
                 _ if object.call("EditableText", "SetTextContents", value).await != Ok(true) => {
-                    Ok(Filling::NeedsKeys { is_cell: false })
+                    return Ok(Filling::NeedsKeys { is_cell: false });
                 }
                 // A password reads back as dots.
-                _ if element.is("password") => Ok(Filling::Holds(value.to_owned())),
-                _ => object.text(LONGEST_CONTENT).await.map(Filling::Holds),
-            }
+                _ if element.is("password") => value.to_owned(),
+                _ => object.text(LONGEST_CONTENT).await?,
+            };
+            Ok(Filling::Holds {
+                value,
+                node: self.look_at(node).await.ok().map(Box::new),
+                needs_click: !is_focused && element.role == "textbox",
+            })
         };
         self.note_event();
         in_time(SCROLL_DEADLINE, fill).await

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use deskbox_elements::{Aim, Aiming, obstacle};
+use deskbox_elements::{Aim, Aiming, Holder, obstacle};
 use deskbox_proto::{Result, v1::Rect};
 
 use super::app::{App, Place, Site};
@@ -76,7 +76,7 @@ impl App {
 
     pub async fn aim_at(self: &Arc<Self>, node: u32, aiming: Aiming) -> Result<Aim> {
         let place = self.place(node)?;
-        let (site, element) = futures::try_join!(self.site(&place), self.look_at(node))?;
+        let (site, element) = futures::try_join!(self.site(&place), self.clone().describe(node))?;
         let (object, scrollers) = (self.object(&place.path), self.scrollers(&place));
         if element.is("hidden") {
             return Err(obstacle("is hidden").with_hint(
@@ -133,7 +133,10 @@ impl App {
 
         Ok(Aim {
             point,
-            rect,
+            node: deskbox_elements::Node {
+                rect: Some(rect),
+                ..element
+            },
             is_guess: false,
         })
     }
