@@ -44,7 +44,7 @@ enum Filled {
     Unfocused,
     /// An editor's content is selected.
     Selected,
-    Holds((String, Option<Look>)),
+    Holds(Box<(String, Option<Look>)>),
 }
 
 fn frame_gap(error: Option<Error>) -> String {
@@ -327,7 +327,7 @@ impl Holder for Document {
                 filled = self.ask("fill", json!([node, value, false])).await?;
             }
             match filled {
-                Filled::Holds(held) => Ok(held),
+                Filled::Holds(held) => Ok(*held),
                 _ => {
                     self.replace_selection(value).await?;
                     self.ask("held", json!([node])).await

@@ -20,8 +20,11 @@ pub struct Handle {
     pub local: u32,
 }
 
+/// A holder's serial, and its number for a node.
+pub type Identity = (u32, u32);
+
 impl Handle {
-    pub fn identity(&self) -> (u32, u32) {
+    pub fn identity(&self) -> Identity {
         (self.holder.serial(), self.local)
     }
 }

@@ -79,9 +79,10 @@ fn has_words(text: &str, words: &str) -> bool {
         character.is_some_and(|character| character.is_alphanumeric() && character < '\u{e00}')
     };
     text.match_indices(words).any(|(start, _)| {
-        !(joins(text[..start].chars().next_back()) && joins(words.chars().next()))
-            && !(joins(text[start + words.len()..].chars().next())
-                && joins(words.chars().next_back()))
+        let runs_in = joins(text[..start].chars().next_back()) && joins(words.chars().next());
+        let runs_on =
+            joins(text[start + words.len()..].chars().next()) && joins(words.chars().next_back());
+        !runs_in && !runs_on
     })
 }
 

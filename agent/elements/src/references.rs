@@ -9,7 +9,7 @@ use std::{
 use deskbox_proto::{Error, Result, v1::Element};
 use parking_lot::Mutex;
 
-use crate::{Handle, Holder, Node, stale};
+use crate::{Handle, Holder, Identity, Node, stale};
 
 /// Beyond this many, the oldest go stale.
 const KEPT: usize = 200_000;
@@ -23,8 +23,8 @@ pub struct References {
 
 #[derive(Default)]
 struct Table {
-    numbers: HashMap<(u32, u32), u64>,
-    nodes: BTreeMap<u64, ((u32, u32), Weak<dyn Holder>)>,
+    numbers: HashMap<Identity, u64>,
+    nodes: BTreeMap<u64, (Identity, Weak<dyn Holder>)>,
     last: u64,
     claimed: u64,
 }

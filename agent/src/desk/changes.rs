@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use deskbox_elements::{Handle, Reading, Tree, compare};
+use deskbox_elements::{Handle, Identity, Reading, Tree, compare};
 use deskbox_proto::v1::{ElementChanges, Pin};
 use tokio::time::timeout;
 
@@ -16,7 +16,7 @@ pub const MOST_CHANGES: usize = 200;
 
 /// The last listings of a few pages, windows or scopes.
 #[derive(Default)]
-pub struct Recent(VecDeque<((u32, u32), Arc<Tree>)>);
+pub struct Recent(VecDeque<(Identity, Arc<Tree>)>);
 
 impl Recent {
     fn get(&self, root: &Handle) -> Option<Arc<Tree>> {
@@ -78,7 +78,15 @@ impl Desk {
             let tree = if let Some(known) = known {
                 known
             } else {
-                self.read_for_report(&root).await?
+                // The mark stays if the read is cut off, so that later actions do not pay for it again.
+                if self.too_slow.lock().replace(root.identity()) == Some(root.identity())
+                    && !in_full
+                {
+                    return None;
+                }
+                let tree = self.read_for_report(&root).await;
+                self.too_slow.lock().take();
+                tree?
             };
             Some((root, tree))
         };
@@ -87,6 +95,9 @@ impl Desk {
 
     /// Another page or window is all new, which is listed only `in_full`.
     pub async fn changes(&self, Watch(before): &Watch, in_full: bool) -> Option<ElementChanges> {
+        if before.is_none() && !in_full {
+            return None;
+        }
         let look = async {
             let root = self.watched_root(in_full).await?;
             let before = before

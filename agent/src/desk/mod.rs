@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use deskbox_browser::{Browser, Tab};
 use deskbox_desktop::{BusAccess, Screen, Widgets};
-use deskbox_elements::{Handle, References};
+use deskbox_elements::{Handle, Identity, References};
 use deskbox_proto::{
     Context, Error, Result,
     text::shorten,
@@ -42,6 +42,8 @@ pub struct Desk {
     /// What reports and deltas compare with.
     reported: Mutex<changes::Recent>,
     snapshots: Mutex<changes::Recent>,
+    /// The page or window that could not be read in time for a report.
+    too_slow: Mutex<Option<Identity>>,
 }
 
 /// What a query goes to.
@@ -106,6 +108,7 @@ impl Desk {
             references,
             reported: Mutex::default(),
             snapshots: Mutex::default(),
+            too_slow: Mutex::default(),
         }
     }
 

@@ -69,7 +69,8 @@ function reach(hit, node) {
   const isSlotted = element instanceof HTMLSlotElement || (shadowOf(hit) && isWithin(element, hit));
   const isLabelled = [...(own(element).labels ?? [])].some((label) => isWithin(hit, label));
   // What takes no pointer events leaves them to the control around it.
-  const isPassedOn = getComputedStyle(element).pointerEvents === "none" && isWithin(element, hit) && (roleOf(hit) || !roleOf(element));
+  const isPassedOn =
+    getComputedStyle(element).pointerEvents === "none" && isWithin(element, hit) && (roleOf(hit) || !roleOf(element));
   return isLabelled || isPassedOn || (isSlotted && isWithin(element, hit)) ? "direct" : undefined;
 }
 
@@ -80,8 +81,13 @@ function coveredBy(hit, node) {
     .toArray();
   const overlay = apart.findLast((at) => ["fixed", "sticky", "absolute"].includes(getComputedStyle(at).position));
   const modal = document.querySelector("dialog:modal");
-  const cover = (modal && !isWithin(node, modal) && modal) || overlay || apart.findLast((at) => textOf(at).trim()) || hit;
-  return new Refusal("obstacle", `is covered by ${mention(cover)}`, "close that first, or use `invoke`, which needs no pointer");
+  const cover =
+    (modal && !isWithin(node, modal) && modal) || overlay || apart.findLast((at) => textOf(at).trim()) || hit;
+  return new Refusal(
+    "obstacle",
+    `is covered by ${mention(cover)}`,
+    "close that first, or use `invoke`, which needs no pointer",
+  );
 }
 
 /** A point that reaches the node as the page is scrolled now, or the reason that there is none. */

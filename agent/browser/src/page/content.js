@@ -9,12 +9,16 @@ const DEEPEST_CONTENT = 1000;
 const KEPT_ATTRIBUTES = /^(id|class|role|aria-[a-z]+|title|alt|type|name|for|placeholder|colspan|rowspan|start|lang)$/;
 const VOID = new Set(["br", "hr", "img", "input", "col", "wbr", "area", "source", "track", "embed"]);
 
-const escaped = (text) => text.replace(/[&<>"]/g, (sign) => `&${{ "&": "amp", "<": "lt", ">": "gt", '"': "quot" }[sign]};`);
+const escaped = (text) =>
+  text.replace(/[&<>"]/g, (sign) => `&${{ "&": "amp", "<": "lt", ">": "gt", '"': "quot" }[sign]};`);
 
 function openingTag(element, tag, value) {
-  const attributes = [...element.attributes].filter(({ name }) => KEPT_ATTRIBUTES.test(name)).map(({ name, value }) => [name, value]);
+  const attributes = [...element.attributes]
+    .filter(({ name }) => KEPT_ATTRIBUTES.test(name))
+    .map(({ name, value }) => [name, value]);
   for (const name of ["href", "src"]) {
-    if (typeof element[name] === "string" && /^(?!data:|javascript:)./.test(element[name])) attributes.push([name, element[name]]);
+    if (typeof element[name] === "string" && /^(?!data:|javascript:)./.test(element[name]))
+      attributes.push([name, element[name]]);
   }
   if (value) attributes.push(["value", value]);
   if (element.checked === true) attributes.push(["checked", ""]);

@@ -14,7 +14,6 @@ export function addState(entry, state) {
   entry.states = entry.states ? `${entry.states} ${state}` : state;
 }
 
-
 export function controlEntry(node, tag, role, depth, hasAria, focused, isBrief) {
   const element = own(node);
   const entry = entryFor(node, role, depth);
@@ -35,7 +34,8 @@ export function controlEntry(node, tag, role, depth, hasAria, focused, isBrief) 
 
 /** Content names an element that has no given name, and is otherwise another name for it. */
 export function finishName(entry, content) {
-  if (!entry.name) entry.name = content || tidy(entry.aliases.split("\n")[0] || (own(entry.node).title ?? ""), LONGEST_NAME);
+  if (!entry.name)
+    entry.name = content || tidy(entry.aliases.split("\n")[0] || (own(entry.node).title ?? ""), LONGEST_NAME);
   else if (content) entry.aliases += `\n${content}`;
 }
 

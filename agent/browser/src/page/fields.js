@@ -58,7 +58,9 @@ async function slide(slider, wanted) {
   for (let steps = 0; direction && Math.sign(wanted - now()) === direction && steps < MOST_SLIDER_STEPS; steps++) {
     const before = now();
     for (const type of ["keydown", "keyup"]) {
-      slider.dispatchEvent(new KeyboardEvent(type, { key, code: key, keyCode, bubbles: true, cancelable: true, composed: true }));
+      slider.dispatchEvent(
+        new KeyboardEvent(type, { key, code: key, keyCode, bubbles: true, cancelable: true, composed: true }),
+      );
     }
     await null;
     if (now() === before) await painted();
@@ -69,12 +71,16 @@ async function slide(slider, wanted) {
 /** True when the field is an editor, whose content is now selected for the agent to replace. */
 export async function fillField(element, value) {
   const isNative = own(element).matches("input,textarea") && TEXT_ROLES.includes(roleOfTag(element, element.localName));
-  if (!isNative && !element.isContentEditable && !(element.ariaValueNow !== null && TEXT_ROLES.includes(roleOf(element)))) {
+  if (
+    !isNative &&
+    !element.isContentEditable &&
+    !(element.ariaValueNow !== null && TEXT_ROLES.includes(roleOf(element)))
+  ) {
     throw new Refusal("refused", "takes no text by script", "use `click`, and then `type`");
   }
   checkUsable(element);
   if (element.readOnly === true || element.ariaReadOnly === "true") throw new Refusal("obstacle", "is read-only");
-  
+
   if (SET_WHOLE.has(element.type) || element.type === "number") checkForm(element, value);
   if (element instanceof HTMLInputElement && /[\r\n]/.test(value)) {
     throw new Refusal("invalid", "takes one line, and the value has several");
@@ -111,7 +117,9 @@ export function held(element) {
 export function optionsOf(element) {
   if (element instanceof HTMLSelectElement) return [...element.options].map(describe);
   const below = (root) => entriesBelow(root, { needle: "" })[0].filter(({ role }) => OPTION_ROLES.includes(role));
-  const owned = (element.getAttribute("aria-owns") ?? "").split(" ").map((id) => element.getRootNode().getElementById(id));
+  const owned = (element.getAttribute("aria-owns") ?? "")
+    .split(" ")
+    .map((id) => element.getRootNode().getElementById(id));
   const options = [element, ...(element.ariaControlsElements ?? []), ...owned].filter(Boolean).flatMap(below);
   // Many drop-downs put their list at the end of the page, and do not say so.
   const isOpen = element.ariaExpanded === "true";
@@ -137,7 +145,11 @@ export function invokeAction(node, action) {
   };
   const name = action.toLowerCase() || (element === form ? "submit" : "click");
   if (!Object.hasOwn(actions, name)) {
-    throw new Refusal("invalid", `has no action ${JSON.stringify(action)}`, `it has: ${Object.keys(actions).join(", ")}`);
+    throw new Refusal(
+      "invalid",
+      `has no action ${JSON.stringify(action)}`,
+      `it has: ${Object.keys(actions).join(", ")}`,
+    );
   }
   if (isDisabled(node)) throw new Refusal("obstacle", "is disabled");
   actions[name]();

@@ -41,7 +41,9 @@ const methods = {
   async fill(number, value, needsFocus) {
     if (needsFocus && !document.hasFocus()) return "Unfocused";
     const element = fieldOf(nodeAt(number));
-    return (await fillField(element, value)) ? "Selected" : { Holds: [held(element), element.isConnected ? look(number) : null] };
+    return (await fillField(element, value))
+      ? "Selected"
+      : { Holds: [held(element), element.isConnected ? look(number) : null] };
   },
   held: (number) => [held(fieldOf(nodeAt(number))), look(number)],
   options: (number) => optionsOf(fieldOf(nodeAt(number))).map((entry) => row(entry, true)),
@@ -69,7 +71,9 @@ async function answer(method, parameters) {
   try {
     return JSON.stringify({ Ok: (await methods[method](...parameters)) ?? null });
   } catch (error) {
-    return JSON.stringify({ Err: error instanceof Refusal ? error : new Refusal("refused", `cannot be read: ${error}`) });
+    return JSON.stringify({
+      Err: error instanceof Refusal ? error : new Refusal("refused", `cannot be read: ${error}`),
+    });
   }
 }
 

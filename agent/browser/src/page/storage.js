@@ -27,7 +27,11 @@ const isRecord = (value) => Object.getPrototypeOf(value) === Object.prototype;
 function isJson(value, depth = 0) {
   if (typeof value !== "object") return ["string", "boolean"].includes(typeof value) || Number.isFinite(value);
   if (value === null) return depth > 0;
-  return depth < 50 && (Array.isArray(value) || isRecord(value)) && Object.values(value).every((item) => isJson(item, depth + 1));
+  return (
+    depth < 50 &&
+    (Array.isArray(value) || isRecord(value)) &&
+    Object.values(value).every((item) => isJson(item, depth + 1))
+  );
 }
 
 function encode(value, seen = new Map()) {
@@ -43,7 +47,8 @@ function encode(value, seen = new Map()) {
   if (seen.has(value)) return { ref: seen.get(value) };
   const id = seen.set(value, seen.size + 1).size;
   if (Array.isArray(value)) return { a: value.map((item) => encode(item, seen)), id };
-  if (!isRecord(value)) throw new Error(`its IndexedDB holds a ${value.constructor.name}, which the format cannot carry`);
+  if (!isRecord(value))
+    throw new Error(`its IndexedDB holds a ${value.constructor.name}, which the format cannot carry`);
   return { o: Object.entries(value).map(([k, item]) => ({ k, v: encode(item, seen) })), id };
 }
 
@@ -81,7 +86,8 @@ function decode(value, seen = new Map()) {
 
 const field = (name, value) => (isJson(value) ? { [name]: value } : { [`${name}Encoded`]: encode(value) });
 const fieldValue = (record, name) => (name in record ? record[name] : decode(record[`${name}Encoded`]));
-const pathField = ({ keyPath }) => (Array.isArray(keyPath) ? { keyPathArray: keyPath } : { keyPath: keyPath ?? undefined });
+const pathField = ({ keyPath }) =>
+  Array.isArray(keyPath) ? { keyPathArray: keyPath } : { keyPath: keyPath ?? undefined };
 const pathOf = ({ keyPath, keyPathArray }) => keyPathArray ?? keyPath;
 
 async function readDatabase({ name, version }) {
@@ -93,18 +99,26 @@ async function readDatabase({ name, version }) {
       return { name: indexName, ...pathField(index), multiEntry: index.multiEntry, unique: index.unique };
     });
     const [keys, values] = await Promise.all([done(store.getAllKeys()), done(store.getAll())]);
-    const records = values.map((value, at) => ({ ...(store.keyPath === null && field("key", keys[at])), ...field("value", value) }));
+    const records = values.map((value, at) => ({
+      ...(store.keyPath === null && field("key", keys[at])),
+      ...field("value", value),
+    }));
     return { name: storeName, records, indexes, autoIncrement: store.autoIncrement, ...pathField(store) };
   };
   return { name, version, stores: await Promise.all([...database.objectStoreNames].map(readStore)) };
 }
 
 async function writeDatabase({ name, version, stores }) {
-  const decoded = stores.map(({ records }) => records.map((record) => [fieldValue(record, "value"), fieldValue(record, "key")]));
+  const decoded = stores.map(({ records }) =>
+    records.map((record) => [fieldValue(record, "value"), fieldValue(record, "key")]),
+  );
   const opening = indexedDB.open(name, version);
   opening.onupgradeneeded = () => {
     for (const written of stores.filter((store) => !opening.result.objectStoreNames.contains(store.name))) {
-      const store = opening.result.createObjectStore(written.name, { autoIncrement: written.autoIncrement, keyPath: pathOf(written) });
+      const store = opening.result.createObjectStore(written.name, {
+        autoIncrement: written.autoIncrement,
+        keyPath: pathOf(written),
+      });
       for (const index of written.indexes) store.createIndex(index.name, pathOf(index), index);
     }
   };
@@ -117,7 +131,10 @@ async function writeDatabase({ name, version, stores }) {
 }
 
 function itemsOf(storage) {
-  return Array.from({ length: storage.length }, (_, at) => ({ name: storage.key(at), value: storage.getItem(storage.key(at)) }));
+  return Array.from({ length: storage.length }, (_, at) => ({
+    name: storage.key(at),
+    value: storage.getItem(storage.key(at)),
+  }));
 }
 
 export const entry = {

@@ -21,7 +21,17 @@ export function entry(binding) {
     tell();
   };
 
-  for (const type of ["pointerdown", "pointerup", "click", "keydown", "keyup", "input", "change", "wheel", "pointerover"]) {
+  for (const type of [
+    "pointerdown",
+    "pointerup",
+    "click",
+    "keydown",
+    "keyup",
+    "input",
+    "change",
+    "wheel",
+    "pointerover",
+  ]) {
     const note = () => {
       lastInput = now();
     };
@@ -41,7 +51,8 @@ export function entry(binding) {
   globalThis.setTimeout = new Proxy(setTimeout, {
     apply(set, self, parameters) {
       const [callback, delay, ...rest] = parameters;
-      if (typeof callback !== "function" || !(delay >= SHORTEST && delay <= LONGEST)) return apply(set, self, parameters);
+      if (typeof callback !== "function" || !(delay >= SHORTEST && delay <= LONGEST))
+        return apply(set, self, parameters);
       const isLoop = now() - loops.get(delay) < 2 * delay + AFTER_INPUT;
       const link = chain || (now() - lastInput < AFTER_INPUT && !isLoop ? 1 : 0);
       if (!link || link > LONGEST_CHAIN) {

@@ -21,7 +21,9 @@ export function entriesBelow(root, reading) {
   if (reading.selector) {
     const found = selected(root === document ? root : elementOf(root), reading.selector);
     // Frames are listed for the agent to search too, and are marked where they do not match.
-    const frames = selected(root === document ? root : elementOf(root), "iframe,frame").filter((frame) => !found.includes(frame));
+    const frames = selected(root === document ? root : elementOf(root), "iframe,frame").filter(
+      (frame) => !found.includes(frame),
+    );
     const passages = frames.map((frame) => ({ ...describe(frame), role: "passage" }));
     return [[...found.slice(0, MOST_NODES / 10).map(describe), ...passages], found.length > MOST_NODES / 10];
   }

@@ -105,7 +105,8 @@ export class Walk {
     if (this.isAtEdge && isWordy(text[0]) && isWordy(this.lastText.at(-1))) text = ` ${text}`;
     this.isAtEdge = false;
     this.lastText = text;
-    const isSought = this.needle !== "" && text.length < this.needle.length + 200 && text.trim().toLowerCase() === this.needle;
+    const isSought =
+      this.needle !== "" && text.length < this.needle.length + 200 && text.trim().toLowerCase() === this.needle;
     const isTaken = this.offerToNames(text);
     if (isSought) this.endText(around);
     else if (isTaken) return;
@@ -200,7 +201,8 @@ export class Walk {
     finishName(entry, content);
     // The whole text of a control is the control.
     if (namer.sought?.name === content) this.entries.splice(this.entries.lastIndexOf(namer.sought), 1);
-    if (this.entries.length === position && !entry.name && ["row", "table", "heading"].includes(role)) this.entries.pop();
+    if (this.entries.length === position && !entry.name && ["row", "table", "heading"].includes(role))
+      this.entries.pop();
   }
 
   contents(node, tag, inside) {

@@ -135,7 +135,7 @@ impl Holder for App {
         let Tree {
             mut nodes, gaps, ..
         } = self.tree_of(&*self.list(root, false, Some(LONGEST_CONTENT)).await?);
-        nodes.retain(|node| !node.is("empty") && !(node.name.is_empty() && node.value.is_empty()));
+        nodes.retain(|node| !(node.is("empty") || node.name.is_empty() && node.value.is_empty()));
         let is_alone = nodes.len() == 1;
         let line = |node: &Node| match (format, &*node.name, &*node.value) {
             (TextFormat::Text, text, "") | (TextFormat::Text, "", text) => text.to_owned(),

@@ -265,7 +265,8 @@ impl<'a> Reader<'a> {
         let is_leaf = matches!(
             widget.role,
             "text" | "image" | "slider" | "spinbutton" | "progressbar" | "terminal"
-        ) || [roles::SCROLL_BAR, roles::WEB_DOCUMENT].contains(&widget.number);
+        ) && widget.number != roles::PARAGRAPH
+            || widget.number == roles::SCROLL_BAR;
         // A closed menu's items are not even asked for their states.
         let is_closed_menu = widget.number == roles::MENU
             && self.app.toolkit == Toolkit::Gtk3

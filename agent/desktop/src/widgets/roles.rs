@@ -14,8 +14,6 @@ pub const SCROLL_PANE: u32 = 49;
 pub const TERMINAL: u32 = 60;
 pub const TOGGLE_BUTTON: u32 = 62;
 pub const PARAGRAPH: u32 = 73;
-/// The browser's pages are read through the browser.
-pub const WEB_DOCUMENT: u32 = 95;
 
 #[derive(Clone, Copy)]
 pub enum State {
