@@ -419,7 +419,8 @@ fn a_page_can_neither_tamper_nor_forge_and_passwords_stay_hidden() {
     );
 
     let mut seen = desk.ok("fill", &["Password", "hunter2"]);
-    page.ask("secret.setAttribute('value', secret.value); secret.type = 'text'");
+    seen += &desk.ok("type", &["hunter2"]);
+    page.ask("secret.setAttribute('value', secret.value); secret.type = 'text'; secret.after(Object.assign(document.createElement('input'), {value: secret.value}))");
     for (verb, arguments) in [
         ("snapshot", &["--json"][..]),
         ("find", &["Password"]),
@@ -510,4 +511,40 @@ fn marks_highlights_and_drags_use_the_same_references() {
     page.expect("save.matches(':hover')", true);
     desk.ok("scroll", &["down", "--at", "Order"]);
     page.expect("scrollY > 0", true);
+}
+
+#[test]
+fn misleading_markup_leads_to_no_wrong_element_and_no_false_success() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let page = Page::open(&desk, "tricky.html");
+    assert_has(
+        &desk.ok("snapshot", &[]),
+        &[
+            "row \"| Free | Pro\"",
+            "row \"Ads | ✓ |\"",
+            "\"~~$20~~ $10 for 10^2 items, today\"",
+        ],
+    );
+    assert_has(&desk.ok("read", &[]), &["~~$20~~ $10 for 10<sup>2</sup>"]);
+    desk.ok("fill", &["First", "Ada"]);
+    desk.ok("fill", &["Last", "Lovelace"]);
+    page.expect("[first.value, last.value]", json!(["Ada", "Lovelace"]));
+    desk.run("fill", &["Contact", "x"])
+        .refused(1, &["takes no text"]);
+    desk.run("fill", &["Late", "x"])
+        .refused(1, &["its program then made it"]);
+    desk.run("check", &["Revert"])
+        .refused(1, &["its program then made it"]);
+    desk.run("wait", &["Upload complete", "--timeout", "300ms"])
+        .refused(1, &["nothing that is shown"]);
+
+    desk.ok("fill", &["Search", "tea"]);
+    desk.ok("click", &["Card"]);
+    desk.ok("click", &["Help"]);
+    page.ask("modal.hidden = false");
+    desk.ok("click", &["Save"]);
+    desk.run("fill", &[&["First", "x"][..], &AT_ONCE].concat())
+        .refused(1, &["behind a modal dialog"]);
+    page.expect("heard", json!(["tea", "card", "help", "modal"]));
 }

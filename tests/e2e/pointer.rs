@@ -66,7 +66,7 @@ fn the_corners_are_on_the_screen_and_nothing_beyond() {
         desk.run("click", &[outside])
             .refused(1, &["outside the 1280x800 screen", "x runs from 0 to 1279"]);
     }
-    desk.run("click", &["middle"])
+    desk.run("click", &["640.5,400"])
         .refused(1, &["is not a point"]);
     assert_eq!(desk.json("pointer", &[]), json!({"x": 1279, "y": 799}));
 }

@@ -73,6 +73,29 @@ fn cookies_are_set_listed_and_cleared_in_each_context() {
         ),
         (vec!["g=7".to_owned()], 2)
     );
+    desk.ok("tab switch", &["t2"]);
+    desk.ok("cookies clear", &[]);
+    assert_eq!(
+        (
+            cookies(&desk, &[]).len(),
+            cookies(&desk, &["--context", "default"]).len()
+        ),
+        (0, 2)
+    );
+    for _ in 0..6 {
+        assert_eq!(
+            desk.json(
+                "open",
+                &[
+                    "localhost:8000/slow.html?0",
+                    "--new-tab",
+                    "--context",
+                    "guest"
+                ]
+            )["page"]["loaded"],
+            true
+        );
+    }
     desk.ok("context rm", &["guest"]);
     assert_eq!(desk.ok("context ls", &[]), "");
     deskbox_tests::eventually(1, || desk.windows().len());

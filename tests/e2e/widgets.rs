@@ -118,6 +118,15 @@ fn a_spreadsheet_beside_a_stopped_program_gives_a_partial_answer() {
         &["Mousepad", "(partial: its program does not answer"],
     );
 
+    // Before the first click, LibreOffice misplaces its cells, and not its side bar.
+    let [cell, button] = ["B2", "role:button[name=Gallery]"]
+        .map(|name| desk.json("find", &[name])["elements"][0]["rect"]["y"].take());
+    desk.ok("click", &["C5"]);
+    assert_eq!(
+        [cell, button],
+        ["B2", "role:button[name=Gallery]"]
+            .map(|name| desk.json("find", &[name])["elements"][0]["rect"]["y"].take())
+    );
     desk.ok("fill", &["B2", "42"]);
     desk.ok("type", &["=B2*2\n"]);
     eventually(json!("84"), || {
@@ -165,6 +174,13 @@ fn menus_are_opened_or_invoked() {
         !desk
             .ok("snapshot", &["--window", &behind])
             .contains("replaced")
+    );
+    desk.launch(&["files"]);
+    desk.ok("wait", &["role:gridcell[name=Downloads]"]);
+    desk.ok("key", &["ctrl+1"]);
+    assert_has(
+        &desk.ok("snapshot", &[]),
+        &["(partial: the program publishes nothing of what it shows at"],
     );
 }
 

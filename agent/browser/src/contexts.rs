@@ -3,11 +3,14 @@
 use deskbox_proto::{
     Error, ErrorCode, Result,
     text::{check_name, shorten},
+    v1::Window,
 };
 use serde_json::{Value, json};
 
 use crate::{Browser, cdp::string};
 
+/// It names the browser's own context.
+const DEFAULT: &str = "default";
 const MOST_CONTEXTS: usize = 50;
 
 /// Adds a context's id to a command's parameters. The default context has none.
@@ -28,7 +31,7 @@ impl Browser {
             Error::not_found(format!("there is no context {:?}", shorten(name, 64)))
                 .with_hint("`context new` makes one")
         };
-        (!name.is_empty())
+        (!name.is_empty() && !name.eq_ignore_ascii_case(DEFAULT))
             .then(|| {
                 self.state
                     .lock()
@@ -38,6 +41,17 @@ impl Browser {
                     .ok_or_else(unknown)
             })
             .transpose()
+    }
+
+    /// The context that a request means: the one that it names, or else that of the tab in front.
+    pub async fn context_meant(&self, name: &str, windows: &[Window]) -> Result<String> {
+        Ok(match name {
+            "" if !self.contexts().is_empty() => {
+                self.context_name(&self.tab("", windows).await?.context)
+            }
+            _ if name.eq_ignore_ascii_case(DEFAULT) => String::new(),
+            _ => name.to_lowercase(),
+        })
     }
 
     /// Empty for the default context.
@@ -55,7 +69,7 @@ impl Browser {
         let name = name.to_lowercase();
         check_name(&name, "a context's")?;
         let known = self.contexts();
-        if known.contains(&name) {
+        if known.contains(&name) || name == DEFAULT || name.is_empty() {
             return Err(Error::new(
                 ErrorCode::AlreadyExists,
                 format!("there is a context {name} already"),

@@ -66,6 +66,7 @@ impl Document {
             url,
             id,
             aliases,
+            near,
             rect,
         } = row;
         let rect = rect
@@ -81,7 +82,7 @@ impl Document {
             url,
             id,
             aliases,
-            near: String::new(),
+            near,
             rect,
         }
     }

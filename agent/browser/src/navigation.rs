@@ -69,14 +69,17 @@ impl Browser {
         Opening(request): &Opening,
         windows: &[Window],
     ) -> Result<Arc<Tab>> {
-        let context = self.context_id(&request.context)?;
+        let context_name = self.context_meant(&request.context, windows).await?;
+        let context = self.context_id(&context_name)?;
         let labelled = self.tab_named(&request.label);
         let chosen = async {
             let (front, is_pinned) = (
                 self.tab(&request.tab, windows).await?,
                 !request.tab.is_empty(),
             );
-            let is_in_context = |tab: &Tab| context.as_ref().is_none_or(|id| *id == tab.context);
+            let is_in_context = |tab: &Tab| {
+                request.context.is_empty() || self.context_name(&tab.context) == context_name
+            };
             // A tab keeps its label, and another label gets a tab of its own.
             let is_free = is_in_context(&front)
                 && (request.label.is_empty() || front.state.lock().label.is_empty());

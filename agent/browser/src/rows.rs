@@ -25,6 +25,7 @@ pub struct Row {
     pub value: String,
     pub url: String,
     pub aliases: String,
+    pub near: String,
     pub rect: Option<[f64; 4]>,
 }
 

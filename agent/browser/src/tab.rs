@@ -138,7 +138,7 @@ impl Tab {
             ),
             Some(dialog) => Some(
                 Error::precondition(format!("tab {id} shows a dialog: {dialog}"))
-                    .with_hint("answer it with `dialog accept` or `dialog dismiss`"),
+                    .with_hint("answer it with `dialog accept` or `dialog dismiss`, or with the key Enter or Escape"),
             ),
             None => None,
         }

@@ -130,7 +130,15 @@ impl Browser {
                 .into_iter()
                 .find(|tab| created["targetId"] == tab.page())
         });
-        within(BROWSER_DEADLINE, "the new tab", attached).await
+        let tab = within(BROWSER_DEADLINE, "the new tab", attached).await?;
+        // Until its first renderer has been told to send events, a navigation could pass unseen.
+        tab.call(
+            "Runtime.evaluate",
+            json!({"expression": "0"}),
+            BROWSER_DEADLINE,
+        )
+        .await
+        .map(|_| tab)
     }
 
     pub async fn list_tabs(&self, windows: &[Window]) -> Result<Vec<v1::Tab>> {

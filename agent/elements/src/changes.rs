@@ -6,6 +6,8 @@ use deskbox_proto::v1::ElementChanges;
 
 use crate::{Node, References, Tree};
 
+const ROOM_FOR_REPLACED: usize = 20;
+
 fn looks(node: &Node) -> (&str, &str, &str, &str) {
     (&node.role, &node.name, &node.value, &node.states)
 }
@@ -44,27 +46,25 @@ pub fn compare(
             Some(_) => {}
         }
     }
-    // Text has no reference, so the same text in a new node is no news.
-    let texts = |nodes: &[&Node]| {
+    // Text has no reference, so the same text in a new node is no news. A short list has no room for other such nodes either.
+    let key = |node: &Node| {
+        (node.role == "text" || most < ROOM_FOR_REPLACED).then(|| format!("{:?}", looks(node)))
+    };
+    let counted = |nodes: &[&Node]| {
         let mut counts = HashMap::<String, usize>::new();
-        for node in nodes.iter().filter(|node| node.role == "text") {
-            *counts.entry(node.name.clone()).or_default() += 1;
+        for key in nodes.iter().filter_map(|node| key(node)) {
+            *counts.entry(key).or_default() += 1;
         }
         counts
     };
-    let (new_texts, old_texts) = (texts(&appeared), texts(&left));
-    for (nodes, mut others) in [(&mut appeared, old_texts), (&mut left, new_texts)] {
+    let (new, old) = (counted(&appeared), counted(&left));
+    for (nodes, mut others) in [(&mut appeared, old), (&mut left, new)] {
         nodes.retain(|node| {
-            match others
-                .get_mut(&node.name)
-                .filter(|count| node.role == "text" && **count > 0)
-            {
-                Some(count) => {
-                    *count -= 1;
-                    false
-                }
-                None => true,
-            }
+            key(node)
+                .and_then(|key| others.get_mut(&key))
+                .filter(|count| **count > 0)
+                .map(|count| *count -= 1)
+                .is_none()
         });
     }
 
@@ -113,6 +113,17 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let references = References::new(folder.path().join("claims"));
         let (mut random, all) = (fastrand::Rng::with_seed(2), tree(&["button a"; 40]));
+        let all = Tree {
+            nodes: all
+                .nodes
+                .into_iter()
+                .map(|node| Node {
+                    name: node.handle.local.to_string(),
+                    ..node
+                })
+                .collect(),
+            ..all
+        };
         for _ in 0..500 {
             let (mut before, mut after, mut expected) = (Tree::default(), Tree::default(), [0; 3]);
             for node in &all.nodes[..random.usize(..40)] {

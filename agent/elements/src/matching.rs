@@ -156,6 +156,20 @@ pub fn best_matches(tree: &Tree, query: &Query, purpose: Purpose) -> Vec<usize> 
             _ => distinct.push(index),
         }
     }
+    // A group or a row goes by the name of the one control in it that suits.
+    if let [outer] = &mut distinct[..]
+        && purpose.misfit(&tree.nodes[*outer]) == 2
+        && !matches!(purpose, Purpose::Point | Purpose::Scope)
+    {
+        let inside = (*outer + 1..tree.nodes.len())
+            .take_while(|inner| tree.nodes[*inner].depth > tree.nodes[*outer].depth);
+        if let [only] = inside
+            .filter(|inner| purpose.misfit(&tree.nodes[*inner]) == 0)
+            .collect::<Vec<_>>()[..]
+        {
+            *outer = only;
+        }
+    }
     distinct
 }
 

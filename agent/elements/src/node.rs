@@ -141,18 +141,28 @@ impl Node {
 }
 
 impl Tree {
-    /// Gives each field the text that precedes it, or that follows a checkbox.
+    /// Gives each field that its source has not labelled the text that precedes it, or that follows a checkbox.
     #[must_use]
     pub fn with_labels(mut self) -> Self {
         for index in 0..self.nodes.len() {
             let field = &self.nodes[index];
-            if !field.is_field() {
+            // A placeholder is a poor name, and any other is better than the text that happens to stand beside it.
+            let is_named =
+                !field.name.is_empty() && field.aliases.lines().next() != Some(&field.name);
+            if !field.is_field() || is_named || !field.near.is_empty() {
                 continue;
             }
             let label = |at: Option<usize>| {
                 let node = self.nodes.get(at?)?;
                 let is_label = matches!(node.role.as_str(), "text" | "row" | "cell" | "heading");
-                (is_label && !node.name.is_empty() && node.name.chars().count() <= LONGEST_LABEL)
+                // A field before that text may have claimed it.
+                let is_claimed = at?.checked_sub(1).is_some_and(|earlier| {
+                    earlier != index && self.nodes[earlier].near == node.name
+                });
+                (is_label
+                    && !is_claimed
+                    && !node.name.is_empty()
+                    && node.name.chars().count() <= LONGEST_LABEL)
                     .then(|| node.name.clone())
             };
             let (before, after) = (index.checked_sub(1), Some(index + 1));

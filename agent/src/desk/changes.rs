@@ -75,6 +75,9 @@ impl Desk {
         let look = async {
             let root = self.watched_root(in_full).await?;
             let known = self.reported.lock().get(&root);
+            known
+                .clone()
+                .inspect(|known| _ = self.reported.lock().replace(&root, known.clone()));
             let tree = if let Some(known) = known {
                 known
             } else {
@@ -91,6 +94,15 @@ impl Desk {
             Some((root, tree))
         };
         Watch(timeout(PATIENCE, look).await.ok().flatten())
+    }
+
+    /// Whether the page or the window that was last read has one. Keys may pass through several fields in one step.
+    pub fn has_password_field(&self) -> bool {
+        self.reported
+            .lock()
+            .0
+            .front()
+            .is_some_and(|(_, tree)| tree.nodes.iter().any(|node| node.is("password")))
     }
 
     /// Another page or window is all new, which is listed only `in_full`.

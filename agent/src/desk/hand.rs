@@ -151,6 +151,11 @@ impl Hand<'_> {
                         Ok(aim) => Ok((
                             Node {
                                 near: node.near,
+                                name: if node.name.is_empty() {
+                                    aim.node.name.clone()
+                                } else {
+                                    node.name
+                                },
                                 ..aim.node
                             },
                             aim.point,

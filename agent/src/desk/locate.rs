@@ -92,6 +92,24 @@ pub fn unless_referenced(locator: &Locator, error: Error) -> Error {
     error.with_retry(retryable)
 }
 
+/// A closer look at a few rivals shows those that are folded away or behind a dialog. One that is only faded may
+/// show under the pointer, and stays a rival.
+async fn in_sight(tree: &Tree, rivals: Vec<usize>) -> Vec<usize> {
+    if !(2..=CANDIDATES_NAMED).contains(&rivals.len()) {
+        return rivals;
+    }
+    let mut seen = Vec::new();
+    for position in &rivals {
+        let handle = tree.nodes[*position].handle.clone();
+        let node = handle.holder.describe(handle.local).await;
+        seen.extend(
+            node.is_ok_and(|node| !node.is("hidden") && !node.is("covered"))
+                .then_some(*position),
+        );
+    }
+    if seen.is_empty() { rivals } else { seen }
+}
+
 impl Desk {
     pub(super) fn tries(&self, patience: Duration) -> Tries {
         Tries {
@@ -217,7 +235,11 @@ impl Desk {
                 if takes_hidden && best_matches(&tree, query, purpose).is_empty() {
                     tree = self.query(query, pin, true).await?;
                 }
-                self.only(locator, &tree, &best_matches(&tree, query, purpose))?
+                self.only(
+                    locator,
+                    &tree,
+                    &in_sight(&tree, best_matches(&tree, query, purpose)).await,
+                )?
             }
         };
         found.ok_or_else(|| Error::not_found(format!("nothing matches {locator}")).with_retry(true))

@@ -51,6 +51,10 @@ impl Operation {
         .map(|()| self)
     }
 
+    pub fn sets_value(&self) -> bool {
+        matches!(self, Self::Fill(_) | Self::Check(_))
+    }
+
     fn purpose(&self) -> Purpose {
         match self {
             Self::Fill(_) => Purpose::Fill,
@@ -86,9 +90,18 @@ fn is_same_value(held: &str, given: &str) -> bool {
             .flat_map(char::to_lowercase)
             .collect::<String>()
     };
+    let mut rest = held.chars();
+    let mut signs = given.chars().filter(|sign| {
+        !sign.is_alphanumeric() && !sign.is_whitespace() && !"-(),/".contains(*sign)
+    });
+    let keeps_signs = signs.all(|sign| rest.any(|kept| kept == sign));
     match (held.trim().parse::<f64>(), given.trim().parse::<f64>()) {
         (Ok(held), Ok(given)) if held.is_finite() => (held - given).abs() <= given.abs() * 1e-12,
-        _ => essence(held) == essence(given) && (held.is_empty() <= given.trim().is_empty()),
+        _ => {
+            essence(held) == essence(given)
+                && keeps_signs
+                && (held.is_empty() <= given.trim().is_empty())
+        }
     }
 }
 
@@ -112,6 +125,28 @@ async fn readable_files(paths: Vec<String>) -> Result<Vec<String>> {
 }
 
 impl Desk {
+    /// Fails if a program has taken back, while the desktop settled, what an operation had set.
+    pub async fn confirm_kept(&self, set: &Element) -> Result<()> {
+        let Ok(now) = self
+            .locate_now(&set.r#ref, &Default::default(), Purpose::Point)
+            .await
+        else {
+            return Ok(());
+        };
+        let was_checked = set
+            .states
+            .iter()
+            .any(|state| state == "checked" || state == "pressed");
+        let is_kept = now.is_checked() == was_checked && is_same_value(&now.value, &set.value);
+        match is_kept || now.is("hidden") || now.role == "gridcell" {
+            true => Ok(()),
+            false => Err(Error::precondition(format!(
+                "it was set, and its program then made it {}",
+                self.references.element(&now)
+            ))),
+        }
+    }
+
     /// The node once it is as `wanted`, or as it is when the time is up. Nothing if it can no longer be read.
     pub(super) async fn read_back(
         &self,
@@ -389,6 +424,7 @@ mod tests {
             ("15", "1.5"),
             ("5", "-5"),
             ("Ad", "Ada"),
+            ("abc@xcom", "a.b+c@x.com"),
             ("", "!"),
             ("old", ""),
         ] {

@@ -18,6 +18,20 @@ use super::{
 
 const CONVERT_DEADLINE: Duration = Duration::from_secs(60);
 
+fn marked(before: &'static str, after: &'static str) -> impl htmd::element_handler::ElementHandler {
+    move |handlers: &dyn htmd::element_handler::Handlers, element: &htmd::Element| {
+        Some(
+            format!(
+                "{before}{}{after}",
+                handlers
+                    .walk_children(element.node, element.context)
+                    .content
+            )
+            .into(),
+        )
+    }
+}
+
 fn markdown(html: &str) -> Result<String> {
     let options = htmd::options::Options {
         bullet_list_marker: htmd::options::BulletListMarker::Dash,
@@ -27,6 +41,8 @@ fn markdown(html: &str) -> Result<String> {
     };
     htmd::HtmlToMarkdown::builder()
         .options(options)
+        .add_handler(vec!["del", "s", "strike"], marked("~~", "~~"))
+        .add_handler(vec!["sup"], marked("<sup>", "</sup>"))
         .build()
         .convert(html)
         .context("cannot write Markdown")

@@ -10,6 +10,7 @@ use deskbox_proto::{
 
 use super::{Desk, locate::about};
 
+const MOST_LOOKS: usize = 50;
 const MOST_ALTERNATIVES: usize = 20;
 
 pub struct ElementWait {
@@ -78,8 +79,21 @@ impl Desk {
                     .collect()
             }
         };
-        nodes.retain(|node| !node.is("hidden"));
-        Ok(nodes)
+        let is_shown = |node: &Node| !node.is("hidden") && !node.is("faded");
+        nodes.retain(is_shown);
+        // A listing does not see all the ways of hiding, and has no rectangles.
+        let mut shown = Vec::new();
+        for node in nodes.into_iter().take(MOST_LOOKS) {
+            let now = self
+                .read_back(&node, |_| true)
+                .await
+                .unwrap_or_else(|| node.clone());
+            shown.extend(is_shown(&now).then_some(Node {
+                name: node.name,
+                ..now
+            }));
+        }
+        Ok(shown)
     }
 
     /// The element that was waited for, or else what stands in the way, as an error that may pass.
@@ -117,16 +131,7 @@ impl Desk {
                 (Some(node), _) if wait.gone => {
                     return Err(not_yet(format!("{} is still shown", self.mention(node))));
                 }
-                (_, Some(node)) => {
-                    return Ok(Some(
-                        self.references.element(
-                            &self
-                                .read_back(node, |_| true)
-                                .await
-                                .unwrap_or_else(|| node.clone()),
-                        ),
-                    ));
-                }
+                (_, Some(node)) => return Ok(Some(self.references.element(node))),
                 (Some(node), None) => {
                     obstacle = Some(format!("{} is still disabled", self.mention(node)))
                 }

@@ -32,9 +32,16 @@ impl Events {
         result: &Result<ActionResult>,
         started_at: SystemTime,
         duration: Duration,
+        went_to_password: bool,
     ) {
         let cut = |long: &mut String| *long = text::shorten(long, MAX_TEXT);
         match &mut action {
+            Action::Type(request) if went_to_password => {
+                PASSWORD_MASK.clone_into(&mut request.text)
+            }
+            Action::Key(request) if went_to_password => {
+                request.keys = vec![PASSWORD_MASK.to_owned()]
+            }
             Action::Type(request) => cut(&mut request.text),
             Action::Launch(request) => {
                 request.arguments.truncate(MAX_ARGUMENTS);

@@ -20,53 +20,66 @@ impl Server {
     pub(super) async fn browser(&self, screen: u32) -> Result<Arc<Browser>> {
         self.desk(screen).await?.browser.started().await
     }
+
+    /// The browser, once a request's `context` says which one it means.
+    async fn browser_in(&self, screen: u32, context: &mut String) -> Result<Arc<Browser>> {
+        let (browser, windows) = (
+            self.browser(screen).await?,
+            self.screen(screen).await?.windows_after_input().await?,
+        );
+        *context = browser.context_meant(context, &windows).await?;
+        Ok(browser)
+    }
 }
 
 #[tonic::async_trait]
 impl SiteData for Server {
     async fn get_cookies(&self, request: Request<CookiesRequest>) -> Reply<CookieList> {
-        let cookies = self
-            .browser(request.get_ref().screen)
-            .await?
-            .cookies(request.get_ref())
+        let mut request = request.into_inner();
+        let browser = self
+            .browser_in(request.screen, &mut request.context)
             .await?;
-        Ok(Response::new(CookieList { cookies }))
+        Ok(Response::new(CookieList {
+            cookies: browser.cookies(&request).await?,
+        }))
     }
 
     async fn set_cookies(&self, request: Request<SetCookiesRequest>) -> Reply<CookieList> {
-        let desk = self.desk(request.get_ref().screen).await?;
-        let cookies = desk
-            .browser
-            .started()
-            .await?
-            .set_cookies(request.into_inner(), &desk.screen.windows().await?)
+        let mut request = request.into_inner();
+        let browser = self
+            .browser_in(request.screen, &mut request.context)
             .await?;
-        Ok(Response::new(CookieList { cookies }))
+        let windows = self.screen(request.screen).await?.windows().await?;
+        Ok(Response::new(CookieList {
+            cookies: browser.set_cookies(request, &windows).await?,
+        }))
     }
 
     async fn clear_cookies(&self, request: Request<CookiesRequest>) -> Reply<CookieList> {
-        let cookies = self
-            .browser(request.get_ref().screen)
-            .await?
-            .clear_cookies(request.get_ref())
+        let mut request = request.into_inner();
+        let browser = self
+            .browser_in(request.screen, &mut request.context)
             .await?;
-        Ok(Response::new(CookieList { cookies }))
+        Ok(Response::new(CookieList {
+            cookies: browser.clear_cookies(&request).await?,
+        }))
     }
 
     async fn export_login(&self, request: Request<ExportLoginRequest>) -> Reply<LoginState> {
-        Ok(Response::new(
-            self.browser(request.get_ref().screen)
-                .await?
-                .export_login(request.get_ref())
-                .await?,
-        ))
+        let mut request = request.into_inner();
+        let browser = self
+            .browser_in(request.screen, &mut request.context)
+            .await?;
+        Ok(Response::new(browser.export_login(&request).await?))
     }
 
     async fn import_login(&self, request: Request<ImportLoginRequest>) -> Reply<LoginSummary> {
-        let request = request.get_ref();
+        let mut request = request.into_inner();
+        let browser = self
+            .browser_in(request.screen, &mut request.context)
+            .await?;
         Ok(Response::new(
-            self.browser(request.screen)
-                .await?
+            browser
                 .import_login(&request.state, &request.context)
                 .await?,
         ))

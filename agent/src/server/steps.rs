@@ -150,10 +150,18 @@ impl Run {
 
     async fn step(&mut self, action: step::Action, plan: Plan) -> Result<ActionResult> {
         let (started_at, started) = (SystemTime::now(), Instant::now());
+        let had_password_field = self.desk.has_password_field();
         let result = self.act_and_settle(plan).await;
-        self.server
-            .events
-            .record(self.id, action, &result, started_at, started.elapsed());
+        let is_keys = matches!(action, step::Action::Type(_) | step::Action::Key(_));
+        let went_to_password = is_keys && (had_password_field || self.desk.has_password_field());
+        self.server.events.record(
+            self.id,
+            action,
+            &result,
+            started_at,
+            started.elapsed(),
+            went_to_password,
+        );
         result
     }
 
@@ -213,6 +221,7 @@ impl Run {
         if !self.is_batch && matches!(plan, Plan::Wait(_) | Plan::Browse(_) | Plan::Launch(_)) {
             self.turn = None;
         }
+        let sets_value = matches!(&plan, Plan::Element(.., operation) if operation.sets_value());
         let (desk, mut result, mut subject) = (self.desk.clone(), ActionResult::default(), None);
         match plan {
             Plan::Input(mut action, search) => {
@@ -252,7 +261,15 @@ impl Run {
             }
         }
         if let Some(before) = before {
-            result.report = Some(self.settle(before).await?);
+            let report = result.report.insert(self.settle(before).await?);
+            if let Some(set) = result.element.as_ref().filter(|_| sets_value) {
+                desk.confirm_kept(set).await.map_err(|error| {
+                    error.with_hint(format!(
+                        "the report was: {}",
+                        report.summary.replace('\n', "; ")
+                    ))
+                })?;
+            }
         }
         if let Some(id) = subject {
             result.window = self

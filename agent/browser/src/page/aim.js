@@ -1,7 +1,7 @@
 // Where the pointer reaches a node.
 
-import { elementOf, isWithin, lineage, own, painted, Refusal, shadowOf } from "./nodes.js";
-import { isDisabled, mention, roleOf, textOf } from "./roles.js";
+import { elementOf, isWithin, lineage, own, painted, parentOf, Refusal, shadowOf } from "./nodes.js";
+import { isDisabled, mention, NAMED_BY_CONTENT, roleOf, textOf } from "./roles.js";
 
 const POINTER_PATIENCE = 300;
 /** Shares of a box's width and height. The middle comes first. */
@@ -59,11 +59,20 @@ function topmostAt(x, y) {
   return hit;
 }
 
+function takesClicks(element) {
+  const role = roleOf(element);
+  const cursorOf = (at) => getComputedStyle(at).cursor;
+  const hasOwnPointer = cursorOf(element) === "pointer" && cursorOf(parentOf(element)) !== "pointer";
+  return (
+    hasOwnPointer || (NAMED_BY_CONTENT.has(role) && role !== "heading") || own(element).matches("input,select,textarea")
+  );
+}
+
 /** A control inside a card would take a click that was meant for the card. */
 function reach(hit, node) {
   const element = elementOf(node);
   if (isWithin(hit, element)) {
-    const inner = lineage(hit).find((at) => at === element || own(at).matches("a[href],button,input,select,textarea"));
+    const inner = lineage(hit).find((at) => at === element || takesClicks(at));
     return inner === element ? "direct" : "inner";
   }
   const isSlotted = element instanceof HTMLSlotElement || (shadowOf(hit) && isWithin(element, hit));
@@ -112,6 +121,48 @@ function probe(node) {
 
 export function isReachable(node) {
   return !(probe(node) instanceof Refusal);
+}
+
+export function isFaded(node) {
+  // A transparent field lies over a picture of itself.
+  const element = own(node instanceof HTMLInputElement ? parentOf(node) : elementOf(node));
+  return element.checkVisibility() && !element.checkVisibility({ opacityProperty: true });
+}
+
+/** Pages also hide things by folding them up or sliding them off. That is too slow to ask of a whole page. */
+export function isOutOfSight(node) {
+  const element = elementOf(standIn(node));
+  if (element instanceof HTMLOptionElement || getComputedStyle(element).display === "contents") return false;
+  const isFolded = (at) =>
+    !(own(at).clientHeight && own(at).clientWidth) &&
+    at !== document.body &&
+    /hidden|clip/.test(getComputedStyle(at).overflow);
+  const inFlow = lineage(element).toArray();
+  const floating = inFlow.findIndex((at) => /fixed|absolute/.test(getComputedStyle(at).position));
+  const isSlidOff =
+    floating >= 0 &&
+    getComputedStyle(inFlow[floating]).position === "fixed" &&
+    boxOf(inFlow[floating]).left >= innerWidth;
+  return (
+    (floating >= 0 && boxOf(inFlow[floating]).right + scrollX <= 0) ||
+    isSlidOff ||
+    inFlow
+      .slice(1, floating < 0 ? -1 : floating + 1)
+      .some((at) => getComputedStyle(at).display !== "inline" && isFolded(at))
+  );
+}
+
+/** What a modal dialog opens, such as a list, may lie outside it, but then nothing covers that. */
+export function isBehindModal(node) {
+  const modals = [...document.querySelectorAll("dialog:modal,[aria-modal=true]")].filter(
+    (modal) => isDrawn(modal) && !isFaded(modal) && !isOutOfSight(modal),
+  );
+  return (
+    node !== document &&
+    modals.length > 0 &&
+    !modals.some((modal) => isWithin(node, modal) || isWithin(modal, node)) &&
+    !isReachable(node)
+  );
 }
 
 function isAnimated(node) {

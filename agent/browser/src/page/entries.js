@@ -1,13 +1,22 @@
 // One node, as it is listed.
 
-import { boxOf, isDrawn } from "./aim.js";
+import { boxOf, isBehindModal, isDrawn, isFaded, isOutOfSight } from "./aim.js";
 import { focusedElement, numberOf, own, tidy } from "./nodes.js";
-import { givenName, LONGEST_NAME, NAMED_BY_CONTENT, roleOf, shownValue, statesOf, textOf } from "./roles.js";
+import {
+  givenName,
+  LONGEST_NAME,
+  NAMED_BY_CONTENT,
+  roleOf,
+  shownValue,
+  statesOf,
+  textAround,
+  textOf,
+} from "./roles.js";
 
 export const LONGEST_TEXT = 1000;
 
 export function entryFor(node, role, depth) {
-  return { node, depth, role, name: "", value: "", states: "", url: "", id: "", aliases: "" };
+  return { node, depth, role, name: "", value: "", states: "", url: "", id: "", aliases: "", near: "" };
 }
 
 export function addState(entry, state) {
@@ -25,6 +34,8 @@ export function controlEntry(node, tag, role, depth, hasAria, focused, isBrief) 
   else if (tag === "option") entry.aliases = element.value;
   else if (role !== "heading") {
     entry.value = shownValue(node, role);
+    if (!entry.name && role !== "button" && ["input", "select", "textarea"].includes(tag))
+      entry.near = textAround(node);
     const placeholder = element.getAttribute("placeholder") ?? element.ariaPlaceholder;
     entry.aliases = [placeholder, entry.aliases].filter(Boolean).join("\n");
   }
@@ -47,19 +58,21 @@ export function describe(node) {
     : entryFor(node, node === document ? "document" : "text", 0);
   const hasContent = entry.role === "generic" || entry.role === "row" || NAMED_BY_CONTENT.has(entry.role);
   finishName(entry, hasContent || !isElement ? tidy(textOf(node), LONGEST_NAME) : "");
-  if (!isDrawn(node)) addState(entry, "hidden");
+  if (!isDrawn(node) || isOutOfSight(node)) addState(entry, "hidden");
+  else if (isFaded(node)) addState(entry, "faded");
+  else if (isBehindModal(node)) addState(entry, "covered");
   return entry;
 }
 
 /** The form in which the agent reads an entry, without the empty fields at its end. */
 export function row(entry, withRect, isBrief) {
-  const { node, depth, role, name, value, states, url, id, aliases } = entry;
+  const { node, depth, role, name, value, states, url, id, aliases, near } = entry;
   const box = withRect ? (entry.box ?? boxOf(node)) : undefined;
   const rect = box?.width || box?.height ? [box.x, box.y, box.width, box.height] : null;
   const fields = [numberOf(node), depth, role, name];
   const others = isBrief ? "" : aliases.slice(0, LONGEST_TEXT);
-  if (states || id || value || url || others || rect) fields.push(states, id.slice(0, LONGEST_NAME));
-  if (value || url || others || rect) fields.push(value, url, others, rect);
+  if (states || id || value || url || others || near || rect) fields.push(states, id.slice(0, LONGEST_NAME));
+  if (value || url || others || near || rect) fields.push(value, url, others, near, rect);
   return fields;
 }
 

@@ -1,6 +1,6 @@
 // Filling fields, choosing options and invoking.
 
-import { isDrawn } from "./aim.js";
+import { isBehindModal, isDrawn } from "./aim.js";
 import { describe } from "./entries.js";
 import { elementOf, focusedElement, isWithin, own, painted, Refusal } from "./nodes.js";
 import { heldBy, isDisabled, roleOf, roleOfTag, SET_WHOLE } from "./roles.js";
@@ -21,6 +21,7 @@ export function fieldOf(node) {
 export function checkUsable(element) {
   if (!isDrawn(element)) throw new Refusal("obstacle", "is hidden");
   if (isDisabled(element)) throw new Refusal("obstacle", "is disabled");
+  if (isBehindModal(element)) throw new Refusal("obstacle", "is behind a modal dialog", "answer that first");
 }
 
 export function takeFocus(element) {
@@ -104,6 +105,8 @@ export async function fillField(element, value) {
   } else if (value || element.value) {
     element.select();
     document.execCommand(value ? "insertText" : "delete", false, value);
+    // Some searches start when a key comes up.
+    element.dispatchEvent(new KeyboardEvent("keyup", { key: "Unidentified", bubbles: true, composed: true }));
   }
   // Frameworks put their own state back in a microtask.
   await null;

@@ -1,9 +1,11 @@
 // What an element is, what it is called and how it stands.
 
-import { childrenOf, lineage, own, tidy } from "./nodes.js";
+import { childrenOf, isWithin, lineage, own, tidy } from "./nodes.js";
 
 export const LONGEST_NAME = 200;
 const LONGEST_VALUE = 10_000;
+const LONGEST_LABEL = 80;
+const FIELDS = "input:not([type=hidden]),select,textarea";
 const PASSWORD_MASK = "********";
 
 const words = (text) => new Set(text.split(" "));
@@ -42,10 +44,15 @@ export const SET_WHOLE = new Map([
 ]);
 /** A field stays a password's when its page offers to show it. */
 const secrets = new WeakSet();
+/** Some pages show it in a new field, which is known by its value. */
+const secretValues = new Set();
+const SHORTEST_SECRET = 4;
 
 export function isSecret(element) {
   if (!(element instanceof HTMLInputElement)) return false;
   if (element.type === "password" || /password/.test(element.autocomplete)) secrets.add(element);
+  if (secretValues.has(element.value)) secrets.add(element);
+  else if (secrets.has(element) && element.value.length >= SHORTEST_SECRET) secretValues.add(element.value);
   return secrets.has(element) || getComputedStyle(element).webkitTextSecurity !== "none";
 }
 
@@ -106,6 +113,33 @@ export function givenName(node, tag) {
   return caption ? tidy(element.querySelector(`:scope > ${caption}`)?.textContent ?? "", LONGEST_NAME) : "";
 }
 
+/** An editor's paragraphs are its lines, where `innerText` would leave a blank one between them. */
+function linesOf(element) {
+  const isParagraph = (child) => child instanceof HTMLParagraphElement;
+  if (!element.firstChild || ![...element.childNodes].every(isParagraph)) return element.innerText ?? "";
+  return [...element.children].map((line) => line.innerText.replace(/\n$/, "")).join("\n");
+}
+
+/** The text in the smallest box that holds this field and no other, on whichever side that stands. */
+export function textAround(field) {
+  for (const around of lineage(field).drop(1).take(3)) {
+    if (own(around).querySelectorAll(FIELDS).length > 1) break;
+    const all = childrenOf(around);
+    const at = all.findIndex((child) => isWithin(field, child));
+    const [before, after] = [all.slice(0, at).reverse(), all.slice(at + 1)];
+    const followsIt = field.type === "checkbox" || field.type === "radio";
+    const beside = (followsIt ? [...after, ...before] : [...before, ...after]).filter(
+      (child) => !(child instanceof Element && own(child).matches("a,button")),
+    );
+    const text = beside
+      .values()
+      .map((child) => tidy(textOf(child, 1), LONGEST_NAME))
+      .find(Boolean);
+    if (text) return text.length <= LONGEST_LABEL ? text : "";
+  }
+  return "";
+}
+
 /** What a field holds, even if it is a password. */
 export function heldBy(node, role) {
   const element = own(node);
@@ -114,7 +148,7 @@ export function heldBy(node, role) {
   if (NAMED_BY_CONTENT.has(role)) return "";
   if (element.matches("input,textarea,progress,meter")) return String(element.value);
   if (element.ariaValueNow !== null) return element.ariaValueNow;
-  return role === "textbox" || role === "searchbox" || role === "combobox" ? (element.innerText ?? "").trim() : "";
+  return role === "textbox" || role === "searchbox" || role === "combobox" ? linesOf(element).trim() : "";
 }
 
 export function shownValue(node, role) {

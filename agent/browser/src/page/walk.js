@@ -11,6 +11,9 @@ export const MOST_NODES = 100_000;
 const DEEPEST = 400;
 const MOST_SUSPECTS = 100;
 const LEAVES = new Set(["input", "select", "textarea", "img", "svg", "iframe", "frame", "video", "audio", "canvas"]);
+const struck = (text) => `~~${text}~~`;
+/** Without a mark, an old price would read as the price, and 10² as 102. */
+const MARKED = new Map(Object.entries({ del: struck, s: struck, strike: struck, sup: (text) => `^${text}` }));
 const SPECIAL = new Set(["role", "inert", "hidden", "onclick", "draggable", "contenteditable"]);
 /** What holds for an element's content, as bits. */
 const [HIDDEN, HIDES_TEXT, IN_LABEL, POINTER] = [1, 2, 4, 8];
@@ -169,6 +172,13 @@ export class Walk {
       if (inside & HIDDEN || isInvisible) addState(entry, "hidden");
       this.endText(around);
       this.control(entry, tag, inside);
+    } else if (
+      MARKED.has(tag) &&
+      !(inside & HIDES_TEXT) &&
+      element.childElementCount === 0 &&
+      element.textContent.trim()
+    ) {
+      this.addText(node, MARKED.get(tag)(element.textContent), inside);
     } else if (!LEAVES.has(tag)) this.contents(node, tag, inside);
     if (isBreak) this.breakText(inside, false);
     this.isAtEdge ||= !isInLine;
@@ -179,7 +189,7 @@ export class Walk {
   breakText(around, isCell) {
     this.endText(around);
     const namer = this.namers.at(-1);
-    if (namer) this.offerToNames(isCell && namer.entry.role === "row" && namer.content.trim() ? " | " : " ");
+    if (namer) this.offerToNames(isCell && namer.entry.role === "row" && namer.cells++ > 0 ? " | " : " ");
   }
 
   control(entry, tag, inside) {
@@ -189,7 +199,7 @@ export class Walk {
       return finishName(entry, "");
     }
     const namers = this.namers;
-    const namer = { entry, content: "", isFull: false, sought: null };
+    const namer = { entry, content: "", cells: 0, isFull: false, sought: null };
     const isNamer = NAMED_BY_CONTENT.has(role) || role === "row";
     this.namers = isNamer ? [...namers, namer] : [];
     this.depth++;
@@ -197,7 +207,7 @@ export class Walk {
     this.endText(inside);
     this.depth--;
     this.namers = namers;
-    const content = tidy(role === "row" ? namer.content.replace(/[\s|]+$/, "") : namer.content, LONGEST_TEXT);
+    const content = role === "row" && !/[^\s|]/.test(namer.content) ? "" : tidy(namer.content, LONGEST_TEXT);
     finishName(entry, content);
     // The whole text of a control is the control.
     if (namer.sought?.name === content) this.entries.splice(this.entries.lastIndexOf(namer.sought), 1);

@@ -9,7 +9,7 @@ use std::{
 use deskbox_elements::{Handle, Tree, new_serial, stale};
 use deskbox_proto::{
     Result,
-    v1::{Point, Rect, Window},
+    v1::{Point, Window},
 };
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -20,6 +20,7 @@ use super::{
     bus::{Object, ROOT_PATH},
     read::Widget,
     roles::{COMBO_BOX, DIALOG, FRAME, MENU, ROOT_PANE, State},
+    site::Site,
 };
 use crate::{Screen, activity::display_lost};
 
@@ -71,26 +72,6 @@ pub struct Listing {
     pub root: u32,
     pub widgets: Vec<Widget>,
     pub outline: Tree,
-}
-
-/// A window, as the program and the display see it.
-pub struct Site {
-    pub window: Window,
-    pub root: u32,
-    /// Added to the program's coordinates.
-    pub offset: Point,
-}
-
-/// Until its first click, LibreOffice places all that it draws itself a menu bar too high. That is in a root
-/// pane, which truly fills the GTK widget around it.
-pub fn drift(root_pane: Option<Rect>, outer: Option<Rect>) -> Option<Point> {
-    let (pane, outer) = root_pane
-        .zip(outer)
-        .filter(|(pane, outer)| pane.size() == outer.size() && pane != outer)?;
-    Some(Point {
-        x: outer.x - pane.x,
-        y: outer.y - pane.y,
-    })
 }
 
 impl App {
@@ -339,22 +320,20 @@ impl App {
                 y: client.y.saturating_add_unsigned(border) - inner.y,
             };
         }
-        if let Some([pane, outer]) = self
-            .ancestors(place)
-            .array_windows()
-            .find(|[pane, _]| pane.number == ROOT_PANE)
-        {
-            let (pane, outer) = futures::join!(
-                self.object(&pane.path).extents(false),
-                self.object(&outer.path).extents(false)
-            );
-            offset = drift(pane, outer).unwrap_or(offset);
-        }
-        Ok(Site {
+        let site = Site {
             window,
             root,
             offset,
-        })
+            drift: Default::default(),
+        };
+        if let Some(pane) = self
+            .ancestors(place)
+            .iter()
+            .find(|outer| outer.number == ROOT_PANE)
+        {
+            site.learn_drift(self, pane).await;
+        }
+        Ok(site)
     }
 
     /// The last listing of `root`, if no event, input or drawing has come since it began.

@@ -3,16 +3,13 @@
 use std::{sync::Arc, time::Instant};
 
 use deskbox_elements::{Node, Tree};
-use deskbox_proto::{
-    ErrorCode, Result,
-    v1::{Point, Rect},
-};
+use deskbox_proto::{ErrorCode, Result};
 use futures::future::join_all;
 
 use super::{
-    app::{App, Listing, drift},
+    app::{App, Listing},
     read::{Around, Reader, Widget},
-    roles::{MENU, ROOT_PANE, State, state_words},
+    roles::{MENU, State, state_words},
 };
 
 /// Toolkits list a grid's children in the order in which they were added, or in the reverse of it.
@@ -50,26 +47,9 @@ fn first_text(widgets: &[Widget]) -> Option<&str> {
     })
 }
 
-fn shift(widget: &mut Widget, by: Point) {
-    widget.rect = widget.rect.map(|rect| Rect {
-        x: rect.x + by.x,
-        y: rect.y + by.y,
-        ..rect
-    });
-    widget
-        .children
-        .iter_mut()
-        .for_each(|child| shift(child, by));
-}
-
 /// Puts children in reading order, and names what only its content names.
 fn arrange(widget: &mut Widget) {
-    for child in &mut widget.children {
-        if let Some(by) = drift(child.rect, widget.rect).filter(|_| child.number == ROOT_PANE) {
-            shift(child, by);
-        }
-        arrange(child);
-    }
+    widget.children.iter_mut().for_each(arrange);
     if !matches!(
         widget.role,
         "grid" | "listbox" | "tree" | "menuitem" | "tablist"

@@ -10,6 +10,7 @@ mod reach;
 mod read;
 mod roles;
 mod scan;
+mod site;
 
 use std::{
     collections::{HashMap, HashSet},

@@ -5,7 +5,10 @@ use std::{sync::Arc, time::Duration};
 use deskbox_elements::{Aim, Aiming, Holder, obstacle};
 use deskbox_proto::{Result, v1::Rect};
 
-use super::app::{App, Place, Site};
+use super::{
+    app::{App, Place},
+    site::Site,
+};
 
 const MOST_SCROLL_STEPS: usize = 100;
 /// A toolkit moves its widgets when it next draws.

@@ -6,11 +6,7 @@ use std::{
 };
 
 use deskbox_elements::PASSWORD_MASK;
-use deskbox_proto::{
-    ErrorCode, Result,
-    text::shorten,
-    v1::{Point, Rect},
-};
+use deskbox_proto::{ErrorCode, Result, text::shorten, v1::Rect};
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use tokio::{
@@ -20,10 +16,11 @@ use tokio::{
 
 use super::{
     PATIENCE,
-    app::{App, Place, Site, Toolkit},
+    app::{App, Place, Toolkit},
     bus::{Object, Reference, is_null},
     no_answer,
     roles::{self, State, States, role_of},
+    site::Site,
 };
 
 pub const DEEPEST: usize = 100;
@@ -32,6 +29,7 @@ const MOST_OBJECTS: usize = 5000;
 const AT_ONCE: usize = 24;
 /// Of a longer list, only what is on the screen is read.
 const MOST_CHILDREN: i32 = 600;
+const LEAST_CANVAS: u32 = 150;
 const LONGEST_NAME: usize = 1000;
 const LABELLED_BY: u32 = 2;
 
@@ -310,6 +308,15 @@ impl<'a> Reader<'a> {
                 self.seen.lock().remove(&path);
                 return Ok(None);
             };
+            if widget.number == roles::ROOT_PANE {
+                let learn = async {
+                    self.site
+                        .learn_drift(self.app, &self.app.place(widget.local)?)
+                        .await;
+                    Ok(())
+                };
+                self.exchange(learn).await?;
+            }
             let starts_afresh =
                 [roles::MENU, roles::PAGE_TAB, roles::COMBO_BOX].contains(&widget.number);
             let inside = Around {
@@ -333,6 +340,18 @@ impl<'a> Reader<'a> {
                 .into_iter()
                 .filter_map(|child| child.ok().flatten())
                 .collect();
+            let is_blank = widget.children.is_empty()
+                && widget.name.is_empty()
+                && matches!(widget.role, "" | "group")
+                && widget.states.has(State::Focusable);
+            if let Some(area) = widget
+                .rect
+                .filter(|rect| is_blank && rect.width.min(rect.height) >= LEAST_CANVAS)
+            {
+                self.note_gap(format!(
+                    "the program publishes nothing of what it shows at {area}"
+                ));
+            }
             // Qt wraps each scroll bar in a container of its own.
             let near = widget.children.iter().map(|child| {
                 if child.children.len() == 1 {
@@ -362,17 +381,4 @@ async fn is_disguised(object: Object<'_>, text: &str) -> bool {
         .call::<(String, i32, i32)>("Text", "GetStringAtOffset", (0, 0u32))
         .await;
     drawn.is_ok_and(|(drawn, ..)| !drawn.is_empty() && !drawn.starts_with(first))
-}
-
-impl Site {
-    pub async fn rect_of(&self, app: &App, object: Object<'_>) -> Option<Rect> {
-        let rect = object.extents(app.toolkit == Toolkit::Gtk4).await?;
-        Some(Rect::new(
-            Point {
-                x: rect.x + self.offset.x,
-                y: rect.y + self.offset.y,
-            },
-            rect.size(),
-        ))
-    }
 }

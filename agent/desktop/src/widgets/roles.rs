@@ -24,6 +24,7 @@ pub enum State {
     Enabled = 8,
     Expandable = 9,
     Expanded = 10,
+    Focusable = 11,
     Focused = 12,
     Multiselectable = 18,
     Pressed = 20,

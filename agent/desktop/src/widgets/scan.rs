@@ -16,11 +16,25 @@ const STEP: i32 = 8;
 /// Clear of a cell's border.
 const INSET: i32 = 2;
 
+#[derive(Clone, Copy)]
+struct Table<'a> {
+    object: Object<'a>,
+    /// From its own coordinates to the screen's.
+    offset: Point,
+}
+
 impl Reader<'_> {
-    async fn cell_at(&self, table: Object<'_>, at: Point) -> Option<Arc<str>> {
+    async fn cell_at(
+        &self,
+        Table {
+            object: table,
+            offset,
+        }: Table<'_>,
+        at: Point,
+    ) -> Option<Arc<str>> {
         let place = (
-            at.x - self.site.offset.x,
-            at.y - self.site.offset.y,
+            at.x - offset.x,
+            at.y - offset.y,
             u32::from(self.app.toolkit == Toolkit::Gtk4),
         );
         let cell: Reference = self
@@ -31,13 +45,7 @@ impl Reader<'_> {
     }
 
     /// A point in each cell along one line.
-    async fn line(
-        &self,
-        table: Object<'_>,
-        area: Rect,
-        mut at: Point,
-        is_down: bool,
-    ) -> Vec<Point> {
+    async fn line(&self, table: Table<'_>, area: Rect, mut at: Point, is_down: bool) -> Vec<Point> {
         let mut points = Vec::new();
         while area.contains(at) && !self.is_late() {
             let rect = match self.cell_at(table, at).await {
@@ -72,6 +80,18 @@ impl Reader<'_> {
             "of the {} {:?}, only what is on the screen is listed",
             widget.role, widget.name
         ));
+        let own = self
+            .exchange(async { Ok(table.extents(self.app.toolkit == Toolkit::Gtk4).await) })
+            .await
+            .ok()
+            .flatten();
+        let table = Table {
+            object: table,
+            offset: own
+                .zip(widget.rect)
+                .map(|(own, shown)| super::site::distance(own, shown))
+                .unwrap_or_default(),
+        };
         let rows = self
             .line(
                 table,

@@ -22,7 +22,7 @@ use crate::{output::table, values};
 pub struct InContext {
     #[command(flatten)]
     place: OnScreen,
-    /// An isolated context [default: the browser's own]
+    /// A context, or `default` for the browser's own [default: that of the tab in front]
     #[arg(
         long,
         value_name = "NAME",
