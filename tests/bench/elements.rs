@@ -233,3 +233,27 @@ pub fn widgets(home: &Home, interfaces: &mut Interfaces) {
         race.expect_faster(MCP, CUA, target);
     }
 }
+
+pub fn partial(home: &Home, _: &mut Interfaces) {
+    let desk = home.start(&["--app", "libreoffice"]);
+    let editor = desk.launch(&["editor"]);
+    desk.launch(&["libreoffice", "--", "--calc"]);
+    desk.shell("pkill -STOP mousepad");
+    let mut race = Race::new("Partial answers, while Mousepad is stopped");
+    let subjects = [("Calc", &[][..]), ("Mousepad", &["--window", &editor])];
+    for (subject, flags) in subjects.into_iter().cycle().take(10) {
+        desk.ok("key", &["Down"]);
+        race.add(
+            subject,
+            timed(|| assert!(desk.ok("snapshot", flags).contains("(partial: "))),
+        );
+    }
+    race.print();
+    verdict(
+        subjects
+            .iter()
+            .all(|(subject, _)| race.seconds(subject) < 3.0),
+        "each must come within 3 s",
+    );
+    desk.ok("rm", &[]);
+}

@@ -20,7 +20,7 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 11] = [
+const SECTIONS: [(&str, Section); 12] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("screenshot", screenshots::run),
@@ -32,6 +32,7 @@ const SECTIONS: [(&str, Section); 11] = [
     ("large-page", elements::large_page),
     ("small-page", elements::small_page),
     ("widgets", elements::widgets),
+    ("partial", elements::partial),
 ];
 
 fn main() {

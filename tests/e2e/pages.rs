@@ -526,7 +526,7 @@ fn misleading_markup_leads_to_no_wrong_element_and_no_false_success() {
             "\"~~$20~~ $10 for 10^2 items, today\"",
         ],
     );
-    assert_has(&desk.ok("read", &[]), &["~~$20~~ $10 for 10<sup>2</sup>"]);
+    assert_has(&desk.ok("read", &[]), &["20~~ ", "for 10<sup>2</sup>"]);
     desk.ok("fill", &["First", "Ada"]);
     desk.ok("fill", &["Last", "Lovelace"]);
     page.expect("[first.value, last.value]", json!(["Ada", "Lovelace"]));

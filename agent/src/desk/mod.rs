@@ -2,6 +2,7 @@
 
 mod changes;
 mod choose;
+mod fill;
 mod hand;
 mod link;
 mod locate;

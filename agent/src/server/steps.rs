@@ -29,6 +29,8 @@ use crate::{
 };
 
 const MAX_STEPS: usize = 1000;
+/// Each step's own report has the earlier ones.
+const NOTICES_OF_A_BATCH: usize = 50;
 /// A frame that a page has drawn reaches the screen a little later.
 const PRESENTED: Duration = Duration::from_millis(50);
 const PRESENT_PATIENCE: Duration = Duration::from_millis(500);
@@ -200,6 +202,8 @@ impl Run {
             .map(|browser| browser.take_notices())
             .unwrap_or_default();
         self.notices.extend(report.notices.iter().cloned());
+        self.notices
+            .drain(..self.notices.len().saturating_sub(NOTICES_OF_A_BATCH));
         Ok(self.completed(report, &watch).await)
     }
 

@@ -4,12 +4,15 @@ mod acting;
 mod boxes;
 mod browser;
 mod clipboard;
+mod contexts;
 mod controls;
+mod cookies;
 mod elements;
 mod files;
 mod images;
 mod inspect;
 mod keyboard;
+mod logins;
 mod pointer;
 mod processes;
 mod saving;
@@ -17,7 +20,6 @@ mod screen;
 mod screenshots;
 mod serve;
 mod server;
-mod site_data;
 mod windows;
 
 use std::process::ExitCode;
@@ -74,13 +76,13 @@ pub enum Command {
     Page(inspect::Command),
     /// List, set and delete cookies
     #[command(subcommand)]
-    Cookies(site_data::Cookies),
+    Cookies(cookies::Cookies),
     /// Move logins between boxes
     #[command(subcommand)]
-    Login(site_data::Login),
+    Login(logins::Login),
     /// Make and remove isolated browser contexts
     #[command(subcommand)]
-    Context(site_data::Contexts),
+    Context(contexts::Contexts),
 
     /// Run a program in a box
     Exec(processes::Exec),
