@@ -242,7 +242,8 @@ pub fn partial(home: &Home, _: &mut Interfaces) {
     let mut race = Race::new("Partial answers, while Mousepad is stopped");
     let subjects = [("Calc", &[][..]), ("Mousepad", &["--window", &editor])];
     for (subject, flags) in subjects.into_iter().cycle().take(10) {
-        desk.ok("key", &["Down"]);
+        // A report would leave a listing behind for the snapshot to use.
+        desk.ok("key", &["Down", "--no-wait"]);
         race.add(
             subject,
             timed(|| assert!(desk.ok("snapshot", flags).contains("(partial: "))),

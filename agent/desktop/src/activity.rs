@@ -19,6 +19,8 @@ const ANSWERS_KEPT: usize = 256;
 const DAMAGE_KEPT: usize = 512;
 /// Drawing that is this close in time and place is one piece of damage.
 const SAME_FRAME: Duration = Duration::from_millis(3);
+/// A program that has drawn after input, and then nothing for this long, has read it.
+const REACTED: Duration = Duration::from_millis(100);
 const ADJOINING_PIXELS: i32 = 8;
 
 pub enum Event {
@@ -166,10 +168,12 @@ impl Activity {
             < Some(moment)
     }
 
-    /// Whether input has been sent since this was last asked.
+    /// Whether input that may be unread has been sent since this was last asked.
     pub fn take_unread_input(&self) -> bool {
         let state = &mut *self.state.lock();
-        state.caught_up.replace(Instant::now()) < state.last_input
+        let has_reacted = state.last_drawing > state.last_input
+            && state.last_drawing.is_some_and(|at| at.elapsed() > REACTED);
+        state.caught_up.replace(Instant::now()) < state.last_input && !has_reacted
     }
 
     pub fn has_answered(&self, ping: Ping) -> bool {
