@@ -129,3 +129,37 @@ fn the_same_tools_are_served_over_http() {
         "user\n"
     );
 }
+
+#[test]
+fn a_model_works_from_text_alone() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let page = Page::open(&desk, "form.html");
+    let mut model = McpClient::spawn(home.command(&["mcp", "--all-tools"]));
+    let snapshot = model.call("snapshot", json!({"box": desk.id}))["content"][0]["text"].take();
+    let snapshot = snapshot.as_str().unwrap();
+    assert!(
+        snapshot.starts_with("<content-") && snapshot.contains("\n  @e4 textbox \"Name\""),
+        "{snapshot}"
+    );
+    model.call(
+        "fill",
+        json!({"box": desk.id, "target": "@e4", "value": "Ada"}),
+    );
+    model.call(
+        "select",
+        json!({"box": desk.id, "target": "Size", "options": ["Medium"]}),
+    );
+    let checked = text(&model.call("check", json!({"box": desk.id, "target": "Gift"})));
+    assert!(
+        checked["report"]
+            .as_str()
+            .unwrap()
+            .contains("checkbox \"Gift\" [checked"),
+        "{checked}"
+    );
+    page.expect(
+        "['name', 'size', 'gift'].map(field)",
+        json!(["Ada", "m", "on"]),
+    );
+}

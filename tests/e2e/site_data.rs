@@ -132,6 +132,13 @@ fn a_login_moves_between_boxes_by_file_and_by_name() {
     home.run(&["shutdown"]).ok();
 
     let listed = home.run(&["login", "ls", "--json"]).ok();
+    fs::write(
+        &file,
+        fs::read_to_string(&file)
+            .unwrap()
+            .replace(r#""domain":"localhost""#, r#""domain":"LocalHost""#),
+    )
+    .unwrap();
     assert!(listed.contains("\"work\"") && !listed.contains("secret"));
     fs::write(
         &file,
@@ -140,7 +147,11 @@ fn a_login_moves_between_boxes_by_file_and_by_name() {
     .unwrap();
     for login in [&file, "work"] {
         let second = home.start(&[]);
-        second.ok("login load", &[login]);
+        assert!(
+            second
+                .ok("login load", &[login])
+                .starts_with("1 cookies and 3")
+        );
         Page::open(&second, "form.html").expect(KEPT, json!(["id=secret", "é1", "2", 5, 7]));
         assert_eq!(cookies(&second, &[]).len(), 1);
         fs::write(home.scratch("bad.json"), r#"{"cookies": [{"name": "a"}]}"#).unwrap();

@@ -241,7 +241,8 @@ impl Browser {
 }
 
 fn is_same(one: &Value, other: &Value) -> bool {
-    let domain = |cookie| string(cookie).trim_start_matches('.');
+    // The browser stores a domain in its canonical form.
+    let domain = |written| url::Host::parse(string(written).trim().trim_start_matches('.')).ok();
     one["name"] == other["name"]
         && one["path"] == other["path"]
         && domain(&one["domain"]) == domain(&other["domain"])
