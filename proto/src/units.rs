@@ -63,6 +63,11 @@ pub fn bounded_duration(
     }
 }
 
+/// A length, for a response's count field.
+pub fn count(length: usize) -> u32 {
+    length.try_into().unwrap_or(u32::MAX)
+}
+
 /// Reads a request's count field, where zero stands for the default.
 pub fn bounded_count(field: &str, value: u32, default: u32, most: u32) -> Result<u32> {
     match value {

@@ -182,7 +182,7 @@ pub fn small_page(home: &Home, interfaces: &mut Interfaces) {
             ));
         }
     }
-    let mut totals = [0.0; 2];
+
     for (job, samples) in ["A snapshot", "A click", "A fill"].into_iter().zip(times) {
         let mut race = Race::new(&format!("{job} on a small page"));
         samples
@@ -190,16 +190,7 @@ pub fn small_page(home: &Home, interfaces: &mut Interfaces) {
             .for_each(|(way, sample)| race.add(way, sample));
         race.print();
         race.expect_faster(CLI, AGENT_BROWSER, 2.0);
-        totals = [
-            totals[0] + race.seconds(CLI),
-            totals[1] + race.seconds(AGENT_BROWSER),
-        ];
     }
-    let ratio = totals[1] / totals[0];
-    verdict(
-        ratio >= 2.0,
-        &format!("the three together are {ratio:.1}x faster; the target is 2x"),
-    );
 }
 
 /// Each first read is of a new Mousepad in a new box, whose accessibility bus neither contender has met.

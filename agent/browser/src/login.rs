@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use deskbox_proto::{
     Error, Result,
+    units::count,
     v1::{ExportLoginRequest, LoginState, LoginSummary},
 };
 use serde_json::{Value, json};
@@ -33,10 +34,6 @@ pub struct SessionSeed {
 
 fn origin_of(url: &Url) -> String {
     url.origin().ascii_serialization()
-}
-
-fn count(number: usize) -> u32 {
-    number.try_into().unwrap_or(u32::MAX)
 }
 
 fn summary(state: &Value) -> LoginSummary {

@@ -141,6 +141,14 @@ impl Tab {
         .is_ok()
     }
 
+    /// A navigation gets a tab past a crash, but not past a dialog.
+    fn check_no_dialog(&self) -> Result<()> {
+        let state = self.state.lock();
+        self.blockage(&state)
+            .filter(|_| state.dialog.is_some())
+            .map_or(Ok(()), Err)
+    }
+
     fn unloaded(&self, url: &str, note: &str) -> v1::Page {
         v1::Page {
             url: shorten(url, LONGEST_URL),
@@ -156,9 +164,7 @@ impl Tab {
             shorten(url, 200),
             self.state.lock().commits,
         );
-        if self.has_dialog() {
-            self.blockage(&self.state.lock()).map_or(Ok(()), Err)?;
-        }
+        self.check_no_dialog()?;
         self.connection
             .tell(&self.session(), "Page.bringToFront", json!({}));
         let started = tokio::select! {
@@ -191,9 +197,7 @@ impl Tab {
 
     pub async fn travel(self: &Arc<Self>, way: History, patience: Duration) -> Result<v1::Page> {
         let (deadline, commits) = (Instant::now() + patience, self.state.lock().commits);
-        if self.has_dialog() {
-            self.blockage(&self.state.lock()).map_or(Ok(()), Err)?;
-        }
+        self.check_no_dialog()?;
         if way == History::Reload {
             self.connection
                 .tell(&self.session(), "Page.reload", json!({}));

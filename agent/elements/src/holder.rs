@@ -24,6 +24,19 @@ pub struct Handle {
 pub type Identity = (u32, u32);
 
 impl Handle {
+    /// The node and all that it contains, with its fields labelled.
+    pub async fn tree(&self, reading: &Reading) -> Result<Tree> {
+        self.holder
+            .clone()
+            .tree(self.local, reading)
+            .await
+            .map(Tree::with_labels)
+    }
+
+    pub async fn describe(&self) -> Result<Node> {
+        self.holder.clone().describe(self.local).await
+    }
+
     pub fn identity(&self) -> Identity {
         (self.holder.serial(), self.local)
     }
@@ -121,6 +134,12 @@ pub fn obstacle(reason: impl Into<String>) -> Error {
     Error::precondition(reason).with_retry(true)
 }
 
+const STALE: &str = "is stale";
+
+pub fn is_stale(error: &Error) -> bool {
+    error.message.contains(STALE)
+}
+
 pub fn stale(cause: &str) -> Error {
-    Error::not_found(format!("is stale: {cause}")).with_hint("take a new snapshot")
+    Error::not_found(format!("{STALE}: {cause}")).with_hint("take a new snapshot")
 }

@@ -14,8 +14,8 @@ mod testing;
 
 pub use changes::compare;
 pub use holder::{
-    Aim, Aiming, Choices, Content, Filling, Handle, Holder, Identity, Reading, new_serial,
-    obstacle, stale,
+    Aim, Aiming, Choices, Content, Filling, Handle, Holder, Identity, Reading, is_stale,
+    new_serial, obstacle, stale,
 };
 pub use matching::{Fit, Purpose, best_matches, fold, matches};
 pub use node::{Node, PASSWORD_MASK, Tree};

@@ -26,6 +26,12 @@ impl Recent {
             .map(|(_, tree)| tree.clone())
     }
 
+    /// A listing, which thereby becomes the latest.
+    fn recall(&mut self, root: &Handle) -> Option<Arc<Tree>> {
+        let tree = self.get(root)?;
+        self.replace(root, tree)
+    }
+
     pub fn replace(&mut self, root: &Handle, tree: Arc<Tree>) -> Option<Arc<Tree>> {
         let earlier = self.get(root);
         self.0.retain(|(identity, _)| *identity != root.identity());
@@ -53,20 +59,11 @@ impl Desk {
     }
 
     async fn read_for_report(&self, root: &Handle) -> Option<Arc<Tree>> {
-        let tree = Arc::new(
-            root.holder
-                .clone()
-                .tree(
-                    root.local,
-                    &Reading {
-                        brief: true,
-                        ..Reading::default()
-                    },
-                )
-                .await
-                .ok()?
-                .with_labels(),
-        );
+        let reading = Reading {
+            brief: true,
+            ..Reading::default()
+        };
+        let tree = Arc::new(root.tree(&reading).await.ok()?);
         self.reported.lock().replace(root, tree.clone());
         Some(tree)
     }
@@ -74,10 +71,7 @@ impl Desk {
     pub async fn watch(&self, in_full: bool) -> Watch {
         let look = async {
             let root = self.watched_root(in_full).await?;
-            let known = self.reported.lock().get(&root);
-            known
-                .clone()
-                .inspect(|known| _ = self.reported.lock().replace(&root, known.clone()));
+            let known = self.reported.lock().recall(&root);
             let tree = if let Some(known) = known {
                 known
             } else {

@@ -2,7 +2,9 @@
 
 use std::{fmt::Display, time::Duration};
 
-use deskbox_elements::{Fit, Locator, Node, Purpose, Query, Reading, Tree, best_matches, matches};
+use deskbox_elements::{
+    Fit, Locator, Node, Purpose, Query, Reading, Tree, best_matches, is_stale, matches,
+};
 use deskbox_proto::{
     Error, ErrorCode, Result,
     text::closest,
@@ -86,7 +88,7 @@ pub fn about(subject: impl Display, mut error: Error) -> Error {
 /// A node that was replaced under a query can be looked for again.
 pub fn unless_referenced(locator: &Locator, error: Error) -> Error {
     let is_replaced = error.code() == ErrorCode::NotFound
-        && error.message.contains("is stale")
+        && is_stale(&error)
         && !matches!(locator, Locator::Reference(_));
     let retryable = error.retryable || is_replaced;
     error.with_retry(retryable)
@@ -100,8 +102,7 @@ async fn in_sight(tree: &Tree, rivals: Vec<usize>) -> Vec<usize> {
     }
     let mut seen = Vec::new();
     for position in &rivals {
-        let handle = tree.nodes[*position].handle.clone();
-        let node = handle.holder.describe(handle.local).await;
+        let node = tree.nodes[*position].handle.describe().await;
         seen.extend(
             node.is_ok_and(|node| !node.is("hidden") && !node.is("covered"))
                 .then_some(*position),
@@ -138,9 +139,9 @@ impl Desk {
         let mut tries = self.tries(DEFAULT_PATIENCE);
         loop {
             let root = self.root(&self.subject(pin).await?).await;
-            match async { root.clone()?.holder.tree(root?.local, reading).await }.await {
-                Err(error) if error.message.contains("is stale") && tries.again().await => {}
-                tree => return tree.map(Tree::with_labels),
+            match async { root?.tree(reading).await }.await {
+                Err(error) if is_stale(&error) && tries.again().await => {}
+                tree => return tree,
             }
         }
     }
@@ -209,7 +210,7 @@ impl Desk {
                 let describe = async {
                     let handle = self.references.handle(*number)?;
                     self.screen.windows_after_input().await?;
-                    handle.holder.describe(handle.local).await
+                    handle.describe().await
                 };
                 Some(describe.await.map_err(|error| about(locator, error))?)
             }
@@ -266,13 +267,7 @@ impl Desk {
     /// Reads a node that has not been read, for the sake of a message.
     pub(super) async fn read_late(&self, node: Node) -> Node {
         match node.role == UNREAD {
-            true => node
-                .handle
-                .holder
-                .clone()
-                .describe(node.handle.local)
-                .await
-                .unwrap_or(node),
+            true => node.handle.describe().await.unwrap_or(node),
             false => node,
         }
     }

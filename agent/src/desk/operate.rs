@@ -106,13 +106,7 @@ impl Desk {
     ) -> Option<Node> {
         let mut tries = self.tries(READ_BACK);
         loop {
-            let now = node
-                .handle
-                .holder
-                .clone()
-                .describe(node.handle.local)
-                .await
-                .ok()?;
+            let now = node.handle.describe().await.ok()?;
             if wanted(&now) || !tries.again().await {
                 return Some(Node {
                     near: node.near.clone(),

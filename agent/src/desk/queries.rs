@@ -6,14 +6,14 @@ use deskbox_desktop::blocking;
 use deskbox_elements::{Fit, Locator, Node, Purpose, Reading, matches};
 use deskbox_proto::{
     Context, Error, Result,
-    units::bounded_count,
+    units::{bounded_count, count},
     v1::{ElementList, FindRequest, OptionsRequest, ReadRequest, ReadResponse, TextFormat},
 };
 
 use super::{
     Desk, check_pin,
     locate::about,
-    snapshot::{MOST_ELEMENTS, count, fenced},
+    snapshot::{MOST_ELEMENTS, fenced},
 };
 
 const CONVERT_DEADLINE: Duration = Duration::from_secs(60);

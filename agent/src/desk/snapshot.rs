@@ -2,10 +2,10 @@
 
 use std::{fmt::Write, sync::Arc, time::Duration};
 
-use deskbox_elements::{Handle, Node, Purpose, Reading, Tree, compare};
+use deskbox_elements::{Handle, Node, Purpose, Reading, Tree, compare, is_stale};
 use deskbox_proto::{
     Error, ErrorCode, Result,
-    units::bounded_count,
+    units::{bounded_count, count},
     v1::{Pin, SnapshotRequest, SnapshotResponse},
 };
 
@@ -22,10 +22,6 @@ pub fn fenced(text: &str) -> Result<String> {
     Ok(format!(
         "<content-{nonce:016x}>\n{text}\n</content-{nonce:016x}>"
     ))
-}
-
-pub fn count(number: usize) -> u32 {
-    number.try_into().unwrap_or(u32::MAX)
 }
 
 fn is_wanted(node: &Node, tree: &Tree, request: &SnapshotRequest) -> bool {
@@ -70,12 +66,7 @@ impl Desk {
         let mut tries = self.tries(RELOAD_PATIENCE);
         let (heading, root, tree) = loop {
             let (root, subject) = self.scope(&request.scope, &pin).await;
-            let read = async {
-                root.clone()?
-                    .holder
-                    .tree(root.clone()?.local, &reading)
-                    .await
-            };
+            let read = async { root.clone()?.tree(&reading).await };
             let heading = async {
                 if let Some(subject) = &subject {
                     subject.heading().await.ok()
@@ -84,9 +75,8 @@ impl Desk {
                 }
             };
             match (futures::join!(read, heading), &subject) {
-                ((Ok(tree), heading), _) => break (heading, root.ok(), tree.with_labels()),
-                ((Err(error), _), Some(_))
-                    if error.message.contains("is stale") && tries.again().await => {}
+                ((Ok(tree), heading), _) => break (heading, root.ok(), tree),
+                ((Err(error), _), Some(_)) if is_stale(&error) && tries.again().await => {}
                 // A window that tells nothing is still worth its title.
                 ((Err(error), heading), Some(Subject::Window(_)))
                     if matches!(error.code(), ErrorCode::Timeout | ErrorCode::Unsupported) =>
