@@ -177,15 +177,6 @@ impl Bus {
         let mut signals = MessageStream::for_match_rule(rule, &connection, None)
             .await
             .map_err(|error| Error::unavailable(error.to_string()))?;
-        let registry = Object {
-            connection: &connection,
-            owner: REGISTRY,
-            path: "/org/a11y/atspi/registry",
-        };
-        join_all(EVENTS.map(|event| {
-            registry.call::<()>(REGISTRY, "RegisterEvent", (event, Vec::<String>::new(), ""))
-        }))
-        .await;
 
         let (announce, events) = watch::channel(());
         let bus = Arc::new(Self {
@@ -210,6 +201,16 @@ impl Bus {
                 announce.send_replace(());
             }
         });
+        // Signals that nobody reads hold up every answer, so they are asked for last.
+        let registry = Object {
+            connection: &bus.connection,
+            owner: REGISTRY,
+            path: "/org/a11y/atspi/registry",
+        };
+        join_all(EVENTS.map(|event| {
+            registry.call::<()>(REGISTRY, "RegisterEvent", (event, Vec::<String>::new(), ""))
+        }))
+        .await;
         Ok(bus)
     }
 
