@@ -34,6 +34,8 @@ pub enum Request {
     DevTools(ScreenId),
     /// Answered with that pipe once somebody has started the browser.
     AwaitBrowser(ScreenId),
+    /// Answered once the browser is not running.
+    AwaitBrowserEnd(ScreenId),
     /// Shows pages in the browser, or a new window when there are none.
     Browse(ScreenId, Vec<String>),
     /// Starts a job. Without a name, it takes one from its program.

@@ -1,13 +1,16 @@
 //! The program inside a box. It knows no runtime.
 //!
-//! One executable has three roles. `init` is PID 1, and only reaps and supervises. `serve` is its
-//! child, and answers the API. `browser` is what the desktop's own launchers run.
+//! One executable has several roles. `init` is PID 1, and only reaps and supervises. `serve` is its
+//! child, and answers the API. `browser` is what the desktop's own launchers run. `relay`,
+//! `addresses` and `alone` are for container engines.
 
 mod control;
 mod desk;
+mod door;
 mod files;
 mod init;
 mod invocation;
+mod limits;
 mod logs;
 mod process;
 mod server;
@@ -15,7 +18,7 @@ mod session;
 
 use std::process::ExitCode;
 
-use deskbox_proto::{Context, Error, Result};
+use deskbox_proto::{Context, Error, Result, policy::own_networks};
 
 pub fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -41,6 +44,15 @@ fn run(arguments: &[String]) -> Result<()> {
         "init" => runtime.block_on(init::run()),
         "serve" => runtime.block_on(server::run()),
         "browser" => runtime.block_on(control::show_browser(rest)),
+        "relay" => door::relay::run().context("cannot relay"),
+        "alone" => door::alone::run(),
+        "addresses" => {
+            let networks = own_networks().context("cannot list the addresses")?;
+            networks
+                .iter()
+                .for_each(|network| println!("{}", network.addr()));
+            Ok(())
+        }
         "--version" => {
             println!("deskbox-agent {}", deskbox_proto::VERSION);
             Ok(())

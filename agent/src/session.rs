@@ -10,39 +10,51 @@ use std::{
 
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{BOOT_VARIABLE, Boot, MAX_SCREENS},
+    boot::{Boot, MAX_SCREENS},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 const DESCRIPTION_PATH: &str = "/etc/deskbox/session.toml";
-const PROGRAMS_FOLDER: &str = "/etc/deskbox/programs";
+const USUAL_DESCRIPTION: &str =
+    include_str!("../../images/session/minimal/etc/deskbox/session.toml");
+pub const PROGRAMS_FOLDER: &str = "/etc/deskbox/programs";
 const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 pub const RUNTIME_FOLDER: &str = "/run/user/1000";
 /// What the agent must still know after a restart of its server.
 pub const STATE_FOLDER: &str = "/run/deskbox";
 
+pub const USER_HOME: &str = "/home/user";
+/// It exists when the kernel refuses the namespaces that Chromium's sandbox needs.
+pub const NO_SANDBOX_MARKER: &str = "/run/deskbox/no-sandbox";
+
 #[derive(Clone, Copy)]
 pub struct User {
-    /// The user id, and the group id too.
     pub id: u32,
+    pub group: u32,
     pub name: &'static str,
     pub home: &'static str,
 }
 
 impl User {
-    pub const DESKTOP: Self = Self {
-        id: 1000,
-        name: "user",
-        home: "/home/user",
-    };
     pub const ROOT: Self = Self {
         id: 0,
+        group: 0,
         name: "root",
         home: "/root",
     };
 
+    pub fn desktop() -> Self {
+        let owner = Boot::own().map(|boot| boot.user).unwrap_or_default();
+        Self {
+            id: owner.uid,
+            group: owner.gid,
+            name: "user",
+            home: USER_HOME,
+        }
+    }
+
     pub fn chosen(root: bool) -> Self {
-        if root { Self::ROOT } else { Self::DESKTOP }
+        if root { Self::ROOT } else { Self::desktop() }
     }
 
     /// A relative path, and one that starts with `~`, begin at the home.
@@ -118,19 +130,21 @@ impl ScreenId {
 }
 
 pub struct Session {
-    pub boot: Boot,
+    pub boot: &'static Boot,
     pub description: Description,
 }
 
-/// What the image says about its session.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+/// What the image says about its session. What it leaves out is as in our own image.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Description {
     environment: BTreeMap<String, String>,
+    /// An X server in place of Xvfb.
+    pub display: Option<Program>,
     pub browser: Program,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Program {
     /// Empty where an app has switched the program off.
@@ -150,7 +164,8 @@ pub fn read_toml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
 pub fn programs() -> Result<BTreeMap<String, Program>> {
     let mut programs = BTreeMap::new();
     for entry in std::fs::read_dir(PROGRAMS_FOLDER)
-        .context(PROGRAMS_FOLDER)?
+        .into_iter()
+        .flatten()
         .flatten()
     {
         if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".toml") {
@@ -163,14 +178,40 @@ pub fn programs() -> Result<BTreeMap<String, Program>> {
 
 impl Session {
     pub fn load() -> Result<Self> {
-        let boot = serde_json::from_str(&std::env::var(BOOT_VARIABLE).unwrap_or_default())
-            .map_err(|error| {
-                Error::invalid(format!("{BOOT_VARIABLE} is missing or wrong: {error}"))
-            })?;
+        let mut description: Description = match Path::new(DESCRIPTION_PATH).exists() {
+            true => read_toml(DESCRIPTION_PATH)?,
+            false => Description::default(),
+        };
+        if description.browser.command.is_empty() {
+            let usual: Description =
+                toml::from_str(USUAL_DESCRIPTION).expect("our own image has it");
+            description.browser = usual.browser;
+            description.environment = usual
+                .environment
+                .into_iter()
+                .chain(description.environment)
+                .collect();
+        }
         Ok(Self {
-            boot,
-            description: read_toml(DESCRIPTION_PATH)?,
+            boot: Boot::own()?,
+            description,
         })
+    }
+
+    /// Whether the desktop's own parts would find `program`.
+    pub fn has_program(&self, program: &str) -> bool {
+        let own = self
+            .boot
+            .env
+            .get("PATH")
+            .or(self.description.environment.get("PATH"));
+        let folders = own
+            .into_iter()
+            .flat_map(|path| path.split(':'))
+            .chain(SEARCH_PATH.split(':'));
+        folders
+            .map(Path::new)
+            .any(|folder| folder.join(program).is_file())
     }
 
     /// A command that runs as `user`, in a session and a process group of its own.
@@ -190,9 +231,9 @@ impl Session {
             .env("DISPLAY", screen.display())
             .current_dir(user.home)
             .uid(user.id)
-            .gid(user.id)
+            .gid(user.group)
             .stdin(Stdio::null());
-        if user.id == User::DESKTOP.id {
+        if user.id == User::desktop().id {
             command
                 .env("XDG_RUNTIME_DIR", RUNTIME_FOLDER)
                 .env("DBUS_SESSION_BUS_ADDRESS", screen.bus_address());
@@ -204,7 +245,7 @@ impl Session {
 
     /// Like [`Self::command`], for the desktop's own parts, which the user's `PATH` must not hide.
     pub fn service(&self, screen: ScreenId, argv: &[impl AsRef<OsStr>]) -> Command {
-        let mut command = self.command(User::DESKTOP, screen, argv);
+        let mut command = self.command(User::desktop(), screen, argv);
         if let Some(path) = self.boot.env.get("PATH") {
             command.env("PATH", format!("{path}:{SEARCH_PATH}"));
         }

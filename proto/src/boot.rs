@@ -1,19 +1,24 @@
 //! What a runtime tells the agent when it starts a box.
 
-use std::{collections::BTreeMap, net::Ipv4Addr};
+use std::{collections::BTreeMap, sync::LazyLock};
 
-use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
-use crate::{Error, Result, text};
+use crate::{Error, Result, guard::SecretHash, policy::Firewall, text, v1::BoxSpec};
 
 /// The environment variable that holds a [`Boot`] as JSON.
 pub const BOOT_VARIABLE: &str = "DESKBOX_BOOT";
 
 pub const MAX_SCREENS: u32 = 8;
 
-/// Where the agent's executable is in a box.
-pub const AGENT_PATH: &str = "/usr/local/bin/deskbox-agent";
+/// A read-only mount at the top, so that the box's root can neither change nor move what the next boot runs.
+pub const AGENT_FOLDER: &str = "/.deskbox";
+pub const AGENT_PATH: &str = "/.deskbox/deskbox-agent";
+/// The first screen's browser profile, from the user's home.
+pub const BROWSER_PROFILE: &str = ".config/deskbox/browser";
+/// Where a box that runs alone listens.
+pub const LONE_PORT: u16 = 7000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Boot {
@@ -22,19 +27,105 @@ pub struct Boot {
     /// How many screens to start at once.
     pub screens: u32,
     pub env: BTreeMap<String, String>,
-    /// An inherited listening socket to serve on. It has no name inside the box.
-    pub listener_fd: i32,
-    /// An inherited descriptor that closes when the box ends, which ends its helpers on the host.
-    pub lifeline_fd: i32,
+    /// An XKB layout, or nothing for the display's own.
+    pub keyboard: String,
+    pub user: Owner,
+    pub door: Door,
     pub firewall: Option<Firewall>,
 }
 
-/// Limits on outgoing traffic, installed before any other program runs.
+/// The desktop user's ids. They are not the usual ones where a mounted folder's owner decides.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Owner {
+    pub uid: u32,
+    pub gid: u32,
+}
+
+impl Default for Owner {
+    fn default() -> Self {
+        Self {
+            uid: 1000,
+            gid: 1000,
+        }
+    }
+}
+
+/// How calls reach the agent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Firewall {
-    /// Its port 53 stays open even inside a blocked range.
-    pub resolver: Ipv4Addr,
-    pub blocked: Vec<Ipv4Net>,
+pub enum Door {
+    Inherited {
+        /// A listening socket that has no name inside the box.
+        listener_fd: i32,
+        /// It closes when the box ends, which ends its helpers on the host.
+        lifeline_fd: i32,
+    },
+    /// The engine runs `deskbox-agent relay` in the box, and carries its input and output.
+    Relay,
+    /// [`LONE_PORT`], for those who have the token.
+    Port {
+        token: SecretHash,
+        public_url: Option<Url>,
+    },
+}
+
+impl Boot {
+    pub fn new(spec: &BoxSpec, door: Door) -> Self {
+        let size = spec.size.unwrap_or_default();
+        let mut env = BTreeMap::new();
+        let mut set = |names: &[&str], value: &str| {
+            env.extend(
+                names
+                    .iter()
+                    .map(|name| ((*name).to_owned(), value.to_owned())),
+            );
+        };
+        if !spec.locale.is_empty() {
+            set(&["LANG"], &format!("{}.UTF-8", spec.locale));
+        }
+        if !spec.timezone.is_empty() {
+            set(&["TZ"], &spec.timezone);
+        }
+        if !spec.proxy.is_empty() {
+            set(
+                &["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"],
+                &spec.proxy,
+            );
+            set(&["no_proxy", "NO_PROXY"], "localhost,127.0.0.1,::1");
+        }
+        if !spec.ca_certificates.is_empty() {
+            // Node and Python's requests carry lists of their own.
+            set(
+                &["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"],
+                "/etc/ssl/certs/ca-certificates.crt",
+            );
+        }
+        env.extend(spec.env.clone());
+        Self {
+            width: size.width,
+            height: size.height,
+            screens: spec.screens,
+            env,
+            keyboard: spec.keyboard.clone(),
+            user: Owner::default(),
+            door,
+            firewall: None,
+        }
+    }
+
+    /// As `NAME=VALUE`.
+    pub fn variable(&self) -> String {
+        format!("{BOOT_VARIABLE}={}", serde_json::json!(self))
+    }
+
+    /// The one that this process was started with.
+    pub fn own() -> Result<&'static Self> {
+        static OWN: LazyLock<Result<Boot>> = LazyLock::new(|| {
+            serde_json::from_str(&std::env::var(BOOT_VARIABLE).unwrap_or_default()).map_err(
+                |error| Error::invalid(format!("{BOOT_VARIABLE} is missing or wrong: {error}")),
+            )
+        });
+        OWN.as_ref().map_err(Clone::clone)
+    }
 }
 
 /// Refuses variables that an environment cannot hold.

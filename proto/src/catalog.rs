@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use http::{Method, uri::PathAndQuery};
 use prost_reflect::{DescriptorPool, FieldDescriptor, FileDescriptor, MethodDescriptor};
 
-use crate::v1::{self, Effect, Scope};
+use crate::v1::{self, Audience, Effect, Scope};
 
 pub static POOL: LazyLock<DescriptorPool> =
     LazyLock::new(|| DescriptorPool::decode(crate::DESCRIPTORS).expect("the build checked them"));
@@ -24,6 +24,7 @@ pub struct Operation {
     pub grpc_path: PathAndQuery,
     pub scope: Scope,
     pub effect: Effect,
+    pub audience: Audience,
     pub routes: Vec<Route>,
 }
 
@@ -77,6 +78,7 @@ impl Operation {
             grpc_path: path.parse().expect("protobuf names are valid in a path"),
             scope: declared.scope(),
             effect: declared.effect(),
+            audience: declared.audience(),
             routes,
             method,
         }

@@ -39,11 +39,15 @@ pub fn parse(bytes: &[u8]) -> Result<Json> {
 
 /// The JSON of a generated message.
 pub fn encode_typed<M: Message>(message: &M) -> Json {
+    encode(&to_dynamic(message))
+}
+
+pub fn to_dynamic<M: Message>(message: &M) -> DynamicMessage {
     let mut dynamic = DynamicMessage::new(descriptor_of::<M>());
     dynamic
         .transcode_from(message)
         .expect("it is the message's own descriptor");
-    encode(&dynamic)
+    dynamic
 }
 
 pub fn decode_typed<M: Message + Default>(json: &Json) -> Result<M> {
@@ -53,7 +57,7 @@ pub fn decode_typed<M: Message + Default>(json: &Json) -> Result<M> {
         .expect("it is the message's own descriptor"))
 }
 
-fn descriptor_of<M>() -> MessageDescriptor {
+pub fn descriptor_of<M>() -> MessageDescriptor {
     let name = bare_type_name::<M>();
     POOL.get_message_by_name(&format!("deskbox.v1.{name}"))
         .expect("it is a deskbox.v1 message")
@@ -270,17 +274,37 @@ pub(crate) fn set_parameter(message: &mut DynamicMessage, name: &str, value: &st
             name,
             &value.into(),
         ),
-        None => set_member(message, name, &value.into()),
+        None => match descriptor
+            .get_field_by_name(name)
+            .filter(FieldDescriptor::is_list)
+        {
+            Some(list) => {
+                let item =
+                    decode_value(&list, &value.into()).map_err(|error| error.within(name))?;
+                message
+                    .get_field_mut(&list)
+                    .as_list_mut()
+                    .expect("it is a list")
+                    .push(item);
+                Ok(())
+            }
+            None => set_member(message, name, &value.into()),
+        },
     }
+}
+
+/// By its own name, by that in camel case, or by that without `_bytes`.
+pub fn field_named(message: &MessageDescriptor, name: &str) -> Option<FieldDescriptor> {
+    message
+        .get_field_by_name(name)
+        .or_else(|| message.get_field_by_json_name(name))
+        .or_else(|| message.get_field_by_name(&format!("{name}_bytes")))
 }
 
 /// Sets one field from JSON. An unknown name is refused, so that a slip never passes as a default.
 fn set_member(message: &mut DynamicMessage, name: &str, json: &Json) -> Result<()> {
     let descriptor = message.descriptor();
-    let field = descriptor
-        .get_field_by_name(name)
-        .or_else(|| descriptor.get_field_by_json_name(name));
-    let field = field.ok_or_else(|| {
+    let field = field_named(&descriptor, name).ok_or_else(|| {
         let names: Vec<_> = descriptor
             .fields()
             .map(|field| field.name().to_owned())
@@ -313,8 +337,11 @@ fn decode_field(field: &FieldDescriptor, json: &Json) -> Result<Value> {
             .as_object()
             .ok_or_else(|| mismatch("an object", json))?;
         let entries = members.iter().map(|(key, member)| {
-            let value =
-                decode_value(&map_value(field), member).map_err(|error| error.within(key))?;
+            // `PORT: 3000` is meant as text. A fraction is not taken, because `1.10` would become `1.1`.
+            let as_text =
+                (member.is_i64() || member.is_boolean()).then(|| member.to_string().into());
+            let value = decode_value(&map_value(field), as_text.as_ref().unwrap_or(member))
+                .map_err(|error| error.within(key))?;
             Ok((MapKey::String(key.clone()), value))
         });
         entries.collect::<Result<_>>().map(Value::Map)

@@ -7,14 +7,17 @@ pub mod catalog;
 mod element;
 mod error;
 mod geometry;
+pub mod guard;
 pub mod json;
 pub mod log;
 pub mod openapi;
+pub mod policy;
 pub mod rest;
 pub mod schema;
 pub mod serve;
 pub mod text;
 pub mod transport;
+pub mod tunnel;
 pub mod units;
 
 /// The generated messages, clients and servers.
@@ -31,3 +34,12 @@ pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descrip
 
 /// The version that the agent and the orchestrator report.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+impl v1::HealthResponse {
+    pub fn ok() -> Self {
+        Self {
+            status: "ok".to_owned(),
+            version: VERSION.to_owned(),
+        }
+    }
+}

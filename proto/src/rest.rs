@@ -38,7 +38,7 @@ impl IntoResponse for Error {
     }
 }
 
-fn json_response(json: &Json) -> Response {
+pub fn json_response(json: &Json) -> Response {
     ([(header::CONTENT_TYPE, JSON)], format!("{json}\n")).into_response()
 }
 

@@ -17,6 +17,21 @@ const HEADER_DEADLINE: Duration = Duration::from_secs(30);
 /// One connection carries every call to a box, and many of those are long-lived streams.
 const MAX_STREAMS: u32 = 4096;
 
+/// Accepting fails when descriptors have run out, and would fail again at once.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// It never returns, so its result can stand for any.
+pub async fn accept_forever<Never, F: Future<Output = std::io::Result<()>>>(
+    accept: impl Fn() -> F,
+) -> Never {
+    loop {
+        if let Err(error) = accept().await {
+            tracing::warn!(%error, "cannot accept a connection");
+            tokio::time::sleep(ACCEPT_PAUSE).await;
+        }
+    }
+}
+
 /// Serves one connection until it closes. After `stopping`, calls under way may still finish.
 pub async fn connection(
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,

@@ -94,6 +94,17 @@ impl Transport {
         )))
     }
 
+    /// Attaches a value to every call, for a handler in this process.
+    #[must_use]
+    pub fn with_extension(self, value: impl Clone + Send + Sync + 'static) -> Self {
+        Self(BoxCloneSyncService::new(self.0.map_request(
+            move |mut request: Request| {
+                request.extensions_mut().insert(value.clone());
+                request
+            },
+        )))
+    }
+
     /// Gives every call a request id, if there is one.
     #[must_use]
     pub fn with_request_id(self, id: Option<&http::HeaderValue>) -> Self {

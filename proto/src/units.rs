@@ -4,6 +4,11 @@ use std::time::Duration;
 
 use crate::{Error, Result, v1::Size};
 
+pub const DEFAULT_SCREEN: Size = Size {
+    width: 1280,
+    height: 800,
+};
+
 /// The most that a caller may ask one call to wait.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
@@ -61,6 +66,13 @@ pub fn bounded_duration(
             show_duration(most)
         ))),
     }
+}
+
+/// Reads a lifetime, for which zero stands for none.
+pub fn lifetime(value: Option<prost_types::Duration>) -> Option<Duration> {
+    Duration::try_from(value?)
+        .ok()
+        .filter(|duration| !duration.is_zero())
 }
 
 /// A length, for a response's count field.

@@ -37,7 +37,7 @@ fn root_in_a_box_is_nobody_special() {
         "mount -t tmpfs none /mnt",
         "unshare -Urm mount -t tmpfs none /mnt",
         "mknod /tmp/disk b 8 0",
-        "echo x >> /usr/local/bin/deskbox-agent",
+        "echo x >> /.deskbox/deskbox-agent",
         "python3 -c 'import socket; socket.socket(socket.AF_VSOCK)'",
     ] {
         assert_ne!(desk.as_root(attempt).status, 0, "{attempt}");

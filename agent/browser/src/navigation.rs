@@ -37,6 +37,10 @@ pub enum History {
 }
 
 impl Opening {
+    pub fn url(&self) -> &str {
+        &self.0.url
+    }
+
     pub fn check(request: &OpenRequest) -> Result<Self> {
         let label = request.label.to_lowercase();
         if !label.is_empty() {

@@ -69,7 +69,7 @@ pub trait Shell: Send + Sync {
     /// Brackets the time in which the window manager and the panel start.
     fn set_starting(&self, starting: bool) -> Result<()>;
     /// Whether the window manager runs and the panel is drawn.
-    fn is_painted(&self) -> Result<bool>;
+    fn is_painted(&self, has_panel: bool) -> Result<bool>;
     /// Asks a program to answer, through [`Activity`], once it has read all earlier events.
     /// Gives nothing when that program cannot be asked.
     fn ping(&self, whom: Peer) -> Result<Option<Ping>>;

@@ -43,11 +43,17 @@ pub struct Screen {
     pub(crate) queue: Arc<tokio::sync::Mutex<Memory>>,
     /// Where a wallpaper is kept, to be painted again after a resize or a restart.
     pub(crate) wallpaper_file: PathBuf,
+    /// Whether the desktop is painted only once a panel is.
+    has_panel: bool,
 }
 
 impl Screen {
     /// Connects to an X display, such as `:0`.
-    pub async fn x11(display: String, wallpaper_file: PathBuf) -> Result<Arc<Self>> {
+    pub async fn x11(
+        display: String,
+        wallpaper_file: PathBuf,
+        has_panel: bool,
+    ) -> Result<Arc<Self>> {
         let (backend, capture) = blocking(DISPLAY_DEADLINE, move || x11::connect(&display)).await?;
         Ok(Arc::new(Self {
             backend,
@@ -56,6 +62,7 @@ impl Screen {
             layout: Mutex::default(),
             queue: Arc::default(),
             wallpaper_file,
+            has_panel,
         }))
     }
 
@@ -82,7 +89,7 @@ impl Screen {
     }
 
     pub(crate) fn await_paint(&self, patience: Duration) -> Result<bool> {
-        let painted = || Ok(self.backend.shell.is_painted()?.then_some(()));
+        let painted = || Ok(self.backend.shell.is_painted(self.has_panel)?.then_some(()));
         Ok(self
             .backend
             .activity

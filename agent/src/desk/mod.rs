@@ -95,9 +95,9 @@ impl Desk {
     ) -> Self {
         let access = BusAccess {
             address: id.bus_address(),
-            user: User::DESKTOP.id,
+            user: User::desktop().id,
             connect: |path| {
-                Box::pin(as_user(User::DESKTOP, move || {
+                Box::pin(as_user(User::desktop(), move || {
                     std::os::unix::net::UnixStream::connect(path).context("cannot reach a bus")
                 }))
             },

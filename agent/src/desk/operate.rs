@@ -81,8 +81,7 @@ impl Operation {
 /// The browser would take a path that it cannot read, and fail only when the form is sent.
 async fn readable_files(paths: Vec<String>) -> Result<Vec<String>> {
     let check = |path: &String| {
-        let full =
-            std::path::Path::new(User::DESKTOP.home).join(path.strip_prefix("~/").unwrap_or(path));
+        let full = User::desktop().resolve(path);
         let doing = format!("cannot read {}", shorten(path, 200));
         match full.metadata().context(&doing)?.is_file() {
             true => std::fs::File::open(&full)
@@ -94,7 +93,7 @@ async fn readable_files(paths: Vec<String>) -> Result<Vec<String>> {
             ))),
         }
     };
-    as_user(User::DESKTOP, move || paths.iter().map(check).collect()).await
+    as_user(User::desktop(), move || paths.iter().map(check).collect()).await
 }
 
 impl Desk {

@@ -20,7 +20,7 @@ pub fn as_user<T: Send + 'static>(
     let change_and_work = move || {
         // The real id stays root's, or the user's programs could signal the server through this thread.
         let changed = set_thread_groups(&[])
-            .and_then(|()| set_thread_res_gid(Gid::ROOT, Gid::from_raw(user.id), Gid::ROOT))
+            .and_then(|()| set_thread_res_gid(Gid::ROOT, Gid::from_raw(user.group), Gid::ROOT))
             .and_then(|()| set_thread_res_uid(Uid::ROOT, Uid::from_raw(user.id), Uid::ROOT));
         let _ = sender.send(
             changed

@@ -13,7 +13,7 @@ use std::{
     sync::Arc,
 };
 
-use deskbox_proto::{Context, Result};
+use deskbox_proto::{Context, Result, boot::BROWSER_PROFILE};
 use parking_lot::Mutex;
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
@@ -22,7 +22,7 @@ use rustix::{
 };
 
 use super::{Init, note, services::logged};
-use crate::session::{ScreenId, User};
+use crate::session::{NO_SANDBOX_MARKER, ScreenId, USER_HOME};
 
 /// Where `--remote-debugging-pipe` reads and writes.
 const PIPE_DESCRIPTORS: [i32; 2] = [3, 4];
@@ -31,6 +31,7 @@ const PIPE_DESCRIPTORS: [i32; 2] = [3, 4];
 pub struct BrowserSlot {
     running: Mutex<Option<Running>>,
     started: tokio::sync::Notify,
+    ended: tokio::sync::Notify,
 }
 
 struct Running {
@@ -50,6 +51,13 @@ impl BrowserSlot {
                 Some(pipe) => return pipe,
                 None => started.await,
             }
+        }
+    }
+
+    pub async fn ended(&self) {
+        let ended = self.ended.notified();
+        if self.pid().is_some() {
+            ended.await;
         }
     }
 
@@ -85,11 +93,7 @@ pub fn browse(init: &Arc<Init>, screen: ScreenId, urls: &[String]) -> Result<()>
 }
 
 fn profile(screen: ScreenId) -> String {
-    format!(
-        "{}/.config/deskbox/{}",
-        User::DESKTOP.home,
-        screen.name("browser")
-    )
+    format!("{USER_HOME}/{}", screen.name(BROWSER_PROFILE))
 }
 
 fn command(init: &Init, screen: ScreenId, flags: &[&str], urls: &[String]) -> io::Result<Command> {
@@ -102,6 +106,11 @@ fn command(init: &Init, screen: ScreenId, flags: &[&str], urls: &[String]) -> io
     command
         .arg(format!("--user-data-dir={}", profile(screen)))
         .args(flags)
+        .args(
+            std::path::Path::new(NO_SANDBOX_MARKER)
+                .exists()
+                .then_some("--no-sandbox"),
+        )
         .arg("--")
         .args(urls);
     Ok(command)
@@ -144,11 +153,9 @@ fn start(init: &Arc<Init>, screen: ScreenId, urls: &[String]) -> io::Result<Arc<
             screen.name("browser"),
             child.ended().await
         ));
-        init.screens[screen.index()]
-            .browser
-            .running
-            .lock()
-            .take_if(|running| running.pid == pid);
+        let slot = &init.screens[screen.index()].browser;
+        slot.running.lock().take_if(|running| running.pid == pid);
+        slot.ended.notify_waiters();
     });
     Ok(pipe)
 }

@@ -1,15 +1,26 @@
 //! Giving up what only the boot needs.
 
-use std::io;
+use std::{io, os::unix::process::CommandExt, process::Stdio};
+
+use deskbox_proto::boot::AGENT_PATH;
 
 use rustix::thread::{
-    CapabilitySet, capabilities, remove_capability_from_bounding_set, set_capabilities,
+    CapabilitySet, UnshareFlags, capabilities, remove_capability_from_bounding_set,
+    set_capabilities, unshare_unsafe,
 };
 
-/// After this, not even the box's root can change its firewall. It must run before any thread starts.
+use crate::session::{ScreenId, Session, User};
+
+/// After this, not even the box's root can change its firewall. Threads that run already keep their rights.
 pub fn drop_boot_rights() -> io::Result<()> {
     let mut sets = capabilities(None)?;
-    for right in [CapabilitySet::NET_ADMIN, CapabilitySet::SETPCAP] {
+    for right in [
+        CapabilitySet::NET_ADMIN,
+        CapabilitySet::NET_RAW,
+        CapabilitySet::SYS_CHROOT,
+        CapabilitySet::MKNOD,
+        CapabilitySet::SETPCAP,
+    ] {
         if sets.permitted.contains(right) {
             remove_capability_from_bounding_set(right)?;
             sets.permitted.remove(right);
@@ -18,4 +29,30 @@ pub fn drop_boot_rights() -> io::Result<()> {
         }
     }
     Ok(set_capabilities(None, sets)?)
+}
+
+/// Whether the desktop user may make the namespaces that Chromium's sandbox is built from.
+pub fn allows_sandbox(session: &Session) -> bool {
+    let mut probe = session.command(
+        User::desktop(),
+        ScreenId::default(),
+        &[AGENT_PATH, "--version"],
+    );
+    let namespaces = UnshareFlags::NEWUSER | UnshareFlags::NEWPID | UnshareFlags::NEWNET;
+    // SAFETY: `unshare` is async-signal-safe, and the descriptor table stays shared.
+    unsafe { probe.pre_exec(move || Ok(unshare_unsafe(namespaces)?)) };
+    // Any other failure must not cost the browser its sandbox.
+    let refusals = [
+        libc::EPERM,
+        libc::EACCES,
+        libc::ENOSYS,
+        libc::ENOSPC,
+        libc::EINVAL,
+    ];
+    let outcome = probe.stdout(Stdio::null()).status();
+    !outcome.is_err_and(|error| {
+        error
+            .raw_os_error()
+            .is_some_and(|code| refusals.contains(&code))
+    })
 }

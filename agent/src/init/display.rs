@@ -1,6 +1,6 @@
-//! Xvfb.
+//! The display: Xvfb, unless the image names another X server.
 //!
-//! It can shrink but never outgrow the size that it starts with. So it starts large and is shrunk at
+//! Xvfb can shrink but never outgrow the size that it starts with. So it starts large and is shrunk at
 //! once, and the memory of its unused pixels is given back.
 
 use std::{
@@ -43,19 +43,40 @@ pub async fn run(init: &Init, screen: ScreenId, name: &str) -> io::Result<ExitSt
     );
     let (display, number) = (screen.display(), screen.number());
     let folder = format!("{STATE_FOLDER}/screen-{number}");
-    fs::create_dir_all(&folder).and_then(|()| chown(&folder, Some(User::DESKTOP.id), None))?;
+    fs::create_dir_all(&folder).and_then(|()| chown(&folder, Some(User::desktop().id), None))?;
     // Loading GLX costs 50 MB.
     let glx = if Path::new(GLX_MARKER_PATH).exists() {
         "+extension"
     } else {
         "-extension"
     };
-    #[rustfmt::skip]
-    let argv = [
-        "Xvfb", &display, "-screen", "0", &geometry, "-fbdir", &folder, glx, "GLX", "-dpi", "96", "-nolisten", "tcp", "-noreset",
-        // It never blanks, and writes a line to its output when it takes connections.
-        "-s", "0", "-displayfd", "1",
-    ];
+    let own = init.session.description.display.as_ref();
+    let fill_in = |word: &String| {
+        word.replace("{width}", &size.width.to_string())
+            .replace("{height}", &size.height.to_string())
+    };
+    let mut argv: Vec<_> = match own {
+        Some(program) => program.command.iter().map(fill_in).collect(),
+        None => [
+            "Xvfb", "-screen", "0", &geometry, "-fbdir", &folder, glx, "GLX", "-dpi", "96",
+        ]
+        .map(String::from)
+        .into(),
+    };
+    // It never blanks, and writes a line to its output when it takes connections.
+    argv.extend(
+        [
+            &display,
+            "-nolisten",
+            "tcp",
+            "-noreset",
+            "-s",
+            "0",
+            "-displayfd",
+            "1",
+        ]
+        .map(String::from),
+    );
     // A killed display leaves these behind.
     for stale in [
         format!("/tmp/.X{number}-lock"),
@@ -78,8 +99,15 @@ pub async fn run(init: &Init, screen: ScreenId, name: &str) -> io::Result<ExitSt
             set_x11_size(&display, size)
                 .and_then(|()| free_pixels(&folder).context("cannot free memory"))
         };
-        match blocking(SHRINK_DEADLINE, shrink).await {
-            Ok(()) => drop(up.send_replace(true)),
+        let sized = match own {
+            Some(_) => Ok(()),
+            None => blocking(SHRINK_DEADLINE, shrink).await,
+        };
+        match sized {
+            Ok(()) => {
+                set_keyboard(init, screen).await?;
+                up.send_replace(true);
+            }
             Err(error) => {
                 note(format_args!("{name} cannot take its size: {error}"));
                 let _ = rustix::process::kill_process(child.pid, rustix::process::Signal::KILL);
@@ -91,6 +119,20 @@ pub async fn run(init: &Init, screen: ScreenId, name: &str) -> io::Result<ExitSt
     Ok(status)
 }
 
+async fn set_keyboard(init: &Init, screen: ScreenId) -> io::Result<()> {
+    let layout = init.session.boot.keyboard.as_str();
+    if !layout.is_empty() {
+        let command = logged(
+            &init.session,
+            screen,
+            "keyboard",
+            &["setxkbmap", "-layout", layout],
+        )?;
+        init.reaper.spawn(command)?.ended().await;
+    }
+    Ok(())
+}
+
 /// Nothing is painted yet, so every pixel may go.
 fn free_pixels(folder: &str) -> io::Result<()> {
     let file = File::options()
@@ -98,7 +140,7 @@ fn free_pixels(folder: &str) -> io::Result<()> {
         .open(format!("{folder}/Xvfb_screen0"))?;
     let metadata = file.metadata()?;
     // The user can write to that folder, and must not get root's files emptied through a link.
-    if metadata.uid() == User::DESKTOP.id {
+    if metadata.uid() == User::desktop().id {
         fallocate(
             &file,
             FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,

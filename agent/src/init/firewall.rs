@@ -1,223 +1,139 @@
-//! The box's network policy, as nftables rules in its own network namespace.
+//! The box's network policy, as rules in its own network namespace.
 //!
-//! They go straight to the kernel, so the image needs no `nft`. Routes would not do: a socket that
-//! is bound to a device can leave without one.
+//! Routes would not do: a socket that is bound to a device can leave without one.
 
-use std::{io, os::fd::OwnedFd};
+use std::{io, net::Ipv4Addr};
 
-use deskbox_proto::{Error, Result, boot::Firewall};
+use deskbox_proto::{
+    Context, Error, Result,
+    boot::{Door, LONE_PORT},
+    policy::{Firewall, own_networks},
+};
 use ipnet::Ipv4Net;
-use netlink_packet_core::{
-    DefaultNla, NLM_F_ACK, NLM_F_APPEND, NLM_F_CREATE, NLM_F_REQUEST, NetlinkMessage,
-    NetlinkPayload,
-};
-use netlink_packet_netfilter::{
-    NetfilterHeader, NetfilterMessage, NetfilterMessageInner, NetfilterProtoFamily,
+use netlink_packet_netfilter::nftables::MetaKey;
+
+use super::{
+    domains::{self, DNS_PORT, Gate},
     nftables::{
-        Bitwise, ChainAttribute, ChainMessage, Cmp, DataAttribute, Expressions, Hook, HookNumber,
-        Immediate, InetHookNumber, Meta, MetaKey, NfTablesMessage, Operator, Payload, Register,
-        RuleAttribute, RuleMessage, TableAttribute, TableMessage, Verdict, VerdictAttribute,
+        self, Chain, DESTINATION_PORT, FAMILY_IPV4, FAMILY_IPV6, PROTOCOL_TCP, PROTOCOL_UDP, Rule,
+        SOURCE_PORT, accept, destination, meta, port, protocol, redirect, refuse,
     },
-    none::ControlMessage,
-};
-use rustix::net::{
-    AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink, recv, send, socket_with,
 };
 
-const TABLE: &str = "deskbox";
-const CHAIN: &str = "output";
-const SUBSYSTEM_NFTABLES: u16 = 10;
-const ACCEPT: u32 = 1;
 const LOOPBACK_INDEX: u32 = 1;
-const FAMILY_IPV6: u8 = 10;
-const FAMILY_IPV4: u8 = 2;
-const PROTOCOL_TCP: u8 = 6;
-const NETWORK_HEADER: u32 = 1;
-const TRANSPORT_HEADER: u32 = 2;
-const DNS_PORT: u16 = 53;
+const FILTER: Chain = Chain {
+    kind: "filter",
+    priority: 0,
+};
+/// It comes before the rules that an engine puts in the box.
+const DIVERT: Chain = Chain {
+    kind: "nat",
+    priority: -110,
+};
 
-type Rule = Vec<Expressions>;
-
-pub fn install(firewall: &Firewall) -> Result<()> {
-    commit(rules(firewall)).map_err(|error| {
-        Error::unsupported(format!(
-            "cannot install the firewall, which needs nftables in the host's kernel: {error}"
-        ))
+pub fn install(firewall: &Firewall, door: &Door) -> Result<()> {
+    let resolvers = match &firewall.resolvers[..] {
+        [] => configured_resolvers(),
+        given => given.to_vec(),
+    };
+    let neighbours = own_networks().context("cannot list the box's addresses")?;
+    let blocked = firewall.blocked(neighbours);
+    let gate = match firewall.domains.0.is_empty() {
+        true => None,
+        false => Some(domains::start(firewall.domains.clone(), resolvers.clone())?),
+    };
+    let mut chains = vec![(FILTER, filter(firewall, door, &resolvers, &blocked))];
+    chains.extend(gate.map(|gate| (DIVERT, divert(gate, &resolvers, &blocked))));
+    nftables::commit(chains).map_err(|error| match error.kind() {
+        io::ErrorKind::PermissionDenied => Error::unsupported(
+            "cannot keep the box from the host and private networks: add `--cap-add NET_ADMIN`, \
+             which is given up after the boot, or allow them with `-e DESKBOX_NETWORK=unrestricted`",
+        ),
+        _ => Error::unsupported(format!("cannot install the firewall, which needs nftables in the host's kernel: {error}")),
     })
 }
 
-fn rules(firewall: &Firewall) -> Vec<Rule> {
+/// An engine writes this file anew at each start.
+fn configured_resolvers() -> Vec<Ipv4Addr> {
+    let settings = std::fs::read_to_string("/etc/resolv.conf").unwrap_or_default();
+    settings
+        .lines()
+        .filter_map(|line| line.strip_prefix("nameserver")?.trim().parse().ok())
+        .collect()
+}
+
+fn filter(
+    firewall: &Firewall,
+    door: &Door,
+    resolvers: &[Ipv4Addr],
+    blocked: &[Ipv4Net],
+) -> Vec<Rule> {
+    let allow = |conditions: &[Rule]| [conditions.concat(), accept()].concat();
     let mut rules = vec![
-        [meta(MetaKey::Oif, &LOOPBACK_INDEX.to_ne_bytes()), accept()].concat(),
-        [
-            destination(firewall.resolver.into()),
-            vec![
-                load(TRANSPORT_HEADER, 2, 2),
-                equals(&DNS_PORT.to_be_bytes()),
-            ],
-            accept(),
-        ]
-        .concat(),
+        allow(&[meta(MetaKey::Oif, &LOOPBACK_INDEX.to_ne_bytes())]),
+        // A diverted packet still names the device that it was first routed to.
+        allow(&[destination(Ipv4Addr::LOCALHOST.into())]),
     ];
     // The blocked ranges are IPv4, and so is the uplink.
     rules.extend(refuse(&meta(MetaKey::Nfproto, &[FAMILY_IPV6])));
+    if matches!(door, Door::Port { .. }) {
+        rules.push(allow(&[
+            protocol(PROTOCOL_TCP),
+            port(SOURCE_PORT, LONE_PORT),
+        ]));
+    }
+    if !firewall.domains.0.is_empty() {
+        rules.extend(refuse(&meta(MetaKey::Mark, &0u32.to_ne_bytes())));
+    }
+    for resolver in resolvers {
+        // One on loopback is an engine's, and asks servers that we do not know of from within the box.
+        let server = if resolver.is_loopback() {
+            Rule::new()
+        } else {
+            destination((*resolver).into())
+        };
+        rules.push(allow(&[server, port(DESTINATION_PORT, DNS_PORT)]));
+    }
+    for open in &firewall.open {
+        rules.push(allow(&[
+            destination((*open.ip()).into()),
+            protocol(PROTOCOL_TCP),
+            port(DESTINATION_PORT, open.port()),
+        ]));
+    }
     rules.extend(
-        firewall
-            .blocked
+        blocked
             .iter()
             .flat_map(|range| refuse(&destination(*range))),
     );
     rules
 }
 
-fn meta(key: MetaKey, value: &[u8]) -> Rule {
-    vec![
-        Expressions::Meta(vec![
-            Meta::Key(key),
-            Meta::DestinationRegister(Register::Reg1),
-        ]),
-        equals(value),
-    ]
-}
-
-fn destination(range: Ipv4Net) -> Rule {
-    let mask = Expressions::Bitwise(vec![
-        Bitwise::SourceRegister(Register::Reg1),
-        Bitwise::DestinationRegister(Register::Reg1),
-        Bitwise::Length(4),
-        Bitwise::Mask(DataAttribute::Value(range.netmask().octets().into())),
-        Bitwise::Xor(DataAttribute::Value(vec![0; 4])),
-    ]);
-    let address = vec![
-        load(NETWORK_HEADER, 16, 4),
-        mask,
-        equals(&range.network().octets()),
-    ];
-    [meta(MetaKey::Nfproto, &[FAMILY_IPV4]), address].concat()
-}
-
-fn load(header: u32, offset: u32, length: u32) -> Expressions {
-    Expressions::Payload(vec![
-        Payload::DestinationRegister(Register::Reg1),
-        Payload::Base(header),
-        Payload::Offset(offset),
-        Payload::Len(length),
-    ])
-}
-
-fn equals(value: &[u8]) -> Expressions {
-    Expressions::Cmp(vec![
-        Cmp::SourceRegister(Register::Reg1),
-        Cmp::Op(Operator::Equal),
-        Cmp::Data(DataAttribute::Value(value.into())),
-    ])
-}
-
-fn accept() -> Rule {
-    let verdict = DataAttribute::Verdict(vec![VerdictAttribute::Code(Verdict::Other(ACCEPT))]);
-    vec![Expressions::Immediate(vec![
-        Immediate::DestinationRegister(Register::Verdict),
-        Immediate::Data(verdict),
-    ])]
-}
-
-/// Answers what matches, so that a blocked connection fails at once and does not hang.
-fn refuse(matching: &Rule) -> [Rule; 2] {
-    let (kind, tcp_reset, icmp_of_either_family) = (1, 1u32, 2u32);
-    let (code, administratively_prohibited) = (2, 3u8);
-    let reject = |how: u32| {
-        let attributes = vec![
-            DefaultNla::new(kind, how.to_be_bytes().into()),
-            DefaultNla::new(code, vec![administratively_prohibited]),
-        ];
-        vec![Expressions::Other {
-            expression_type: "reject".to_owned(),
-            attributes,
-        }]
-    };
-    [
+/// Sends look-ups and connections to the keeper of the domain list, apart from its own.
+fn divert(gate: Gate, resolvers: &[Ipv4Addr], blocked: &[Ipv4Net]) -> Vec<Rule> {
+    let mut rules = vec![[meta(MetaKey::Mark, &domains::MARK.to_ne_bytes()), accept()].concat()];
+    rules.extend(resolvers.iter().map(|resolver| {
         [
-            matching.clone(),
-            meta(MetaKey::L4Proto, &[PROTOCOL_TCP]),
-            reject(tcp_reset),
+            destination((*resolver).into()),
+            protocol(PROTOCOL_UDP),
+            port(DESTINATION_PORT, DNS_PORT),
+            redirect(gate.names),
+        ]
+        .concat()
+    }));
+    // These are left to the filter, which refuses them at once.
+    rules.extend(
+        blocked
+            .iter()
+            .map(|range| [destination(*range), accept()].concat()),
+    );
+    rules.push(
+        [
+            meta(MetaKey::Nfproto, &[FAMILY_IPV4]),
+            protocol(PROTOCOL_TCP),
+            redirect(gate.connections),
         ]
         .concat(),
-        [matching.clone(), reject(icmp_of_either_family)].concat(),
-    ]
-}
-
-/// Sends the table, its chain and the rules as one batch, which takes effect whole or not at all.
-fn commit(rules: Vec<Rule>) -> io::Result<()> {
-    let table = TableMessage {
-        attributes: vec![TableAttribute::Name(TABLE.into())],
-    };
-    let chain = ChainMessage {
-        attributes: vec![
-            ChainAttribute::Table(TABLE.into()),
-            ChainAttribute::Name(CHAIN.into()),
-            ChainAttribute::Type("filter".into()),
-            ChainAttribute::Hook(vec![
-                Hook::Number(HookNumber::Inet(InetHookNumber::LocalOut)),
-                Hook::Priority(0),
-            ]),
-        ],
-    };
-    let mut changes = vec![
-        NfTablesMessage::NewTable(table),
-        NfTablesMessage::NewChain(chain),
-    ];
-    changes.extend(rules.into_iter().map(|rule| {
-        let expressions = RuleAttribute::Expressions(rule.into_iter().map(Into::into).collect());
-        let attributes = vec![
-            RuleAttribute::Table(TABLE.into()),
-            RuleAttribute::Chain(CHAIN.into()),
-            expressions,
-        ];
-        NfTablesMessage::NewRule(RuleMessage { attributes })
-    }));
-
-    let bracket = NetfilterHeader::new(NetfilterProtoFamily::Unspec, 0, SUBSYSTEM_NFTABLES);
-    let mut batch = frame(bracket.clone(), ControlMessage::BatchBegin.into(), 0);
-    let last = changes.len() - 1;
-    for (index, change) in changes.into_iter().enumerate() {
-        // Failures are always reported, and before the one acknowledgement that we ask for.
-        let flags = NLM_F_CREATE | NLM_F_APPEND | if index == last { NLM_F_ACK } else { 0 };
-        batch.extend(frame(
-            NetfilterHeader::new(NetfilterProtoFamily::Inet, 0, 0),
-            change.into(),
-            flags,
-        ));
-    }
-    batch.extend(frame(bracket, ControlMessage::BatchEnd.into(), 0));
-
-    let socket = socket_with(
-        AddressFamily::NETLINK,
-        SocketType::RAW,
-        SocketFlags::CLOEXEC,
-        Some(netlink::NETFILTER),
-    )?;
-    send(&socket, &batch, SendFlags::empty())?;
-    read_verdict(&socket)
-}
-
-fn frame(header: NetfilterHeader, inner: NetfilterMessageInner, flags: u16) -> Vec<u8> {
-    let mut message = NetlinkMessage::from(NetfilterMessage::new(header, inner));
-    message.header.flags = NLM_F_REQUEST | flags;
-    message.finalize();
-    let mut bytes = vec![0; message.buffer_len()];
-    message.serialize(&mut bytes);
-    bytes
-}
-
-/// The kernel handles a batch within `send`, so its answer is already there.
-fn read_verdict(socket: &OwnedFd) -> io::Result<()> {
-    let mut bytes = [0; 8192];
-    let (length, _) = recv(socket, &mut bytes, RecvFlags::DONTWAIT)?;
-    let answer = NetlinkMessage::<NetfilterMessage>::deserialize(&bytes[..length])
-        .map_err(io::Error::other)?;
-    match answer.payload {
-        NetlinkPayload::Error(error) if error.code.is_none() => Ok(()),
-        NetlinkPayload::Error(error) => Err(error.to_io()),
-        _ => Err(io::Error::other("the kernel gave an unexpected answer")),
-    }
+    );
+    rules
 }

@@ -2,9 +2,12 @@
 
 mod browser;
 mod confine;
+mod contract;
 mod display;
+mod domains;
 mod firewall;
 mod jobs;
+mod nftables;
 mod reaper;
 mod services;
 
@@ -12,15 +15,18 @@ use std::{
     collections::BTreeMap,
     fs::{self, Permissions},
     os::{
-        fd::{AsFd, FromRawFd, OwnedFd},
+        fd::AsFd,
         unix::fs::{PermissionsExt, chown},
     },
     sync::{Arc, atomic::AtomicBool},
     time::{Duration, SystemTime},
 };
 
-use deskbox_proto::{Context, Error, Result, boot::MAX_SCREENS};
-use rustix::io::{FdFlags, fcntl_setfd};
+use deskbox_proto::{
+    Context, Error, Result,
+    boot::{Door, MAX_SCREENS},
+};
+
 use tokio::{
     io::AsyncReadExt,
     net::{UnixListener, UnixStream},
@@ -32,7 +38,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     control::{self, Request},
-    logs,
+    door, logs,
     session::{self, Program, RUNTIME_FOLDER, STATE_FOLDER, ScreenId, Session, User},
 };
 use browser::BrowserSlot;
@@ -76,19 +82,26 @@ pub async fn run() -> Result<()> {
     let mut terminate = signal(SignalKind::terminate()).context("cannot catch signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot catch signals")?;
     let session = Session::load()?;
-    let listener = inherit(session.boot.listener_fd)?;
-    let _lifeline = inherit(session.boot.lifeline_fd)?;
+    let (listener, _lifeline) = door::open(&session.boot.door)?;
     if let Some(rules) = &session.boot.firewall {
-        firewall::install(rules)?;
+        firewall::install(rules, &session.boot.door)?;
     }
     confine::drop_boot_rights().context("cannot give up the rights of the boot")?;
+    let programs = session::programs()?;
+    contract::check(&session, &programs)?;
+    contract::provide_user().context("cannot make the desktop user")?;
     let requests = prepare_folders()
         .and_then(|()| listen())
         .context("cannot prepare the box's folders")?;
+    // A runtime that passes descriptors in has also chosen the box's system calls.
+    if !matches!(session.boot.door, Door::Inherited { .. }) && !confine::allows_sandbox(&session) {
+        note(crate::server::NO_SANDBOX);
+        fs::write(session::NO_SANDBOX_MARKER, "").context(session::NO_SANDBOX_MARKER)?;
+    }
 
     let init = Arc::new(Init {
         session,
-        programs: session::programs()?,
+        programs,
         reaper: Reaper::new().context("cannot catch signals")?,
         screens: Default::default(),
         jobs: Jobs::default(),
@@ -125,24 +138,17 @@ pub async fn run() -> Result<()> {
     Ok(())
 }
 
-fn inherit(descriptor: i32) -> Result<OwnedFd> {
-    // SAFETY: The runtime passes this descriptor to us alone, and names it once.
-    let owned = unsafe { OwnedFd::from_raw_fd(descriptor) };
-    fcntl_setfd(&owned, FdFlags::CLOEXEC).context(format_args!("descriptor {descriptor}"))?;
-    Ok(owned)
-}
-
 fn prepare_folders() -> std::io::Result<()> {
     let folders = [
         (logs::FOLDER, 0o755, User::ROOT),
         (STATE_FOLDER, 0o755, User::ROOT),
         ("/tmp/.X11-unix", 0o1777, User::ROOT),
-        (RUNTIME_FOLDER, 0o700, User::DESKTOP),
+        (RUNTIME_FOLDER, 0o700, User::desktop()),
     ];
     for (folder, mode, owner) in folders {
         fs::create_dir_all(folder)?;
         fs::set_permissions(folder, Permissions::from_mode(mode))?;
-        chown(folder, Some(owner.id), Some(owner.id))?;
+        chown(folder, Some(owner.id), Some(owner.group))?;
     }
     Ok(())
 }
@@ -197,6 +203,10 @@ async fn answer_request(init: Arc<Init>, mut stream: UnixStream) {
                 pipe = Some(open);
                 Ok(Vec::new())
             }
+            _ = stream.read_u8() => return,
+        },
+        Request::AwaitBrowserEnd(screen) => tokio::select! {
+            () = init.screens[screen.index()].browser.ended() => Ok(Vec::new()),
             _ = stream.read_u8() => return,
         },
         Request::Spawn(name, invocation) => {

@@ -131,6 +131,6 @@ pub fn logged(
     argv: &[impl AsRef<OsStr>],
 ) -> io::Result<Command> {
     let mut command = session.service(screen, argv);
-    logs::attach(&mut command, name, crate::session::User::DESKTOP)?;
+    logs::attach(&mut command, name, crate::session::User::desktop())?;
     Ok(command)
 }

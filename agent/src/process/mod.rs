@@ -18,6 +18,7 @@ use tokio::{io::AsyncWriteExt, net::unix::pipe, process::Child, sync::mpsc};
 
 use crate::{
     invocation::{Invocation, TIMEOUT_STATUS, exit_code},
+    limits,
     session::{Session, User},
 };
 use excerpt::Excerpt;
@@ -67,12 +68,14 @@ pub async fn run(session: &Session, request: ExecRequest) -> Result<ExecResponse
             Event::Exit(Exit {
                 exit_code,
                 timed_out,
+                out_of_memory,
             }) => {
                 let (stdout, stdout_omitted_bytes) = stdout.finish();
                 let (stderr, stderr_omitted_bytes) = stderr.finish();
                 return Ok(ExecResponse {
                     exit_code,
                     timed_out,
+                    out_of_memory,
                     stdout,
                     stderr,
                     stdout_omitted_bytes,
@@ -91,6 +94,7 @@ struct Running {
     stdout: Output,
     stderr: Output,
     has_terminal: bool,
+    memory_kills: u64,
 }
 
 /// A pipe that `user` can also open by name, as in `echo > /dev/stderr`.
@@ -119,6 +123,7 @@ impl Running {
                 (stdin, stdout)
             }
         };
+        let memory_kills = limits::memory_kills();
         let child = tokio::process::Command::from(command).spawn()?;
         Ok(Self {
             group: Group::led_by(child.id().unwrap_or_default()),
@@ -127,6 +132,7 @@ impl Running {
             stdout: Output::new(stdout, Event::Stdout),
             stderr: Output::new(stderr, Event::Stderr),
             has_terminal: terminal.is_some(),
+            memory_kills,
         })
     }
 
@@ -143,6 +149,7 @@ impl Running {
             mut stdout,
             mut stderr,
             has_terminal,
+            memory_kills,
         } = self;
         let feeding = tokio::spawn(feed(stdin, input, has_terminal));
         // The program's exit ends the call, even if a background child keeps the pipes open.
@@ -172,6 +179,8 @@ impl Running {
                 .send(Event::Exit(Exit {
                     exit_code,
                     timed_out,
+                    out_of_memory: exit_code == 128 + libc::SIGKILL
+                        && limits::memory_kills() > memory_kills,
                 }))
                 .await;
         }

@@ -8,6 +8,7 @@ use deskbox_proto::{
     v1::{ActionResult, AnswerDialogRequest, ChangeWindowRequest, Page, Size, WindowChange},
 };
 
+use super::policy_hint;
 use crate::desk::Desk;
 
 pub struct Browsing {
@@ -97,5 +98,8 @@ async fn open(desk: &Desk, opening: &Opening, timeout: Duration) -> Result<Page>
         }
         tab => tab?,
     };
-    browser.open(&tab, opening, timeout).await
+    browser
+        .open(&tab, opening, timeout)
+        .await
+        .map_err(|error| policy_hint::add(error, opening.url()))
 }

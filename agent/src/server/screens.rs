@@ -14,7 +14,7 @@ use crate::{
     control::{self, Request},
     desk::{BrowserLink, Desk},
     logs,
-    session::{STATE_FOLDER, ScreenId},
+    session::{self, STATE_FOLDER, ScreenId},
 };
 
 /// Generous, because many boxes may be starting on few cores.
@@ -97,6 +97,7 @@ async fn stay_connected(
         let screen = Screen::x11(
             id.display(),
             format!("{WALLPAPER_FOLDER}/{}", id.name("deskbox-wallpaper")).into(),
+            session::programs()?.contains_key("panel"),
         )
         .await?;
         Ok(Connected {

@@ -1,8 +1,10 @@
 //! The `deskbox` command.
 
 mod commands;
+mod input;
 mod output;
 mod settings;
+mod spec_file;
 mod terminal;
 mod values;
 

@@ -78,6 +78,13 @@ pub fn table<Row: IntoIterator<Item: Display>>(rows: impl IntoIterator<Item = Ro
         .join("\n")
 }
 
+pub fn headed_table<const N: usize>(
+    heading: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
+    table([heading.map(String::from)].into_iter().chain(rows))
+}
+
 /// A bar on a terminal, and elsewhere a line for each tenth of the work.
 pub struct Progress {
     bar: ProgressBar,

@@ -1,15 +1,96 @@
 //! The settings file.
 
-use std::{io, path::Path};
+use std::{
+    collections::BTreeMap,
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use deskbox_proto::{Context, Error, Result};
+use clap::{Args, ValueEnum};
+use deskbox_fleet::Rules;
+use deskbox_proto::{
+    Context, Error, Result, json, units,
+    v1::{Pool, RuntimeConfig},
+};
 use deskbox_runtime::ImageSettings;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+use url::Url;
+
+use crate::spec_file;
+
+const DEFAULT_QUEUE_LENGTH: usize = 128;
+const DEFAULT_QUEUE_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub image: ImageSettings,
+    server: Listening,
+    defaults: Lifetimes,
+    queue: Queue,
+    runtimes: BTreeMap<String, Map<String, Value>>,
+    pools: BTreeMap<String, Map<String, Value>>,
+    #[serde(skip)]
+    path: PathBuf,
+}
+
+/// The flags of `serve`, which are also the keys of `[server]`.
+#[derive(Args, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Listening {
+    /// Also serve on TCP, at HOST:PORT or at a port on loopback. Callers need a token
+    #[arg(long, value_name = "ADDR")]
+    pub listen: Option<String>,
+    /// The address at which a proxy or a host name offers the server
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<Url>,
+    /// An Origin to accept besides the server's own
+    #[arg(long, value_name = "URL")]
+    pub allow_origin: Vec<Url>,
+    /// Serve TLS with this chain of certificates, in PEM form
+    #[arg(long, value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its private key, in PEM form
+    #[arg(long, value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
+    /// How to write the log [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    pub log_format: Option<LogFormat>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Lifetimes {
+    ttl: Option<Written>,
+    idle: Option<Written>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Queue {
+    length: Option<usize>,
+    wait: Option<Written>,
+}
+
+/// A duration with its unit.
+#[derive(Clone, Copy)]
+struct Written(Duration);
+
+impl<'de> Deserialize<'de> for Written {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let read = units::parse_duration(&String::deserialize(source)?);
+        read.map(Self)
+            .map_err(|error| serde::de::Error::custom(format!("{}; {}", error.message, error.hint)))
+    }
 }
 
 impl Settings {
@@ -18,7 +99,82 @@ impl Settings {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
             read => read.context(path.display())?,
         };
-        toml::from_str(&text)
-            .map_err(|error| Error::invalid(error.to_string().trim_end()).within(path.display()))
+        let settings = toml::from_str(&text)
+            .map_err(|error| Error::invalid(error.to_string().trim_end()).within(path.display()))?;
+        Ok(Self {
+            path: path.to_owned(),
+            ..settings
+        })
+    }
+
+    /// Where its relative paths start.
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// Each flag wins over its key.
+    pub fn listening(&self, flags: Listening) -> Listening {
+        let (keys, near) = (self.server.clone(), |path: PathBuf| {
+            self.folder().join(path)
+        });
+        Listening {
+            listen: flags.listen.or(keys.listen),
+            public_url: flags.public_url.or(keys.public_url),
+            allow_origin: [flags.allow_origin, keys.allow_origin].concat(),
+            tls_cert: flags.tls_cert.or(keys.tls_cert.map(near)),
+            tls_key: flags.tls_key.or(keys.tls_key.map(near)),
+            log_format: flags.log_format.or(keys.log_format),
+        }
+    }
+
+    pub fn rules(&self) -> Rules {
+        Rules {
+            default_ttl: self.defaults.ttl.map(|ttl| ttl.0),
+            default_idle: self.defaults.idle.map(|idle| idle.0),
+            queue_length: self.queue.length.unwrap_or(DEFAULT_QUEUE_LENGTH),
+            queue_wait: self.queue.wait.map_or(DEFAULT_QUEUE_WAIT, |wait| wait.0),
+        }
+    }
+
+    fn tables<T>(
+        &self,
+        kind: &str,
+        tables: &BTreeMap<String, Map<String, Value>>,
+        read: impl Fn(String, Map<String, Value>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let read_one = |(name, table): (&String, &Map<_, _>)| {
+            read(name.clone(), table.clone()).map_err(|error| {
+                error.within(format_args!("{}: [{kind}.{name}]", self.path.display()))
+            })
+        };
+        tables.iter().map(read_one).collect()
+    }
+
+    pub fn runtimes(&self) -> Result<Vec<RuntimeConfig>> {
+        self.tables("runtimes", &self.runtimes, |name, table| {
+            let mut config = RuntimeConfig {
+                name,
+                ..json::decode_typed(&table.into())?
+            };
+            if !config.tls_dir.is_empty() {
+                config.tls_dir = self.folder().join(&config.tls_dir).display().to_string();
+            }
+            Ok(config)
+        })
+    }
+
+    /// A pool is a spec file with a `count`.
+    pub fn pools(&self) -> Result<Vec<Pool>> {
+        self.tables("pools", &self.pools, |name, mut table| {
+            let Pool { count, .. } =
+                json::decode_typed(&serde_json::json!({"count": table.shift_remove("count")}))?;
+            let request = spec_file::interpret(table.into(), self.folder())?;
+            Ok(Pool {
+                name,
+                count,
+                spec: request.spec,
+                placement: request.placement,
+            })
+        })
     }
 }

@@ -44,6 +44,22 @@ pub fn window_id(text: &str) -> Result<u32, String> {
         .ok_or_else(|| "give an id from `deskbox window ls BOX`".to_owned())
 }
 
+pub fn mount(text: &str) -> Result<deskbox_proto::v1::Mount, String> {
+    crate::spec_file::parse_mount(text).map_err(explain)
+}
+
+/// `LISTEN:TARGET`, or one port for both.
+pub fn ports(text: &str) -> Result<(u16, u16), String> {
+    let (listen, target) = text.split_once(':').unwrap_or((text, text));
+    listen
+        .parse()
+        .ok()
+        .zip(positive(target).ok())
+        .ok_or_else(|| {
+            "write two ports, such as 8080:80; to listen on 0 takes a free one".to_owned()
+        })
+}
+
 pub fn pair(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("write NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))

@@ -1,62 +1,127 @@
 //! The boxes of one orchestrator: their records, and their lives from creation to removal.
 
+mod adoption;
+mod creation;
+mod doctor;
+mod entry;
+mod host_ports;
+mod hosts;
+mod images;
 mod lifecycle;
+mod lifetimes;
 mod logins;
+mod metrics;
+mod pools;
+mod profiles;
+mod provision;
 mod registry;
 mod request;
+mod scheduler;
 mod store;
+mod tokens;
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use deskbox_proto::{
-    Error, Result, text,
+    Result,
     transport::Transport,
-    v1::{App, BoxInfo, BoxSpec, BoxState, Check, Log},
+    v1::{BoxEvent, BoxInfo, ListBoxesRequest, Log, Pool, RuntimeConfig},
 };
-use deskbox_runtime::{Images, Progress, Runtime};
+use deskbox_runtime::{Images, Workshop};
+use futures::stream::BoxStream;
+use tokio::sync::{Semaphore, watch};
 
+pub use entry::Visit;
+use hosts::Hosts;
+pub use metrics::Metrics;
 use registry::Registry;
+pub use request::way_to_the_host;
+use scheduler::Scheduler;
 use store::Store;
+pub use tokens::Token;
 
-pub const DEFAULT_RUNTIME: &str = "local";
+/// What the server's owner has set.
+pub struct Settings {
+    pub database: PathBuf,
+    /// Where local boxes and browser profiles get folders.
+    pub state: PathBuf,
+    pub agent: PathBuf,
+    pub images: Images,
+    pub runtimes: Vec<RuntimeConfig>,
+    pub pools: Vec<Pool>,
+    pub rules: Rules,
+}
 
-pub type Runtimes = BTreeMap<String, Arc<dyn Runtime>>;
+pub struct Rules {
+    pub default_ttl: Option<Duration>,
+    pub default_idle: Option<Duration>,
+    /// How many requests may wait for room, and for how long.
+    pub queue_length: usize,
+    pub queue_wait: Duration,
+}
 
 pub struct Fleet {
-    runtimes: Runtimes,
-    images: Arc<Images>,
+    workshop: Workshop,
+    profiles: PathBuf,
+    rules: Rules,
+    hosts: Hosts,
     store: Store,
     registry: Registry,
+    scheduler: Arc<Scheduler>,
+    /// More boots at once than this only make each of them slower.
+    boots: Semaphore,
+    requests: creation::Requests,
+    pools: pools::Pools,
+    tokens: tokens::Tokens,
+    /// It changes whenever a pool may have lost a box or gained room.
+    stirred: watch::Sender<()>,
+    pub metrics: Metrics,
 }
 
 impl Fleet {
     /// Opens the store, adopts the boxes in it, and clears away those that a crash left half made.
-    pub async fn open(
-        database: &Path,
-        runtimes: Runtimes,
-        images: Arc<Images>,
-    ) -> Result<Arc<Self>> {
-        let store = Store::open(database).await?;
+    pub async fn open(settings: Settings) -> Result<Arc<Self>> {
+        let store = Store::open(&settings.database).await?;
+        let workshop = Workshop {
+            server_id: store.server_id().await?,
+            boxes: settings.state.join("boxes"),
+            images: settings.images.into(),
+            agent: settings.agent,
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let fleet = Arc::new(Self {
-            runtimes,
-            images,
-            store,
+            hosts: Hosts::open(&workshop, settings.runtimes, &store).await?,
+            tokens: tokens::Tokens::open(&store).await?,
+            profiles: settings.state.join("profiles"),
+            rules: settings.rules,
             registry: Registry::default(),
+            scheduler: Arc::default(),
+            boots: Semaphore::new(cores * 4),
+            requests: Default::default(),
+            pools: Default::default(),
+            stirred: Default::default(),
+            metrics: Metrics::default(),
+            workshop,
+            store,
         });
         fleet.adopt().await?;
+        fleet.open_pools(settings.pools).await?;
         Ok(fleet)
     }
 
-    pub fn images(&self) -> &Images {
-        &self.images
+    pub fn list(&self, filter: &ListBoxesRequest) -> Vec<BoxInfo> {
+        let boxes = self
+            .registry
+            .entries()
+            .into_iter()
+            .map(|entry| entry.info());
+        boxes
+            .filter(|info| registry::is_wanted(filter, info))
+            .collect()
     }
 
-    pub fn apps(&self) -> Vec<App> {
-        deskbox_runtime::list_apps()
-    }
-
-    pub fn list(&self) -> Vec<BoxInfo> {
-        self.registry.list()
+    pub fn watch(&self, filter: ListBoxesRequest) -> BoxStream<'static, Result<BoxEvent>> {
+        self.registry.watch(filter)
     }
 
     pub fn get(&self, selector: &str) -> Result<BoxInfo> {
@@ -65,61 +130,21 @@ impl Fleet {
 
     pub async fn console(&self, selector: &str) -> Result<Log> {
         let entry = self.registry.find(selector)?;
-        entry.runtime.console(&entry.id).await
+        entry.host.runtime.console(&entry.id).await
     }
 
-    /// The connection to a box that is ready for calls.
+    /// A box that is ready for calls. It is not idle while the result lasts.
+    pub fn visit(&self, selector: &str) -> Result<Visit> {
+        self.registry.find(selector)?.visit()
+    }
+
+    /// The connection to a box that is ready for a short call.
     pub fn agent(&self, selector: &str) -> Result<Transport> {
-        let entry = self.registry.find(selector)?;
-        let info = entry.info.lock();
-        let id = &entry.id;
-        match info.state() {
-            BoxState::Ready => Ok(entry.agent.clone()),
-            BoxState::Starting => {
-                Err(Error::precondition(format!("box {id} is still starting")).with_retry(true))
-            }
-            _ => Err(
-                Error::precondition(format!("box {id} is not running: {}", info.failure))
-                    .with_hint(format!(
-                        "`deskbox logs {id}` shows its console, and `deskbox rm {id}` removes it"
-                    )),
-            ),
-        }
+        Ok(self.visit(selector)?.agent())
     }
 
-    /// Makes the image for `spec` ready, and returns its name.
-    pub async fn prepare(
-        &self,
-        runtime: &str,
-        spec: BoxSpec,
-        refresh: bool,
-        progress: &Progress,
-    ) -> Result<String> {
-        self.runtime(runtime)?
-            .prepare(&request::complete_spec(spec)?, refresh, progress)
-            .await
-    }
-
-    pub async fn check(&self) -> Vec<Check> {
-        let mut checks = Vec::new();
-        for runtime in self.runtimes.values() {
-            checks.extend(runtime.check().await);
-        }
-        checks
-    }
-
-    fn runtime(&self, name: &str) -> Result<&Arc<dyn Runtime>> {
-        let name = if name.is_empty() {
-            DEFAULT_RUNTIME
-        } else {
-            name
-        };
-        self.runtimes.get(name).ok_or_else(|| {
-            Error::not_found(format!("there is no runtime {:?}", text::shorten(name, 64)))
-                .with_hint(text::suggest(
-                    name,
-                    &self.runtimes.keys().collect::<Vec<_>>(),
-                ))
-        })
+    /// Resolves when the box has been removed.
+    pub fn removal(&self, selector: &str) -> Result<impl Future<Output = ()> + use<>> {
+        Ok(self.registry.find(selector)?.gone.clone().cancelled_owned())
     }
 }

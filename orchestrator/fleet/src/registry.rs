@@ -3,86 +3,143 @@
 use std::{
     collections::{BTreeMap, HashMap},
     sync::Arc,
+    time::SystemTime,
 };
 
-use deskbox_proto::{Error, ErrorCode, Result, text, transport::Transport, v1::BoxInfo};
-use deskbox_runtime::Runtime;
-use parking_lot::{Mutex, RwLock};
+use deskbox_proto::{
+    Error, Result, text,
+    v1::{BoxChange, BoxEvent, BoxInfo, ListBoxesRequest},
+};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use parking_lot::RwLock;
+use tokio::sync::broadcast;
+use tokio_stream::wrappers::BroadcastStream;
+
+use crate::entry::Entry;
 
 const CANDIDATES_SHOWN: usize = 5;
+const EVENTS_KEPT: usize = 4096;
 
-pub struct Entry {
-    pub id: String,
-    pub info: Mutex<BoxInfo>,
-    pub runtime: Arc<dyn Runtime>,
-    pub agent: Transport,
-    /// Held through each change of state. It is false once the box has been removed.
-    pub exists: Arc<tokio::sync::Mutex<bool>>,
+pub struct Registry {
+    index: RwLock<Index>,
+    events: broadcast::Sender<Arc<BoxEvent>>,
 }
-
-impl Entry {
-    pub fn new(info: BoxInfo, runtime: Arc<dyn Runtime>) -> Arc<Self> {
-        let (id, dialer) = (info.id.clone(), runtime.clone());
-        let dial = move || {
-            let (id, runtime) = (id.clone(), dialer.clone());
-            async move { runtime.connect(&id).await }
-        };
-        Arc::new(Self {
-            id: info.id.clone(),
-            info: Mutex::new(info),
-            runtime,
-            agent: Transport::dialing(http::Uri::from_static("http://box"), dial),
-            exists: Arc::new(true.into()),
-        })
-    }
-
-    pub fn info(&self) -> BoxInfo {
-        self.info.lock().clone()
-    }
-}
-
-#[derive(Default)]
-pub struct Registry(RwLock<Index>);
 
 #[derive(Default)]
 struct Index {
     by_id: BTreeMap<String, Arc<Entry>>,
     by_name: HashMap<String, Arc<Entry>>,
+    by_profile: HashMap<String, String>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self {
+            index: RwLock::default(),
+            events: broadcast::Sender::new(EVENTS_KEPT),
+        }
+    }
+}
+
+pub fn is_wanted(filter: &ListBoxesRequest, info: &BoxInfo) -> bool {
+    let has = |label: &String| match label.split_once('=') {
+        Some((key, value)) => info.labels.get(key).is_some_and(|found| found == value),
+        None => info.labels.contains_key(label),
+    };
+    (filter.pooled || info.pool.is_empty()) && filter.labels.iter().all(has)
+}
+
+fn event(change: BoxChange, info: Option<BoxInfo>, reason: &str) -> BoxEvent {
+    BoxEvent {
+        change: change.into(),
+        at: Some(SystemTime::now().into()),
+        r#box: info,
+        reason: reason.to_owned(),
+    }
 }
 
 impl Registry {
-    pub fn check_name_is_free(&self, name: &str) -> Result<()> {
-        self.0.read().check_name_is_free(name)
+    pub fn check_is_free(&self, name: &str, profile: &str) -> Result<()> {
+        self.index.read().check_is_free(name, profile)
     }
 
-    pub fn insert(&self, entry: &Arc<Entry>) -> Result<()> {
-        let name = entry.info.lock().name.clone();
-        let mut index = self.0.write();
+    pub fn holder_of(&self, profile: &str) -> Option<String> {
+        self.index.read().by_profile.get(profile).cloned()
+    }
+
+    /// Also takes the name and the profile, or fails if another box has either. A pooled box comes again under its name.
+    pub fn insert(&self, entry: &Arc<Entry>, name: &str) -> Result<()> {
+        let (profile, mut index) = (entry.placement().profile, self.index.write());
+        index.check_is_free(name, &profile)?;
         if !name.is_empty() {
-            index.check_name_is_free(&name)?;
-            index.by_name.insert(name, entry.clone());
+            index.by_name.insert(name.to_owned(), entry.clone());
+        }
+        if !profile.is_empty() {
+            index.by_profile.insert(profile, entry.id.clone());
         }
         index.by_id.insert(entry.id.clone(), entry.clone());
         Ok(())
     }
 
     pub fn remove(&self, entry: &Entry) {
-        let name = entry.info.lock().name.clone();
-        let mut index = self.0.write();
-        index.by_name.remove(&name);
+        let mut index = self.index.write();
+        index.by_name.retain(|_, named| named.id != entry.id);
+        index.by_profile.retain(|_, holder| *holder != entry.id);
         index.by_id.remove(&entry.id);
     }
 
-    pub fn list(&self) -> Vec<BoxInfo> {
-        let mut boxes: Vec<_> = self
-            .0
-            .read()
-            .by_id
-            .values()
-            .map(|entry| entry.info())
+    /// Oldest first.
+    pub fn entries(&self) -> Vec<Arc<Entry>> {
+        let mut entries: Vec<_> = self.index.read().by_id.values().cloned().collect();
+        entries.sort_by_cached_key(|entry| {
+            entry
+                .info
+                .lock()
+                .created_at
+                .map(|at| (at.seconds, at.nanos))
+        });
+        entries
+    }
+
+    pub fn announce(&self, change: BoxChange, entry: &Entry, reason: &str) {
+        let _ = self
+            .events
+            .send(event(change, Some(entry.info()), reason).into());
+    }
+
+    /// A change that comes while the boxes are being listed is told twice, and never missed.
+    pub fn watch(&self, filter: ListBoxesRequest) -> BoxStream<'static, Result<BoxEvent>> {
+        let changes = BroadcastStream::new(self.events.subscribe()).map(|change| {
+            let lagged = |_| {
+                Error::exhausted(format!("the watcher fell {EVENTS_KEPT} events behind"))
+                    .with_retry(true)
+            };
+            change.map(Arc::unwrap_or_clone).map_err(lagged)
+        });
+        let existing: Vec<_> = self
+            .entries()
+            .iter()
+            .map(|entry| event(BoxChange::Existing, Some(entry.info()), ""))
             .collect();
-        boxes.sort_by_key(|info| info.created_at.map(|at| (at.seconds, at.nanos)));
-        boxes
+        let opening = stream::iter(
+            existing
+                .into_iter()
+                .chain([event(BoxChange::Current, None, "")])
+                .map(Ok),
+        );
+        let passes = move |event: &Result<BoxEvent>| {
+            event
+                .iter()
+                .flat_map(|event| &event.r#box)
+                .all(|info| is_wanted(&filter, info))
+        };
+        opening
+            .chain(changes)
+            .filter(move |event| std::future::ready(passes(event)))
+            .boxed()
     }
 
     /// A whole id comes first, then a name, then a prefix of an id.
@@ -92,7 +149,7 @@ impl Registry {
                 Error::invalid("no box was named").with_hint("give a box's id or name in `box`")
             );
         }
-        let index = self.0.read();
+        let index = self.index.read();
         if let Some(entry) = index
             .by_id
             .get(selector)
@@ -131,16 +188,22 @@ impl Registry {
 }
 
 impl Index {
-    fn check_name_is_free(&self, name: &str) -> Result<()> {
-        match self.by_name.get(name).or_else(|| self.by_id.get(name)) {
-            None => Ok(()),
-            Some(holder) => Err(Error::new(
-                ErrorCode::AlreadyExists,
-                format!("box {} is already named {name:?}", holder.id),
-            )
+    fn check_is_free(&self, name: &str, profile: &str) -> Result<()> {
+        if let Some(holder) = self.by_name.get(name).or_else(|| self.by_id.get(name)) {
+            return Err(
+                Error::taken(format!("box {} is already named {name:?}", holder.id)).with_hint(
+                    format!("choose another name, or remove it with `deskbox rm {name}`"),
+                ),
+            );
+        }
+        match self.by_profile.get(profile) {
+            Some(holder) => Err(Error::precondition(format!(
+                "box {holder} holds the profile {profile:?}"
+            ))
             .with_hint(format!(
-                "choose another name, or remove it with `deskbox rm {name}`"
+                "`deskbox rm {holder}` saves the profile and frees it"
             ))),
+            None => Ok(()),
         }
     }
 }

@@ -1,56 +1,222 @@
-//! Checks a request for a box, and fills in its defaults.
+//! Checks a request for a box, and puts it in the one form that equal requests share.
 
-use std::time::SystemTime;
+use std::{
+    collections::BTreeMap,
+    path::{Component, Path, PathBuf},
+    time::Duration,
+};
 
 use deskbox_proto::{
-    Error, Result,
-    boot::{MAX_SCREENS, check_environment},
+    Context, Error, Result,
+    boot::{AGENT_FOLDER, MAX_SCREENS, check_environment},
+    policy::Domains,
     text,
-    units::{bounded_count, check_screen_size, show_bytes},
-    v1::{BoxInfo, BoxSpec, BoxState, CreateBoxRequest, Network, Placement, Size},
+    units::{DEFAULT_SCREEN, bounded_count, bounded_duration, check_screen_size, show_bytes},
+    v1::{BoxSpec, CreateBoxRequest, Mount, Network, Placement},
 };
+use prost::Message;
+use url::{Host, Url};
 
-use crate::DEFAULT_RUNTIME;
+use crate::provision;
 
-const DEFAULT_SIZE: Size = Size {
-    width: 1280,
-    height: 800,
-};
-const LEAST_MEMORY_BYTES: u64 = 128 << 20;
-const MOST_MEMORY_BYTES: u64 = 1 << 44;
+pub const LONGEST_LIFE: Duration = Duration::from_secs(3650 * 24 * 3600);
+const LEAST_BYTES: u64 = 128 << 20;
+const MOST_BYTES: u64 = 1 << 44;
 const MAX_PACKAGES: usize = 500;
-/// The environment reaches the box as one variable, and Linux allows that 128 KiB.
+/// The environment reaches the box in one variable, and Linux allows that 128 KiB.
 const MAX_ENVIRONMENT_BYTES: usize = 64 << 10;
 const MAX_LABEL_BYTES: usize = 64 << 10;
+/// Certificates and scripts reach the box as arguments, which have the same limit.
+const MAX_ARGUMENT_BYTES: usize = 100 << 10;
+const MAX_FILE_BYTES: usize = 16 << 20;
+const MAX_ITEMS: usize = 200;
+/// A mount may neither cover these nor lie in them.
+const SYSTEM_FOLDERS: [&str; 5] = ["/proc", "/sys", "/dev", "/run", AGENT_FOLDER];
+/// A mount may not cover these, which the box writes or runs as it starts.
+const BOOT_PATHS: [&str; 6] = [
+    "/home/user",
+    "/root",
+    "/tmp/.X11-unix",
+    "/var/log/deskbox",
+    "/etc/deskbox",
+    "/usr/bin",
+];
 
-/// The record of a box that is about to start. Its image is not known yet.
-pub fn describe(request: CreateBoxRequest) -> Result<BoxInfo> {
+/// The part of a request by which its box could reach the server's host or its network.
+pub fn way_to_the_host(
+    spec: Option<&BoxSpec>,
+    placement: Option<&Placement>,
+) -> Option<&'static str> {
+    let ways = [
+        (
+            "an unrestricted network",
+            spec.is_some_and(|spec| spec.network() == Network::Unrestricted),
+        ),
+        ("a proxy", spec.is_some_and(|spec| !spec.proxy.is_empty())),
+        (
+            "an image folder",
+            spec.is_some_and(|spec| !spec.image_dir.is_empty()),
+        ),
+        (
+            "mounts",
+            placement.is_some_and(|placement| !placement.mounts.is_empty()),
+        ),
+        (
+            "host ports",
+            placement.is_some_and(|placement| !placement.host_ports.is_empty()),
+        ),
+    ];
+    ways.into_iter()
+        .find_map(|(way, is_taken)| is_taken.then_some(way))
+}
+
+pub fn complete(mut request: CreateBoxRequest) -> Result<CreateBoxRequest> {
     text::check_name(&request.name, "a box's")?;
-    check_total("labels", &request.labels, MAX_LABEL_BYTES)?;
-    let placement = complete_placement(request.placement.unwrap_or_default())?;
-    let mut id = [0; 6];
-    getrandom::fill(&mut id)
-        .map_err(|error| Error::internal(format!("cannot make an id: {error}")))?;
-    Ok(BoxInfo {
-        id: hex::encode(id),
-        name: request.name,
-        state: BoxState::Starting.into(),
-        runtime: placement.runtime.clone(),
-        created_at: Some(SystemTime::now().into()),
-        spec: Some(complete_spec(request.spec.unwrap_or_default())?),
-        placement: Some(placement),
-        labels: request.labels,
-        ..BoxInfo::default()
+    check_labels(&request.labels)?;
+    let (spec, placement) = (
+        request.spec.get_or_insert_default(),
+        request.placement.get_or_insert_default(),
+    );
+    complete_image(spec)?;
+    complete_desktop(spec)?;
+    complete_network(spec, placement)?;
+    complete_placement(placement)?;
+    Ok(request)
+}
+
+pub fn check_labels(labels: &BTreeMap<String, String>) -> Result<()> {
+    if labels.keys().any(|key| key.is_empty() || key.contains('=')) {
+        return Err(Error::invalid("a label's key is not empty, and has no `=`"));
+    }
+    check_total("labels", size_of_pairs(labels), MAX_LABEL_BYTES)
+}
+
+pub fn check_lifetimes<const N: usize>(
+    lifetimes: [(&str, Option<prost_types::Duration>); N],
+) -> Result<()> {
+    lifetimes.into_iter().try_for_each(|(name, value)| {
+        bounded_duration(name, value, Duration::ZERO, LONGEST_LIFE).map(drop)
     })
 }
 
-pub fn complete_spec(mut spec: BoxSpec) -> Result<BoxSpec> {
-    check_screen_size(*spec.size.get_or_insert(DEFAULT_SIZE))?;
-    spec.screens = bounded_count("screens", spec.screens, 1, MAX_SCREENS)?;
+fn complete_image(spec: &mut BoxSpec) -> Result<()> {
     deskbox_runtime::resolve_apps(&mut spec.apps)?;
     check_packages(&spec.packages)?;
+    spec.packages.sort();
+    spec.packages.dedup();
+    let ours = spec.minimal || spec.audio || !spec.apps.is_empty() || !spec.packages.is_empty();
+    if [ours, !spec.image.is_empty(), !spec.image_dir.is_empty()]
+        .into_iter()
+        .filter(|is_given| *is_given)
+        .count()
+        > 1
+    {
+        return Err(Error::invalid(
+            "give an image, an image folder, or what to put in deskbox's own image, and only one of them",
+        ));
+    }
+    check_word(
+        "an image's name",
+        &spec.image,
+        "._-/:@",
+        "write it like name:tag",
+    )?;
+    if !spec.image_dir.is_empty() && !spec.image_dir.starts_with('/') {
+        return Err(Error::invalid(
+            "the image folder must be an absolute path on the server's host",
+        ));
+    }
+    if !spec.locale.is_empty() {
+        spec.locale = read_locale(&spec.locale)?;
+    }
+    Ok(())
+}
+
+/// Takes `de_DE`, `de-de` and `de_DE.UTF-8` alike.
+fn read_locale(written: &str) -> Result<String> {
+    let lower = written.trim().to_lowercase();
+    let bare = lower.trim_end_matches(".utf-8").trim_end_matches(".utf8");
+    let is_code = |code: &str, longest| {
+        (2..=longest).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_lowercase())
+    };
+    match bare.split_once(['_', '-']) {
+        Some((language, country)) if is_code(language, 3) && is_code(country, 2) => {
+            Ok(format!("{language}_{}", country.to_uppercase()))
+        }
+        _ => Err(
+            Error::invalid(format!("{:?} is not a locale", text::shorten(written, 40)))
+                .with_hint("give a language and a country, such as de_DE"),
+        ),
+    }
+}
+
+/// These become arguments and paths, so each starts with a letter or a digit and has few other signs.
+fn check_word(what: &str, word: &str, signs: &str, hint: &str) -> Result<()> {
+    let fits = |(index, character): (usize, char)| {
+        character.is_ascii_alphanumeric() || index > 0 && signs.contains(character)
+    };
+    match word.len() <= 255 && !word.contains("..") && word.char_indices().all(fits) {
+        true => Ok(()),
+        false => Err(
+            Error::invalid(format!("{:?} is not {what}", text::shorten(word, 80))).with_hint(hint),
+        ),
+    }
+}
+
+fn complete_desktop(spec: &mut BoxSpec) -> Result<()> {
+    check_screen_size(*spec.size.get_or_insert(DEFAULT_SCREEN))?;
+    spec.screens = bounded_count("screens", spec.screens, 1, MAX_SCREENS)?;
     check_environment(&spec.env)?;
-    check_total("environment variables", &spec.env, MAX_ENVIRONMENT_BYTES)?;
+    check_total(
+        "environment variables",
+        size_of_pairs(&spec.env),
+        MAX_ENVIRONMENT_BYTES,
+    )?;
+    spec.keyboard = spec.keyboard.trim().to_lowercase();
+    check_word(
+        "a keyboard layout",
+        &spec.keyboard,
+        "_-(),",
+        "give one of XKB's, such as de, gb or us(dvorak)",
+    )?;
+    check_word(
+        "a time zone",
+        &spec.timezone,
+        "_-+/",
+        "write it like Europe/Berlin",
+    )?;
+    spec.ca_certificates = provision::certificates(spec)?
+        .iter()
+        .map(|certificate| provision::as_pem(certificate))
+        .collect();
+    check_total(
+        "CA certificates",
+        spec.ca_certificates.iter().map(String::len).sum(),
+        MAX_ARGUMENT_BYTES,
+    )?;
+    check_total(
+        "set-up commands",
+        spec.setup.iter().map(Message::encoded_len).sum(),
+        MAX_ARGUMENT_BYTES,
+    )?;
+    check_total(
+        "files",
+        spec.files.iter().map(Message::encoded_len).sum(),
+        MAX_FILE_BYTES,
+    )?;
+    check_count("files", spec.files.len())?;
+    check_count("set-up commands", spec.setup.len())?;
+    // A script that was saved with CRLF would give each command a stray argument.
+    spec.setup
+        .iter_mut()
+        .for_each(|step| step.run = step.run.replace("\r\n", "\n"));
+    match spec.files.iter().any(|file| file.path.is_empty()) {
+        true => Err(Error::invalid("a file needs a path")),
+        false => Ok(()),
+    }
+}
+
+fn complete_network(spec: &mut BoxSpec, placement: &mut Placement) -> Result<()> {
     match Network::try_from(spec.network) {
         Ok(Network::Unspecified) => spec.set_network(Network::Internet),
         Ok(_) => {}
@@ -61,26 +227,61 @@ pub fn complete_spec(mut spec: BoxSpec) -> Result<BoxSpec> {
             )));
         }
     }
-    Ok(spec)
+    spec.allow_domains = Domains::read(&spec.allow_domains)?.0;
+    if !spec.allow_domains.is_empty()
+        && (spec.network() != Network::Internet || !spec.proxy.is_empty())
+    {
+        return Err(Error::invalid(
+            "a list of domains goes only with the `internet` network, and without a proxy, which would get round it",
+        ));
+    }
+    if spec.proxy.is_empty() {
+        return Ok(());
+    }
+    let written = if spec.proxy.contains("://") {
+        spec.proxy.clone()
+    } else {
+        format!("http://{}", spec.proxy)
+    };
+    let proxy = Url::parse(written.trim()).ok().filter(|url| {
+        url.scheme() == "http" && url.username().is_empty() && url.password().is_none()
+    });
+    let proxy = proxy.ok_or_else(|| {
+        Error::invalid("the proxy is not of the form http://HOST:PORT").with_hint(
+            "one that needs a password is not supported, since Chromium would ask for it",
+        )
+    })?;
+    let port = proxy.port_or_known_default().unwrap_or_default();
+    spec.proxy = format!("http://{}:{port}", proxy.host_str().unwrap_or_default());
+    if matches!(
+        proxy.host(),
+        Some(
+            Host::Domain("localhost")
+                | Host::Ipv4(std::net::Ipv4Addr::LOCALHOST)
+                | Host::Ipv6(std::net::Ipv6Addr::LOCALHOST)
+        )
+    ) {
+        placement.host_ports.push(port.into());
+    } else if spec.network() == Network::None {
+        return Err(Error::invalid(
+            "a box without a network reaches only a proxy on localhost",
+        ));
+    }
+    Ok(())
 }
 
-fn complete_placement(mut placement: Placement) -> Result<Placement> {
-    if placement.runtime.is_empty() {
-        placement.runtime = DEFAULT_RUNTIME.to_owned();
-    }
-    if placement.memory_bytes != 0
-        && !(LEAST_MEMORY_BYTES..=MOST_MEMORY_BYTES).contains(&placement.memory_bytes)
-    {
-        let [asked, least, most] = [
-            placement.memory_bytes,
-            LEAST_MEMORY_BYTES,
-            MOST_MEMORY_BYTES,
-        ]
-        .map(show_bytes);
-        return Err(Error::invalid(format!(
-            "a memory limit of {asked} is not between {least} and {most}"
-        ))
-        .with_hint("give a unit, such as 2g; the browser needs about 512m"));
+fn complete_placement(placement: &mut Placement) -> Result<()> {
+    for (what, bytes) in [
+        ("memory", placement.memory_bytes),
+        ("disk", placement.disk_bytes),
+    ] {
+        if bytes != 0 && !(LEAST_BYTES..=MOST_BYTES).contains(&bytes) {
+            let [asked, least, most] = [bytes, LEAST_BYTES, MOST_BYTES].map(show_bytes);
+            return Err(Error::invalid(format!(
+                "a {what} limit of {asked} is not between {least} and {most}"
+            ))
+            .with_hint("give a unit, such as 2g; the browser needs about 512m"));
+        }
     }
     if placement.cpus != 0.0 && !(0.1..=4096.0).contains(&placement.cpus) {
         return Err(Error::invalid(format!(
@@ -88,7 +289,79 @@ fn complete_placement(mut placement: Placement) -> Result<Placement> {
             placement.cpus
         )));
     }
-    Ok(placement)
+    check_lifetimes([
+        ("ttl", placement.ttl),
+        ("idle", placement.idle),
+        ("lease", placement.lease),
+    ])?;
+    placement.profile = placement.profile.to_lowercase();
+    text::check_name(&placement.profile, "a profile's")?;
+    placement.host_ports.sort_unstable();
+    placement.host_ports.dedup();
+    check_count("host ports", placement.host_ports.len())?;
+    if let Some(port) = placement
+        .host_ports
+        .iter()
+        .find(|port| !(1..=65535).contains(*port))
+    {
+        return Err(Error::invalid(format!("there is no port {port}")));
+    }
+    check_count("mounts", placement.mounts.len())?;
+    placement.mounts.iter_mut().try_for_each(complete_mount)?;
+    placement
+        .mounts
+        .sort_by(|left, right| Path::new(&left.target).cmp(Path::new(&right.target)));
+    match placement
+        .mounts
+        .windows(2)
+        .find(|pair| Path::new(&pair[1].target).starts_with(&pair[0].target))
+    {
+        Some(pair) => Err(Error::invalid(format!(
+            "the mounts at {} and {} overlap",
+            pair[0].target, pair[1].target
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn complete_mount(mount: &mut Mount) -> Result<()> {
+    let (source, target) = (
+        Path::new(&mount.source),
+        Path::new(&mount.target).components().collect::<PathBuf>(),
+    );
+    let doing = format!(
+        "cannot mount {} at {}",
+        text::shorten(&mount.source, 200),
+        text::shorten(&mount.target, 200)
+    );
+    if !source.is_absolute()
+        || !target.is_absolute()
+        || target.components().any(|part| part == Component::ParentDir)
+    {
+        return Err(Error::invalid("both must be absolute paths, without `..`").within(doing));
+    }
+    if SYSTEM_FOLDERS
+        .iter()
+        .any(|folder| target.starts_with(folder))
+        || BOOT_PATHS
+            .iter()
+            .any(|path| Path::new(path).starts_with(&target))
+    {
+        return Err(Error::invalid("the box needs that folder for itself")
+            .within(doing)
+            .with_hint("choose one such as /home/user/project"));
+    }
+    let source = source.canonicalize().context(&doing)?;
+    if !source.is_dir() {
+        return Err(Error::invalid("it is not a folder")
+            .within(doing)
+            .with_hint("`deskbox cp` copies a file"));
+    }
+    (mount.source, mount.target) = (
+        source.to_string_lossy().into_owned(),
+        target.to_string_lossy().into_owned(),
+    );
+    Ok(())
 }
 
 /// The image builder would also take a path or a pattern, so only a plain name may pass.
@@ -113,19 +386,27 @@ fn check_packages(names: &[String]) -> Result<()> {
     }
 }
 
-fn check_total(
-    what: &str,
-    pairs: &std::collections::BTreeMap<String, String>,
-    most: usize,
-) -> Result<()> {
-    let total: usize = pairs
+fn size_of_pairs(pairs: &BTreeMap<String, String>) -> usize {
+    pairs
         .iter()
         .map(|(name, value)| name.len() + value.len())
-        .sum();
-    if total <= most {
-        return Ok(());
+        .sum()
+}
+
+fn check_total(what: &str, total: usize, most: usize) -> Result<()> {
+    match total <= most {
+        true => Ok(()),
+        false => Err(Error::invalid(format!(
+            "the {what} hold {total} bytes, and the limit is {most}"
+        ))),
     }
-    Err(Error::invalid(format!(
-        "the {what} hold {total} bytes, and the limit is {most}"
-    )))
+}
+
+fn check_count(what: &str, count: usize) -> Result<()> {
+    match count <= MAX_ITEMS {
+        true => Ok(()),
+        false => Err(Error::invalid(format!(
+            "there are {count} {what}, and the limit is {MAX_ITEMS}"
+        ))),
+    }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use deskbox_proto::{
-    Error, Result,
+    Error, Result, guard,
     v1::{BoxInfo, LoginSummary},
 };
 use prost::Message;
@@ -12,13 +12,42 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
 };
 
+use crate::entry::Notes;
+
 /// Each takes the schema one version up. A released one is never edited.
-const MIGRATIONS: [&str; 2] = [
+const MIGRATIONS: [&str; 3] = [
     // A record is an encoded `BoxInfo`, so a new field needs no migration.
     "CREATE TABLE boxes (id TEXT PRIMARY KEY, record BLOB NOT NULL)",
     // A summary is an encoded `LoginSummary`, and a state is storage-state JSON.
     "CREATE TABLE logins (name TEXT PRIMARY KEY, summary BLOB NOT NULL, state TEXT NOT NULL)",
+    // Notes are encoded `Notes`. Each kind of record is one encoded message.
+    "ALTER TABLE boxes ADD COLUMN notes BLOB NOT NULL DEFAULT x'';
+     CREATE TABLE records (kind TEXT NOT NULL, name TEXT NOT NULL, record BLOB NOT NULL, PRIMARY KEY (kind, name))",
 ];
+
+/// Their names are stored.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Server,
+    Runtime,
+    Pool,
+    Token,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Server => "server",
+            Self::Runtime => "runtime",
+            Self::Pool => "pool",
+            Self::Token => "token",
+        }
+    }
+}
+
+fn decode<T: Message + Default>(record: &[u8]) -> Result<T> {
+    T::decode(record).map_err(|error| Error::internal(format!("a record is damaged: {error}")))
+}
 
 pub struct Store(SqlitePool);
 
@@ -87,27 +116,60 @@ impl Store {
         transaction.commit().await.map_err(failure)
     }
 
-    pub async fn load(&self) -> Result<Vec<BoxInfo>> {
-        self.records("SELECT record FROM boxes").await
+    /// It is made with the database, so that no other server has it.
+    pub async fn server_id(&self) -> Result<String> {
+        if let Some(id) = self.records(Kind::Server).await?.pop() {
+            return Ok(id);
+        }
+        let id = guard::random_hex::<6>()?;
+        self.put(Kind::Server, "id", &id).await.map(|()| id)
     }
 
-    async fn records<T: Message + Default>(&self, query: &'static str) -> Result<Vec<T>> {
-        let records: Vec<Vec<u8>> = sqlx::query_scalar(query)
+    pub async fn records<T: Message + Default>(&self, kind: Kind) -> Result<Vec<T>> {
+        let query =
+            sqlx::query_scalar("SELECT record FROM records WHERE kind = $1").bind(kind.name());
+        let records: Vec<Vec<u8>> = query.fetch_all(&self.0).await.map_err(failure)?;
+        records.iter().map(|record| decode(record)).collect()
+    }
+
+    pub async fn put(&self, kind: Kind, name: &str, record: &impl Message) -> Result<()> {
+        let upsert = "INSERT INTO records VALUES ($1, $2, $3) ON CONFLICT (kind, name) DO UPDATE SET record = excluded.record";
+        sqlx::query(upsert)
+            .bind(kind.name())
+            .bind(name)
+            .bind(record.encode_to_vec())
+            .execute(&self.0)
+            .await
+            .map(drop)
+            .map_err(failure)
+    }
+
+    pub async fn delete(&self, kind: Kind, name: &str) -> Result<()> {
+        sqlx::query("DELETE FROM records WHERE kind = $1 AND name = $2")
+            .bind(kind.name())
+            .bind(name)
+            .execute(&self.0)
+            .await
+            .map(drop)
+            .map_err(failure)
+    }
+
+    pub async fn load(&self) -> Result<Vec<(BoxInfo, Notes)>> {
+        let rows: Vec<(Vec<u8>, Vec<u8>)> = sqlx::query_as("SELECT record, notes FROM boxes")
             .fetch_all(&self.0)
             .await
             .map_err(failure)?;
-        let decode = |record: &Vec<u8>| {
-            T::decode(&record[..])
-                .map_err(|error| Error::internal(format!("a record is damaged: {error}")))
-        };
-        records.iter().map(decode).collect()
+        rows.iter()
+            .map(|(record, notes)| Ok((decode(record)?, decode(notes)?)))
+            .collect()
     }
 
-    pub async fn save(&self, info: &BoxInfo) -> Result<()> {
-        let upsert = "INSERT INTO boxes VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET record = excluded.record";
+    pub async fn save(&self, info: &BoxInfo, notes: &Notes) -> Result<()> {
+        let upsert = "INSERT INTO boxes VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET record = excluded.record, notes = excluded.notes";
         sqlx::query(upsert)
             .bind(&info.id)
             .bind(info.encode_to_vec())
+            .bind(notes.encode_to_vec())
             .execute(&self.0)
             .await
             .map(drop)
@@ -135,8 +197,12 @@ impl Store {
     }
 
     pub async fn logins(&self) -> Result<Vec<LoginSummary>> {
-        self.records("SELECT summary FROM logins ORDER BY name")
-            .await
+        let summaries: Vec<Vec<u8>> =
+            sqlx::query_scalar("SELECT summary FROM logins ORDER BY name")
+                .fetch_all(&self.0)
+                .await
+                .map_err(failure)?;
+        summaries.iter().map(|summary| decode(summary)).collect()
     }
 
     /// False when there was none.
@@ -177,7 +243,8 @@ mod tests {
             name: "first".into(),
             ..BoxInfo::default()
         };
-        store.save(&info).await.unwrap();
+        store.save(&info, &Notes::default()).await.unwrap();
+        let info = (info, Notes::default());
         assert_eq!(
             Store::open(&path).await.unwrap().load().await.unwrap(),
             std::slice::from_ref(&info)

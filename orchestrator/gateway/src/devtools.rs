@@ -86,7 +86,9 @@ async fn connect(
         .max_message_size(MAX_MESSAGE_BYTES)
         .max_frame_size(MAX_MESSAGE_BYTES);
     Ok(upgrade.on_upgrade(async move |socket| {
+        let _visit = tickets.fleet.visit(&ticket.r#box);
         tickets
+            .connections
             .stopping
             .run_until_cancelled(carry(socket, commands, messages, ticket))
             .await;
@@ -121,6 +123,7 @@ async fn carry(
         () = inward => return,
         () = outward => (close_code::AWAY, "the browser closed, or a command was malformed"),
         () = tokio::time::sleep_until(ticket.until) => (close_code::POLICY, "the ticket has expired"),
+        () = ticket.asker.ended() => (close_code::POLICY, "the ticket's token has ended"),
     };
     let farewell = outgoing.send(Message::Close(Some(CloseFrame {
         code,

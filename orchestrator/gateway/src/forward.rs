@@ -1,10 +1,10 @@
 //! Passes every box operation to its box's agent, without decoding more than the box's name.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::{Router, extract::Request, routing::post};
 use bytes::Bytes;
-use deskbox_fleet::Fleet;
+use deskbox_fleet::{Fleet, Visit};
 use deskbox_proto::{
     Error,
     catalog::{self, Operation},
@@ -17,6 +17,8 @@ use futures::{
 };
 use prost::Message;
 use tonic::{Response, Status, Streaming};
+
+use crate::caller::Caller;
 
 type Responses = BoxStream<'static, Result<Bytes, Status>>;
 
@@ -44,7 +46,7 @@ async fn forward(
     operation: &'static Operation,
     request: tonic::Request<Streaming<Bytes>>,
 ) -> Result<Response<Responses>, Status> {
-    let (metadata, _, mut requests) = request.into_parts();
+    let (caller, (metadata, _, mut requests)) = (Caller::of(&request), request.into_parts());
     let first = requests
         .message()
         .await
@@ -54,27 +56,46 @@ async fn forward(
     let selector = BoxRequest::decode(first.clone())
         .map_err(|error| Error::invalid(format!("the request is malformed: {error}")))?
         .r#box;
-    let agent = fleet
-        .agent(&selector)?
+    let (visit, began) = (
+        fleet.visit(&caller.select(&fleet, &selector)?)?,
+        Instant::now(),
+    );
+    let agent = visit
+        .agent()
         .with_request_id(metadata.into_headers().get(REQUEST_ID));
-    let explain = move |status: Status| explain(&fleet, &selector, operation, status);
-
-    if operation.is_streaming() {
+    let call = async {
+        if !operation.is_streaming() {
+            return Ok(stream::iter([Ok(agent.call_unary(operation, first).await?)]).boxed());
+        }
         let rest = tokio_stream::StreamExt::map_while(requests, Result::ok);
-        let responses = agent
+        Ok(agent
             .call_encoded(operation, stream::iter([first]).chain(rest))
-            .await
-            .map_err(&explain)?;
-        return Ok(Response::new(responses.map_err(explain).boxed()));
-    }
-    let response = agent.call_unary(operation, first).await.map_err(explain)?;
-    Ok(Response::new(stream::iter([Ok(response)]).boxed()))
+            .await?
+            .boxed())
+    };
+    let answer = match caller.bound(call).await {
+        Ok(responses) => Ok(responses),
+        Err(status) => Err(explain(&visit, operation, status).await),
+    };
+    fleet
+        .metrics
+        .count_call(&operation.name, began.elapsed(), answer.as_ref().err());
+    let visit = Arc::new(visit);
+    let responses = answer?.or_else(move |status| {
+        let visit = visit.clone();
+        async move { Err(explain(&visit, operation, status).await.into()) }
+    });
+    Ok(Response::new(caller.bound_stream(responses)))
 }
 
 /// Gives a failed call the one error shape. Nothing else of a box's status reaches the caller.
-fn explain(fleet: &Fleet, selector: &str, operation: &Operation, status: Status) -> Status {
-    let error = Error::carried_by(&status)
-        .or_else(|| fleet.agent(selector).err())
+async fn explain(visit: &Visit, operation: &Operation, status: Status) -> Error {
+    if let Some(error) = Error::carried_by(&status) {
+        return error;
+    }
+    visit
+        .obstacle()
+        .await
         .unwrap_or_else(|| match status.code() {
             tonic::Code::Unimplemented => Error::unsupported(format!(
                 "the box's agent is too old for `{}`",
@@ -87,6 +108,5 @@ fn explain(fleet: &Fleet, selector: &str, operation: &Operation, status: Status)
             _ => Error::from(status)
                 .within("the box's agent")
                 .with_hint("the call may or may not have taken effect; look before you repeat it"),
-        });
-    error.into()
+        })
 }

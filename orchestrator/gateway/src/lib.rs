@@ -1,7 +1,10 @@
 //! The orchestrator's front: gRPC, HTTP and MCP on every listener. It holds no desktop logic.
 
-mod auth;
+mod access;
+mod caller;
+mod capacity;
 mod devtools;
+mod exposure;
 mod forward;
 mod listen;
 mod logins;
@@ -11,64 +14,64 @@ mod tickets;
 
 use std::sync::Arc;
 
-use axum::{Router, extract::Request, response::IntoResponse};
-
+use axum::{
+    Extension, Router, extract::Request, middleware::from_fn, response::IntoResponse, routing::get,
+};
+use deskbox_fleet::Fleet;
 use deskbox_proto::{
-    DESCRIPTORS, rest,
-    transport::Transport,
+    DESCRIPTORS, Result,
+    guard::is_grpc,
+    rest,
+    transport::{MAX_MESSAGE_BYTES, Transport},
     v1::{
-        fleet_server::FleetServer, logins_server::LoginsServer, server_server::ServerServer,
-        tickets_server::TicketsServer,
+        access_server::AccessServer, capacity_server::CapacityServer, fleet_server::FleetServer,
+        logins_server::LoginsServer, server_server::ServerServer, tickets_server::TicketsServer,
     },
 };
-
 use tonic::service::Routes;
 use tower::ServiceExt;
 
-pub use auth::Guard;
-pub use listen::{Listeners, serve};
+use caller::Caller;
+pub use listen::{Listeners, Port, load_tls, serve};
 use services::Services;
 use tickets::Tickets;
-pub use tickets::new_secret;
 
-fn is_grpc(request: &Request) -> bool {
-    let content_type = request.headers().get(http::header::CONTENT_TYPE);
-    content_type.is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
-}
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// HTTP and MCP are clients of the gRPC services, in the same process.
-async fn router(tickets: Tickets) -> Router {
-    let (grpc, stopping) = (grpc_router(tickets.clone()).await, tickets.stopping.clone());
+async fn router(services: Arc<Services>, tickets: Tickets) -> Router {
+    let (fleet, stopping) = (services.fleet.clone(), services.stopping.clone());
+    let grpc = grpc_router(services, tickets.clone()).await;
     let transport = Transport::in_process(grpc.clone());
     let mcp = |all_tools| mcp::over_http(transport.clone(), stopping.clone(), all_tools);
     let routes = Router::new()
         .route_service("/mcp", mcp(false))
-        .route_service("/mcp/all", mcp(true));
-    let dispatch = async move |request: Request| match is_grpc(&request) {
-        true => grpc.oneshot(request).await.into_response(),
-        false => match request.headers().get(auth::OWN_URL).cloned() {
-            Some(url) => {
-                rest::handle(
-                    &transport.with_header(http::HeaderName::from_static(auth::OWN_URL), url),
-                    request,
-                )
-                .await
-            }
-            None => rest::handle(&transport, request).await,
-        },
-    };
+        .route_service("/mcp/all", mcp(true))
+        .route(
+            "/metrics",
+            get(async move |Extension(caller)| metrics(&fleet, &caller)),
+        );
+    let dispatch =
+        async move |Extension(caller): Extension<Caller>, request: Request| match is_grpc(&request)
+        {
+            true => grpc.oneshot(request).await.into_response(),
+            false => rest::handle(&transport.with_extension(caller), request).await,
+        };
     routes
         .merge(devtools::routes(tickets))
         .fallback(dispatch)
         .with_state(())
 }
 
-async fn grpc_router(tickets: Tickets) -> Router {
-    let (fleet, stopping) = (tickets.fleet.clone(), tickets.stopping.clone());
-    let services = Arc::new(Services {
-        fleet: fleet.clone(),
-        stopping,
-    });
+fn metrics(fleet: &Fleet, caller: &Caller) -> Result<impl IntoResponse + use<>> {
+    caller.check_sees_all()?;
+    Ok((
+        [(http::header::CONTENT_TYPE, OPEN_METRICS)],
+        fleet.report_metrics(),
+    ))
+}
+
+async fn grpc_router(services: Arc<Services>, tickets: Tickets) -> Router {
     let (reporter, health) = tonic_health::server::health_reporter();
     for service in deskbox_proto::catalog::POOL.services() {
         reporter
@@ -81,12 +84,20 @@ async fn grpc_router(tickets: Tickets) -> Router {
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
     let checked = "the build checked the descriptors";
-    let routes = Routes::new(FleetServer::from_arc(services.clone()))
-        .add_service(LoginsServer::from_arc(services.clone()))
-        .add_service(TicketsServer::new(tickets))
-        .add_service(ServerServer::from_arc(services))
-        .add_service(health)
-        .add_service(reflection().build_v1().expect(checked))
-        .add_service(reflection().build_v1alpha().expect(checked));
-    forward::add_routes(routes.into_axum_router(), &fleet).with_state(())
+    let routes = Routes::new(
+        FleetServer::from_arc(services.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+    )
+    .add_service(
+        CapacityServer::from_arc(services.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+    )
+    .add_service(AccessServer::from_arc(services.clone()))
+    .add_service(LoginsServer::from_arc(services.clone()))
+    .add_service(TicketsServer::new(tickets))
+    .add_service(ServerServer::from_arc(services.clone()))
+    .add_service(health)
+    .add_service(reflection().build_v1().expect(checked))
+    .add_service(reflection().build_v1alpha().expect(checked));
+    forward::add_routes(routes.into_axum_router(), &services.fleet)
+        .layer(from_fn(caller::authorize))
+        .with_state(())
 }

@@ -1,26 +1,77 @@
 //! Accepting connections, until the server is told to stop.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
+use axum::{Extension, Router, middleware::from_fn_with_state};
 use deskbox_fleet::Fleet;
-use deskbox_proto::serve::connection;
+use deskbox_proto::{
+    Error, Result,
+    guard::{SecretHash, Site},
+    serve::{accept_forever, connection},
+};
+use rustls::{
+    ServerConfig,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
 use tokio::net::{TcpListener, UnixListener};
+use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    auth::{self, Guard},
+    caller::{self, Admits, Caller, Guard},
+    exposure::Exposures,
+    services::Services,
     tickets::Tickets,
 };
 
 /// How long calls under way may take to finish once the server is stopping.
 const DRAIN: Duration = Duration::from_secs(3);
-/// Accepting fails when descriptors have run out, and would fail again at once.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct Listeners {
     /// For the server's own user, who needs no token.
     pub socket: UnixListener,
-    pub port: Option<(TcpListener, Guard)>,
+    pub port: Option<Port>,
+}
+
+pub struct Port {
+    pub listener: TcpListener,
+    pub site: Site,
+    pub owner_token: SecretHash,
+    pub tls: Option<TlsAcceptor>,
+}
+
+/// What the connections of every listener share.
+#[derive(Clone)]
+pub struct Connections {
+    open: TaskTracker,
+    pub stopping: CancellationToken,
+}
+
+pub fn load_tls(certificates: &Path, key: &Path) -> Result<TlsAcceptor> {
+    let unreadable = |what: &str, path: &Path, error| {
+        Error::invalid(format!(
+            "cannot read {what} in PEM form from {}: {error}",
+            path.display()
+        ))
+    };
+    let chain = CertificateDer::pem_file_iter(certificates)
+        .and_then(Iterator::collect)
+        .map_err(|error| unreadable("certificates", certificates, error))?;
+    let key = PrivateKeyDer::from_pem_file(key)
+        .map_err(|error| unreadable("a private key", key, error))?;
+    let mut config =
+        ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(|error| {
+                Error::invalid(format!(
+                    "cannot serve TLS with {} and that key: {error}",
+                    certificates.display()
+                ))
+            })?;
+    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    Ok(Arc::new(config).into())
 }
 
 pub async fn serve(
@@ -28,57 +79,91 @@ pub async fn serve(
     Listeners { socket, port }: Listeners,
     stopping: CancellationToken,
 ) {
-    let router = crate::router(Tickets::new(fleet, stopping.clone(), port.as_ref())).await;
-    let connections = TaskTracker::new();
-    let own_user = rustix::process::geteuid().as_raw();
-    let on_socket = accept_forever(|| async {
+    let connections = Connections {
+        open: TaskTracker::new(),
+        stopping: stopping.clone(),
+    };
+    let exposures = Exposures::new(fleet.clone(), connections.clone(), port.as_ref());
+    let services = Arc::new(Services {
+        fleet: fleet.clone(),
+        stopping: stopping.clone(),
+        exposures,
+    });
+    let router = crate::router(
+        services.clone(),
+        Tickets::new(fleet.clone(), connections.clone(), port.as_ref()),
+    )
+    .await;
+    services.exposures.start(router.clone()).await;
+
+    let (own_user, for_owner) = (
+        rustix::process::geteuid().as_raw(),
+        router.clone().layer(Extension(Caller::OWNER)),
+    );
+    let on_socket = accept_forever::<(), _>(|| async {
         let (stream, _) = socket.accept().await?;
         if stream
             .peer_cred()
             .is_ok_and(|peer| [0, own_user].contains(&peer.uid()))
         {
-            connections.spawn(connection(stream, router.clone(), stopping.clone()));
+            connections
+                .open
+                .spawn(connection(stream, for_owner.clone(), stopping.clone()));
         }
         Ok(())
     });
     let on_port = async {
-        if let Some((listener, guard)) = port {
-            on_port(listener, guard, router.clone(), &connections, &stopping).await;
+        if let Some(Port {
+            listener,
+            site,
+            owner_token,
+            tls,
+        }) = port
+        {
+            let guard = Guard {
+                site,
+                admits: Admits::All(owner_token),
+                fleet,
+            };
+            connections
+                .clone()
+                .accept(listener, guard, tls, router)
+                .await;
         }
     };
     stopping
         .run_until_cancelled(async { tokio::join!(on_socket, on_port) })
         .await;
     drop(socket);
-    connections.close();
-    let _ = tokio::time::timeout(DRAIN, connections.wait()).await;
+    connections.open.close();
+    let _ = tokio::time::timeout(DRAIN, connections.open.wait()).await;
 }
 
-pub(crate) async fn on_port(
-    listener: TcpListener,
-    guard: Guard,
-    router: axum::Router,
-    connections: &TaskTracker,
-    stopping: &CancellationToken,
-) {
-    let guarded = router.layer(axum::middleware::from_fn_with_state(
-        Arc::new(guard),
-        auth::enforce,
-    ));
-    accept_forever(|| async {
-        let (stream, _) = listener.accept().await?;
-        let _ = stream.set_nodelay(true);
-        connections.spawn(connection(stream, guarded.clone(), stopping.clone()));
-        Ok(())
-    })
-    .await;
-}
-
-async fn accept_forever<F: Future<Output = std::io::Result<()>>>(accept: impl Fn() -> F) {
-    loop {
-        if let Err(error) = accept().await {
-            tracing::warn!(%error, "cannot accept a connection");
-            tokio::time::sleep(ACCEPT_PAUSE).await;
-        }
+impl Connections {
+    pub async fn accept(
+        self,
+        listener: TcpListener,
+        guard: Guard,
+        tls: Option<TlsAcceptor>,
+        router: Router,
+    ) {
+        let guarded = router.layer(from_fn_with_state(Arc::new(guard), caller::identify));
+        let accepting = accept_forever::<(), _>(|| async {
+            let (stream, _) = listener.accept().await?;
+            let _ = stream.set_nodelay(true);
+            let (tls, router, stopping) = (tls.clone(), guarded.clone(), self.stopping.clone());
+            self.open.spawn(async move {
+                let Some(tls) = tls else {
+                    return connection(stream, router, stopping).await;
+                };
+                if let Ok(Ok(stream)) =
+                    tokio::time::timeout(HANDSHAKE_DEADLINE, tls.accept(stream)).await
+                {
+                    connection(stream, router, stopping).await;
+                }
+            });
+            Ok(())
+        });
+        self.stopping.run_until_cancelled(accepting).await;
     }
 }

@@ -1,70 +1,176 @@
-//! The operations that the orchestrator answers itself.
+//! The handlers for boxes, images and the server itself.
 
 use std::sync::Arc;
 
 use deskbox_fleet::Fleet;
-use deskbox_proto::v1::{
-    BoxInfo, BoxRequest, BuildImageRequest, BuildProgress, CreateBoxRequest, DoctorRequest,
-    DoctorResponse, HealthRequest, HealthResponse, ListAppsRequest, ListAppsResponse,
-    ListBoxesRequest, ListBoxesResponse, ListImagesRequest, ListImagesResponse, Log,
-    RemoveBoxResponse, RemoveImageRequest, RemoveImageResponse, ShutdownRequest, ShutdownResponse,
-    fleet_server, server_server,
+use deskbox_proto::{
+    Error, Result,
+    transport::REQUEST_ID,
+    v1::{
+        BoxEvent, BoxInfo, BoxRequest, BuildImageRequest, BuildProgress, CreateBoxRequest,
+        DoctorRequest, DoctorResponse, ExportImageRequest, ExportImageResponse, HealthRequest,
+        HealthResponse, ListAppsRequest, ListAppsResponse, ListBoxesRequest, ListBoxesResponse,
+        ListImagesRequest, ListImagesResponse, Log, PruneBoxesRequest, RemoveBoxRequest,
+        RemoveBoxResponse, RemoveImageRequest, RemoveImageResponse, ShutdownRequest,
+        ShutdownResponse, TouchBoxRequest, fleet_server, server_server,
+    },
+};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
+use crate::{caller::Caller, exposure::Exposures};
+
 pub type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
 const PROGRESS_BACKLOG: usize = 16;
 
 pub struct Services {
     pub fleet: Arc<Fleet>,
     pub stopping: CancellationToken,
+    pub exposures: Exposures,
+}
+
+pub fn reply<T>(outcome: Result<T>) -> Reply<T> {
+    Ok(Response::new(outcome?))
+}
+
+impl Services {
+    fn box_of(&self, request: &Request<BoxRequest>) -> Result<String> {
+        Caller::of(request).select(&self.fleet, &request.get_ref().r#box)
+    }
+}
+
+fn allowed(request: Request<CreateBoxRequest>) -> Result<CreateBoxRequest> {
+    let (caller, request) = (Caller::of(&request), request.into_inner());
+    caller
+        .check_may_ask_for(request.spec.as_ref(), request.placement.as_ref())
+        .map(|()| request)
 }
 
 #[tonic::async_trait]
 impl fleet_server::Fleet for Services {
     type BuildImageStream = ReceiverStream<Result<BuildProgress, Status>>;
+    type ExportImageStream = Replies<ExportImageResponse>;
+    type WatchBoxesStream = Replies<BoxEvent>;
 
     async fn create_box(&self, request: Request<CreateBoxRequest>) -> Reply<BoxInfo> {
-        Ok(Response::new(
-            self.fleet.create(request.into_inner()).await?,
-        ))
+        let id = request
+            .metadata()
+            .get(REQUEST_ID.as_str())
+            .map(|id| String::from_utf8_lossy(id.as_encoded_bytes()).into_owned());
+        reply(
+            self.fleet
+                .create(allowed(request)?, &id.unwrap_or_default())
+                .await,
+        )
     }
 
-    async fn list_boxes(&self, _: Request<ListBoxesRequest>) -> Reply<ListBoxesResponse> {
-        Ok(Response::new(ListBoxesResponse {
-            boxes: self.fleet.list(),
-        }))
+    async fn plan_box(&self, request: Request<CreateBoxRequest>) -> Reply<CreateBoxRequest> {
+        reply(self.fleet.plan(allowed(request)?).await)
+    }
+
+    async fn list_boxes(&self, request: Request<ListBoxesRequest>) -> Reply<ListBoxesResponse> {
+        let (caller, mut boxes) = (Caller::of(&request), self.fleet.list(request.get_ref()));
+        boxes.retain(|info| caller.only_box().is_none_or(|id| id == info.id));
+        Ok(Response::new(ListBoxesResponse { boxes }))
+    }
+
+    async fn watch_boxes(
+        &self,
+        request: Request<ListBoxesRequest>,
+    ) -> Reply<Self::WatchBoxesStream> {
+        let caller = Caller::of(&request);
+        let only = caller.only_box().map(str::to_owned);
+        let is_visible = move |event: &BoxEvent| {
+            std::future::ready(
+                only.iter()
+                    .zip(&event.r#box)
+                    .all(|(id, info)| *id == info.id),
+            )
+        };
+        let events = self
+            .fleet
+            .watch(request.into_inner())
+            .try_filter(is_visible)
+            .take_until(self.stopping.clone().cancelled_owned());
+        let farewell = stream::iter([Err(
+            Error::unavailable("the server has stopped").with_retry(true)
+        )]);
+        Ok(Response::new(caller.bound_stream(
+            events.chain(farewell).map_err(Status::from),
+        )))
     }
 
     async fn get_box(&self, request: Request<BoxRequest>) -> Reply<BoxInfo> {
-        Ok(Response::new(self.fleet.get(&request.get_ref().r#box)?))
+        reply(self.fleet.get(&self.box_of(&request)?))
     }
 
-    async fn remove_box(&self, request: Request<BoxRequest>) -> Reply<RemoveBoxResponse> {
-        Ok(Response::new(RemoveBoxResponse {
-            id: self.fleet.remove(&request.get_ref().r#box).await?,
-        }))
+    async fn remove_box(&self, request: Request<RemoveBoxRequest>) -> Reply<RemoveBoxResponse> {
+        let RemoveBoxRequest { r#box, force } = request.into_inner();
+        reply(
+            self.fleet
+                .remove(&r#box, force)
+                .await
+                .map(|id| RemoveBoxResponse { id }),
+        )
+    }
+
+    async fn pause_box(&self, request: Request<BoxRequest>) -> Reply<BoxInfo> {
+        reply(self.fleet.pause(&self.box_of(&request)?).await)
+    }
+
+    async fn stop_box(&self, request: Request<BoxRequest>) -> Reply<BoxInfo> {
+        reply(self.fleet.stop(&self.box_of(&request)?).await)
+    }
+
+    async fn resume_box(&self, request: Request<BoxRequest>) -> Reply<BoxInfo> {
+        reply(self.fleet.resume(&self.box_of(&request)?).await)
+    }
+
+    async fn touch_box(&self, request: Request<TouchBoxRequest>) -> Reply<BoxInfo> {
+        let (caller, mut request) = (Caller::of(&request), request.into_inner());
+        if request.ttl.or(request.idle).is_some() || !request.labels.is_empty() {
+            caller.check_sees_all()?;
+        }
+        request.r#box = caller.select(&self.fleet, &request.r#box)?;
+        reply(self.fleet.touch(request).await)
+    }
+
+    async fn prune_boxes(&self, request: Request<PruneBoxesRequest>) -> Reply<ListBoxesResponse> {
+        reply(
+            self.fleet
+                .prune(request.into_inner())
+                .await
+                .map(|boxes| ListBoxesResponse { boxes }),
+        )
+    }
+
+    async fn check_box(&self, request: Request<BoxRequest>) -> Reply<DoctorResponse> {
+        reply(
+            self.fleet
+                .check_box(&self.box_of(&request)?)
+                .await
+                .map(|checks| DoctorResponse { checks }),
+        )
     }
 
     async fn get_console(&self, request: Request<BoxRequest>) -> Reply<Log> {
-        Ok(Response::new(
-            self.fleet.console(&request.get_ref().r#box).await?,
-        ))
+        reply(self.fleet.console(&self.box_of(&request)?).await)
     }
 
     async fn build_image(
         &self,
         request: Request<BuildImageRequest>,
     ) -> Reply<Self::BuildImageStream> {
-        let BuildImageRequest {
-            spec,
-            runtime,
-            refresh,
-        } = request.into_inner();
+        let (caller, request) = (Caller::of(&request), request.into_inner());
+        caller.check_may_ask_for(request.spec.as_ref(), request.placement.as_ref())?;
         let (sender, receiver) = mpsc::channel(PROGRESS_BACKLOG);
         let fleet = self.fleet.clone();
         // The build goes on if the caller leaves, and never waits for a slow one.
@@ -77,9 +183,7 @@ impl fleet_server::Fleet for Services {
                     image: String::new(),
                 }));
             };
-            let built = fleet
-                .prepare(&runtime, spec.unwrap_or_default(), refresh, &report)
-                .await;
+            let built = fleet.prepare(request, &report).await;
             let last = built.map(|image| BuildProgress {
                 step: "Done".to_owned(),
                 fraction: 1.0,
@@ -90,6 +194,19 @@ impl fleet_server::Fleet for Services {
         Ok(Response::new(ReceiverStream::new(receiver)))
     }
 
+    async fn export_image(
+        &self,
+        request: Request<ExportImageRequest>,
+    ) -> Reply<Self::ExportImageStream> {
+        Caller::of(&request).check_may_ask_for(request.get_ref().spec.as_ref(), None)?;
+        let chunks = self.fleet.export_image(request.into_inner()).await?;
+        Ok(Response::new(
+            chunks
+                .map(|archive| Ok(ExportImageResponse { archive: archive? }))
+                .boxed(),
+        ))
+    }
+
     async fn list_apps(&self, _: Request<ListAppsRequest>) -> Reply<ListAppsResponse> {
         Ok(Response::new(ListAppsResponse {
             apps: self.fleet.apps(),
@@ -98,7 +215,7 @@ impl fleet_server::Fleet for Services {
 
     async fn list_images(&self, _: Request<ListImagesRequest>) -> Reply<ListImagesResponse> {
         Ok(Response::new(ListImagesResponse {
-            images: self.fleet.images().list(),
+            images: self.fleet.images().await,
         }))
     }
 
@@ -106,18 +223,19 @@ impl fleet_server::Fleet for Services {
         &self,
         request: Request<RemoveImageRequest>,
     ) -> Reply<RemoveImageResponse> {
-        self.fleet.images().remove(&request.get_ref().image).await?;
-        Ok(Response::new(RemoveImageResponse {}))
+        reply(
+            self.fleet
+                .remove_image(&request.get_ref().image)
+                .await
+                .map(|()| RemoveImageResponse {}),
+        )
     }
 }
 
 #[tonic::async_trait]
 impl server_server::Server for Services {
     async fn health(&self, _: Request<HealthRequest>) -> Reply<HealthResponse> {
-        Ok(Response::new(HealthResponse {
-            status: "ok".to_owned(),
-            version: deskbox_proto::VERSION.to_owned(),
-        }))
+        Ok(Response::new(HealthResponse::ok()))
     }
 
     async fn doctor(&self, _: Request<DoctorRequest>) -> Reply<DoctorResponse> {

@@ -11,16 +11,21 @@ use deskbox_fleet::Fleet;
 use deskbox_proto::{
     Context, Error, ErrorCode, Result,
     boot::MAX_SCREENS,
+    guard::{SecretHash, Site, hash, new_secret},
     units::bounded_duration,
     v1::{CdpAddressRequest, CdpAddressResponse, tickets_server},
 };
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
+
 use tokio::{net::TcpListener, sync::OnceCell, time::Instant};
-use tokio_util::sync::CancellationToken;
+
 use tonic::{Request, Response, Status};
 
-use crate::{Guard, auth::OWN_URL, devtools, listen};
+use crate::{
+    caller::{Admits, Caller, Guard},
+    devtools,
+    listen::{Connections, Port},
+};
 
 pub const PATH: &str = "/t/";
 const DEFAULT_LIFE: Duration = Duration::from_secs(3600);
@@ -34,52 +39,39 @@ pub struct Ticket {
     pub screen: u32,
     pub until: Instant,
     pub websocket_url: String,
+    /// It ends with their token.
+    pub asker: Caller,
 }
 
 #[derive(Clone)]
 pub struct Tickets {
     pub fleet: Arc<Fleet>,
-    pub stopping: CancellationToken,
+    pub connections: Connections,
     /// By their hashes, so that the time of a look-up tells nothing about them.
-    issued: Arc<Mutex<HashMap<[u8; 32], Ticket>>>,
+    issued: Arc<Mutex<HashMap<SecretHash, Ticket>>>,
     /// Where the server's own machine reaches it over TCP.
     local_url: Arc<OnceCell<String>>,
 }
 
-fn hash(secret: &str) -> [u8; 32] {
-    Sha256::digest(secret).into()
-}
-
-pub fn new_secret() -> Result<String> {
-    let mut secret = [0; 32];
-    getrandom::fill(&mut secret)
-        .map_err(|error| Error::internal(format!("cannot make a secret: {error}")))?;
-    Ok(hex::encode(secret))
+/// A listener's address for a caller who has not come through it.
+pub fn reachable(site: &Site, mut bound: SocketAddr) -> String {
+    if bound.ip().is_unspecified() {
+        bound.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let public = site
+        .public_url
+        .as_ref()
+        .map(|url| url.as_str().trim_end_matches('/').to_owned());
+    public.unwrap_or_else(|| format!("{}://{bound}", site.scheme()))
 }
 
 impl Tickets {
-    pub fn new(
-        fleet: Arc<Fleet>,
-        stopping: CancellationToken,
-        port: Option<&(TcpListener, Guard)>,
-    ) -> Self {
-        let url = port.and_then(|(listener, guard)| {
-            let bound = listener.local_addr().ok()?;
-            let reachable = if bound.ip().is_unspecified() {
-                SocketAddr::from((Ipv4Addr::LOCALHOST, bound.port()))
-            } else {
-                bound
-            };
-            Some(
-                guard
-                    .public_url
-                    .as_ref()
-                    .map_or_else(|| format!("http://{reachable}"), ToString::to_string),
-            )
-        });
+    pub fn new(fleet: Arc<Fleet>, connections: Connections, port: Option<&Port>) -> Self {
+        let url =
+            port.and_then(|port| Some(reachable(&port.site, port.listener.local_addr().ok()?)));
         Self {
             fleet,
-            stopping,
+            connections,
             issued: Arc::default(),
             local_url: Arc::new(OnceCell::new_with(url)),
         }
@@ -90,7 +82,7 @@ impl Tickets {
             .issued
             .lock()
             .get(&hash(secret))
-            .filter(|ticket| Instant::now() < ticket.until)
+            .filter(|ticket| Instant::now() < ticket.until && !ticket.asker.has_ended())
             .cloned();
         ticket.ok_or_else(|| {
             Error::new(
@@ -108,23 +100,16 @@ impl Tickets {
             .context("cannot listen on loopback")?;
         let bound = listener.local_addr().context("cannot listen on loopback")?;
         let guard = Guard {
-            token: new_secret()?,
-            address: bound.ip(),
-            public_url: None,
-            allowed_origins: Vec::new(),
+            site: Site::plain(bound.ip()),
+            admits: Admits::Tickets,
+            fleet: self.fleet.clone(),
         };
-        let (router, stopping) = (devtools::routes(self.clone()), self.stopping.clone());
-        tokio::spawn(async move {
-            stopping
-                .run_until_cancelled(listen::on_port(
-                    listener,
-                    guard,
-                    router,
-                    &Default::default(),
-                    &stopping,
-                ))
-                .await
-        });
+        tokio::spawn(self.connections.clone().accept(
+            listener,
+            guard,
+            None,
+            devtools::routes(self.clone()),
+        ));
         Ok(format!("http://{bound}"))
     }
 }
@@ -135,7 +120,8 @@ impl tickets_server::Tickets for Tickets {
         &self,
         request: Request<CdpAddressRequest>,
     ) -> Result<Response<CdpAddressResponse>, Status> {
-        let (metadata, _, request) = request.into_parts();
+        let (asker, mut request) = (Caller::of(&request), request.into_inner());
+        request.r#box = asker.select(&self.fleet, &request.r#box)?;
         let life = bounded_duration("ttl", request.ttl, DEFAULT_LIFE, LONGEST_LIFE)?;
         if request.screen >= MAX_SCREENS {
             return Err(Error::invalid(format!(
@@ -145,8 +131,8 @@ impl tickets_server::Tickets for Tickets {
             .into());
         }
         self.fleet.agent(&request.r#box)?;
-        let base = match metadata.get(OWN_URL).and_then(|url| url.to_str().ok()) {
-            Some(url) => url,
+        let base = match &asker.url {
+            Some(url) => url.as_str(),
             None => self.local_url.get_or_try_init(|| self.listen()).await?,
         };
         let secret = new_secret()?;
@@ -157,6 +143,7 @@ impl tickets_server::Tickets for Tickets {
             screen: request.screen,
             until: Instant::now() + life,
             websocket_url: websocket_url.clone(),
+            asker,
         };
         let issued = &mut *self.issued.lock();
         if issued.len() == issued.capacity() || issued.len() >= MOST_TICKETS {

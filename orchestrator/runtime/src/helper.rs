@@ -37,7 +37,8 @@ pub enum Job {
     Bootstrap(image::Bootstrap),
     Unpack(image::Unpack),
     Start(local::Start),
-    Teardown(local::Teardown),
+    Pack(image::Pack),
+    Control(local::Control),
     Delete(Vec<PathBuf>),
 }
 
@@ -159,7 +160,7 @@ fn work() -> Result<()> {
     let job: Job = serde_json::from_str(&order).context("cannot read the job")?;
     rustix::process::umask(0o022.into());
     // The server holds the locks on the cache, so work in it must end with the server.
-    if matches!(job, Job::Bootstrap(_) | Job::Unpack(_)) {
+    if matches!(job, Job::Bootstrap(_) | Job::Unpack(_) | Job::Pack(_)) {
         set_parent_process_death_signal(Some(Signal::KILL)).context("cannot watch the server")?;
     }
     match job {
@@ -167,7 +168,8 @@ fn work() -> Result<()> {
         Job::Bootstrap(bootstrap) => bootstrap.run(),
         Job::Unpack(unpack) => unpack.run(),
         Job::Start(start) => start.run(),
-        Job::Teardown(teardown) => teardown.run(),
+        Job::Pack(pack) => pack.run(),
+        Job::Control(control) => control.run(),
         Job::Delete(paths) => paths.iter().try_for_each(|path| delete(path)),
     }
 }

@@ -1,46 +1,125 @@
 //! Where boxes run, and the images that they run from. Nothing here knows a desktop operation.
 
+mod checks;
+mod engine;
 mod helper;
 mod host;
 mod image;
 mod local;
+mod policy;
+mod rights;
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use deskbox_proto::{
-    Result,
-    v1::{BoxInfo, BoxSpec, Check, Log},
+    Error, Result,
+    v1::{BoxInfo, BoxSpec, Capability, Check, ImageInfo, Log, RuntimeConfig, RuntimeKind},
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use checks::check;
 pub use helper::{HELPER_ARGUMENT, helper_main};
-pub use image::{ImageSettings, Images, Progress, list_apps, resolve_apps};
-pub use local::LocalRuntime;
+pub use host::private_folder;
+pub use image::{ImageSettings, Images, OwnFolder, Progress, list_apps, resolve_apps};
+
+pub const DEFAULT_MEMORY_BYTES: u64 = 4 << 30;
+
+/// Longer than a box's init gives its programs.
+const STOP_GRACE: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// A byte stream to a box's agent.
 pub trait Connection: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Connection for T {}
 
+/// For each capability, that a runtime has it or why it does not.
+pub type Offer = BTreeMap<Capability, Result<()>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    OutOfMemory,
+    Other,
+}
+
 /// Boxes outlive the orchestrator, so a runtime finds each one again from its id alone.
+/// Pausing, stopping and removing can be repeated, which is how a crash is made good.
 #[async_trait]
 pub trait Runtime: Send + Sync {
-    /// Whether this host can run boxes, and what to do where it cannot.
+    /// Fails if it cannot run boxes at all.
+    async fn offer(&self) -> Result<Offer>;
+
+    /// Whether it can run boxes, and what to do where it cannot.
     async fn check(&self) -> Vec<Check>;
 
     /// Makes the image for `spec` ready to start from, and returns its name.
     async fn prepare(&self, spec: &BoxSpec, refresh: bool, progress: &Progress) -> Result<String>;
 
-    /// Starts a box, and records in `info` the limits that it got and what it lacks.
-    /// After a failure, the caller removes it.
-    async fn create(&self, info: &mut BoxInfo) -> Result<()>;
+    /// The images that it keeps outside the server's cache.
+    async fn images(&self) -> Result<Vec<ImageInfo>> {
+        Ok(Vec::new())
+    }
+
+    async fn remove_image(&self, _name: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Starts a new box. After a failure, the caller removes it.
+    async fn create(&self, info: &BoxInfo) -> Result<()>;
+
+    /// Starts a stopped box from its files.
+    async fn restart(&self, info: &BoxInfo) -> Result<()>;
 
     async fn connect(&self, id: &str) -> Result<Box<dyn Connection>>;
 
+    async fn set_paused(&self, id: &str, paused: bool) -> Result<()>;
+
+    /// Gives a box's programs time to save their work, and keeps its files.
+    async fn stop(&self, id: &str) -> Result<()>;
+
     /// Resolves once the box is not running.
-    async fn ended(&self, id: &str) -> Result<()>;
+    async fn ended(&self, id: &str) -> Result<Ending>;
 
     async fn console(&self, id: &str) -> Result<Log>;
 
     /// Removes all that there is of a box, however far its creation got.
     async fn remove(&self, id: &str) -> Result<()>;
+}
+
+/// What all the runtimes of one server share.
+#[derive(Clone)]
+pub struct Workshop {
+    /// It marks what this server has made in an engine that others use too.
+    pub server_id: String,
+    /// Local boxes get a folder each in here.
+    pub boxes: PathBuf,
+    pub images: Arc<Images>,
+    pub agent: PathBuf,
+}
+
+impl Workshop {
+    /// Fills in the endpoint. Nothing is contacted yet.
+    pub fn open(&self, config: &mut RuntimeConfig) -> Result<Arc<dyn Runtime>> {
+        match config.kind() {
+            RuntimeKind::Unspecified => Err(Error::invalid("a runtime needs a kind")
+                .with_hint("it is one of: local, docker, podman")),
+            RuntimeKind::Local if config.endpoint.is_empty() && config.tls_dir.is_empty() => {
+                Ok(Arc::new(local::LocalRuntime::new(self.clone())))
+            }
+            RuntimeKind::Local => Err(Error::invalid("a local runtime has no endpoint")),
+            RuntimeKind::Docker | RuntimeKind::Podman => {
+                Ok(Arc::new(engine::EngineRuntime::new(self.clone(), config)?))
+            }
+        }
+    }
+
+    pub fn agent(&self) -> Result<PathBuf> {
+        self.agent.canonicalize().map_err(|error| {
+            Error::precondition(format!(
+                "cannot find the agent at {}: {error}",
+                self.agent.display()
+            ))
+            .with_hint("keep deskbox-agent in the same folder as deskbox")
+        })
+    }
 }

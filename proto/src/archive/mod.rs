@@ -109,3 +109,17 @@ fn copy_exactly(from: impl Read, to: &mut impl Write, size: u64) -> io::Result<(
 fn refuse<T>(reason: impl Into<String>) -> Result<T> {
     Err(Error::invalid(reason))
 }
+
+/// What `write` writes, as it is written. It runs on a thread of its own, and fails once the stream is dropped.
+pub fn streamed(write: impl FnOnce(&mut dyn Write) -> Result<()> + Send + 'static) -> Chunks {
+    let (sender, chunks) = mpsc::channel(BACKLOG);
+    tokio::task::spawn_blocking(move || {
+        let mut writer = ChunkWriter::new(|chunk| sender.blocking_send(Ok(chunk)).is_ok());
+        if let Err(error) = write(&mut writer).and_then(|()| Ok(writer.flush()?)) {
+            let _ = sender.blocking_send(Err(error));
+        }
+    });
+    Box::pin(tokio_stream::wrappers::ReceiverStream::new(chunks))
+}
+
+pub type Chunks = futures::stream::BoxStream<'static, Result<Bytes>>;

@@ -9,11 +9,11 @@ use std::{
 use bytes::Bytes;
 use deskbox_proto::{
     Context, Error, Result,
-    archive::{self, BACKLOG, ChunkReader, ChunkWriter},
+    archive::{self, ChunkReader, Chunks},
     v1::{DownloadRequest, UploadRequest, UploadResponse},
 };
-use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
-use tokio::{sync::mpsc, task::spawn_blocking};
+use futures::{StreamExt, TryStreamExt, stream};
+use tokio::task::spawn_blocking;
 
 use crate::Client;
 
@@ -28,8 +28,6 @@ pub struct BoxPath {
     /// Acts as the box's root, and not as the desktop user.
     pub root: bool,
 }
-
-type Chunks = BoxStream<'static, Result<Bytes>>;
 
 impl Client {
     /// Copies as `cp -r` does. `progress` gets the bytes so far, and about how many there will be.
@@ -120,18 +118,9 @@ async fn read_host(path: PathBuf) -> Result<(u64, Chunks)> {
     let total = spawn_blocking(move || archive::expected_bytes(&measured))
         .await
         .context("cannot measure the copy")??;
-    let (sender, mut chunks) = mpsc::channel(BACKLOG);
-    spawn_blocking(move || {
-        if let Err(error) = archive::pack(
-            &path,
-            ChunkWriter::new(|chunk| sender.blocking_send(Ok(chunk)).is_ok()),
-        ) {
-            let _ = sender.blocking_send(Err(error));
-        }
-    });
     Ok((
         total,
-        stream::poll_fn(move |context| chunks.poll_recv(context)).boxed(),
+        archive::streamed(move |output| archive::pack(&path, output)),
     ))
 }
 

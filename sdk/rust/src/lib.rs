@@ -3,30 +3,32 @@
 mod autostart;
 mod copy;
 mod home;
+mod lease;
+mod remote;
 
 use std::{env, path::PathBuf, sync::Arc};
 
 pub use deskbox_proto::{Error, ErrorCode, Result, v1};
 use deskbox_proto::{
     transport::{MAX_RESPONSE_BYTES, Transport, connect_unix},
+    tunnel::Tunnels,
     v1::{
-        actions_client::ActionsClient, browser_client::BrowserClient,
-        clipboard_client::ClipboardClient, desktop_client::DesktopClient,
-        dev_tools_client::DevToolsClient, elements_client::ElementsClient,
-        files_client::FilesClient, fleet_client::FleetClient, logins_client::LoginsClient,
-        processes_client::ProcessesClient, server_client::ServerClient,
-        site_data_client::SiteDataClient, tickets_client::TicketsClient,
-        windows_client::WindowsClient,
+        access_client::AccessClient, actions_client::ActionsClient, browser_client::BrowserClient,
+        capacity_client::CapacityClient, clipboard_client::ClipboardClient,
+        desktop_client::DesktopClient, dev_tools_client::DevToolsClient,
+        elements_client::ElementsClient, files_client::FilesClient, fleet_client::FleetClient,
+        logins_client::LoginsClient, processes_client::ProcessesClient,
+        server_client::ServerClient, site_data_client::SiteDataClient,
+        tickets_client::TicketsClient, windows_client::WindowsClient,
     },
 };
 use http::{HeaderValue, Uri, header};
-use tokio::net::TcpStream;
 
 pub use autostart::{NOTIFY_FLAG, READY_LINE};
 pub use copy::{BoxPath, Place};
 pub use home::Home;
-
-const CONNECT_DEADLINE: std::time::Duration = std::time::Duration::from_secs(10);
+pub use lease::Lease;
+use remote::unreachable;
 
 /// It connects on first use, and again whenever the connection has broken.
 #[derive(Clone)]
@@ -65,30 +67,12 @@ impl Client {
         ))
     }
 
-    /// The server at `HOST:PORT`, `http://HOST:PORT` or `unix:PATH`.
+    /// The server at `HOST:PORT`, `http://HOST:PORT`, `https://HOST:PORT` or `unix:PATH`.
     pub fn remote(address: &str, token: Option<&str>) -> Result<Self> {
         if let Some(path) = address.strip_prefix("unix:") {
             return Ok(Self::socket(path.trim_start_matches("//").into()));
         }
-        let origin = address
-            .parse::<Uri>()
-            .ok()
-            .filter(|uri| matches!(uri.scheme_str(), None | Some("http")));
-        let authority = origin
-            .and_then(|uri| uri.authority().cloned())
-            .ok_or_else(|| {
-                Error::invalid(format!("{address:?} is not a server's address"))
-                    .with_hint("write http://HOST:PORT or unix:PATH")
-            })?;
-        let target = format!(
-            "{}:{}",
-            authority.host(),
-            authority.port_u16().unwrap_or(80)
-        );
-        let origin = format!("http://{authority}")
-            .parse()
-            .expect("it was parsed as an authority");
-        let transport = Transport::dialing(origin, move || connect_tcp(target.clone()));
+        let transport = remote::transport(address)?;
         let Some(token) = token else {
             return Ok(Self(transport));
         };
@@ -100,7 +84,7 @@ impl Client {
         ))
     }
 
-    /// A client whose box operations run at most once, however often they are sent with this id.
+    /// A client whose box operations and creations run at most once, however often they are sent with this id.
     pub fn with_request_id(&self, id: &str) -> Result<Self> {
         let id = HeaderValue::try_from(id)
             .map_err(|_| Error::invalid("a request id is printable text"))?;
@@ -117,6 +101,18 @@ impl Client {
 
     pub fn fleet(&self) -> FleetClient<Transport> {
         FleetClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn capacity(&self) -> CapacityClient<Transport> {
+        CapacityClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn access(&self) -> AccessClient<Transport> {
+        AccessClient::new(self.transport())
+    }
+
+    pub fn tunnels(&self, r#box: &str) -> Tunnels {
+        Tunnels::new(self.transport(), r#box.to_owned())
     }
 
     pub fn desktop(&self) -> DesktopClient<Transport> {
@@ -166,18 +162,4 @@ impl Client {
     pub fn processes(&self) -> ProcessesClient<Transport> {
         ProcessesClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
-}
-
-async fn connect_tcp(target: String) -> Result<TcpStream> {
-    let connect = async {
-        let stream = tokio::time::timeout(CONNECT_DEADLINE, TcpStream::connect(&target)).await??;
-        stream.set_nodelay(true).map(|()| stream)
-    };
-    connect.await.map_err(|error| unreachable(&target, &error))
-}
-
-fn unreachable(address: impl std::fmt::Display, cause: &std::io::Error) -> Error {
-    Error::unavailable(format!("cannot reach the server at {address}: {cause}"))
-        .with_hint("check DESKBOX_SERVER, and that `deskbox serve` runs there")
-        .with_retry(true)
 }

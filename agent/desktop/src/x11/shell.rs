@@ -240,7 +240,7 @@ impl Shell for EwmhShell {
             .is_empty())
     }
 
-    fn is_painted(&self) -> Result<bool> {
+    fn is_painted(&self, has_panel: bool) -> Result<bool> {
         attempt(|| {
             if !self.has_window_manager()? {
                 return Ok(false);
@@ -250,7 +250,7 @@ impl Shell for EwmhShell {
                     return Ok(true);
                 }
             }
-            Ok(false)
+            Ok(!has_panel)
         })
     }
 

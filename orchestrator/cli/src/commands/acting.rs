@@ -1,14 +1,10 @@
 //! What all actions share: their flags, and how their results are shown.
 
-use std::{
-    io::Read,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::Args;
 use deskbox_proto::{
-    Context as _, Error, Result, json,
+    Error, Result, json,
     v1::{
         ActRequest, ActResponse, ActionEvent, ActionResult, Capture, EventsRequest, Observe,
         StepResult, step_result::Outcome,
@@ -19,11 +15,10 @@ use serde_json::Value;
 
 use super::{Context, OnScreen, Selector, saving, screenshots, windows};
 use crate::{
+    input::read_input,
     output::{note, write_data},
     values,
 };
-
-const MAX_INPUT_BYTES: u64 = 32 << 20;
 
 #[derive(Args)]
 #[command(next_help_heading = "Result")]
@@ -107,27 +102,6 @@ pub fn describe(result: &ActionResult) -> String {
         .chain(result.report.iter().map(|report| report.summary.clone()))
         .collect::<Vec<_>>()
         .join("\n")
-}
-
-/// The contents of a file, or of standard input for `-`.
-pub fn read_input(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut read = |source: &mut dyn Read| source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes);
-    let length = match path == Path::new("-") {
-        true => read(&mut std::io::stdin()),
-        false => std::fs::File::open(path).and_then(|mut file| read(&mut file)),
-    };
-    match length.context(path.display())? as u64 > MAX_INPUT_BYTES {
-        true => Err(Error::exhausted("the input is over the limit of 32 MiB")),
-        false => Ok(bytes),
-    }
-}
-
-/// Windows programs put a mark in front of UTF-8.
-pub fn read_text(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read_input(path)?)
-        .map_err(|_| Error::invalid(format!("{} is not UTF-8 text", path.display())))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 #[derive(Args)]

@@ -1,104 +1,119 @@
-//! `new`, `ls`, `inspect` and `rm`.
+//! `new`, `ls` and `inspect`.
 
-use std::{
-    process::ExitCode,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
 use clap::Args;
 use deskbox_proto::{
-    Error, Result,
-    json::short_form,
-    units::{show_bytes, show_duration},
+    Result,
+    json::{self, short_form},
+    units::{lifetime, show_bytes, show_duration},
     v1::{
-        BoxInfo, BoxRequest, BoxSpec, BoxState, BuildImageRequest, CreateBoxRequest,
-        ListBoxesRequest, Network, Placement, Size,
+        BoxChange, BoxEvent, BoxInfo, BoxRequest, BoxState, BuildImageRequest, Capability,
+        CreateBoxRequest, ListBoxesRequest, Network, Placement,
     },
 };
-use futures::{StreamExt, stream};
 
-use super::{Context, Selector, images};
+use super::{Context, Selector, images, ordering::Description};
 use crate::{
-    output::{note, table},
+    output::{headed_table, note, table, write_data},
     values,
 };
 
-const REMOVALS_AT_ONCE: usize = 8;
+const LIFETIME: &str = "Lifetime";
 
 #[derive(Args)]
 pub struct New {
     /// A name to use in place of the id
     #[arg(long)]
     name: Option<String>,
-    /// The screen's size [default: 1280x800]
-    #[arg(long, value_name = "WxH", value_parser = values::parsed::<Size>)]
-    size: Option<Size>,
-    /// How many screens to start at once. The rest of the eight start on first use
-    #[arg(long, value_name = "N", value_parser = values::positive::<u32>)]
-    screens: Option<u32>,
-    /// A page to open at the start
-    #[arg(long)]
-    url: Option<String>,
-    #[command(flatten)]
-    contents: images::Contents,
-    /// The memory limit, such as 2g [default: 4g]
-    #[arg(long, value_name = "SIZE", value_parser = values::bytes)]
-    memory: Option<u64>,
-    /// How many cores' worth of time it may use
-    #[arg(long, value_name = "N", value_parser = values::positive::<f64>)]
-    cpus: Option<f64>,
-    /// What it may connect to. `internet` leaves out the host, private ranges and other boxes
-    #[arg(long, default_value = "internet", ignore_case = true, value_parser = values::choice(Network::as_str_name))]
-    network: i32,
-    /// An environment variable for every program
-    #[arg(long, value_name = "K=V", value_parser = values::pair)]
-    env: Vec<(String, String)>,
     /// A label to keep with the box
     #[arg(long, value_name = "K=V", value_parser = values::pair)]
     label: Vec<(String, String)>,
+    /// Make the command safe to repeat: the same id gives the same box
+    #[arg(long, value_name = "ID")]
+    request_id: Option<String>,
+    /// Print the request with its defaults, as a spec file, and start nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    description: Description,
+    /// Remove it this long after its start. 0s is never
+    #[arg(long, value_name = "D", value_parser = values::duration, help_heading = LIFETIME)]
+    ttl: Option<prost_types::Duration>,
+    /// Remove it after this long without a call. 0s is never
+    #[arg(long, value_name = "D", value_parser = values::duration, help_heading = LIFETIME)]
+    idle: Option<prost_types::Duration>,
+    /// Remove it after this long without `touch`
+    #[arg(long, value_name = "D", value_parser = values::duration, help_heading = LIFETIME)]
+    lease: Option<prost_types::Duration>,
+    /// A browser profile that outlives the box
+    #[arg(long, value_name = "NAME", help_heading = LIFETIME)]
+    profile: Option<String>,
 }
 
 impl New {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let BuildImageRequest { spec, runtime, .. } = self.contents.request();
-        let spec = BoxSpec {
-            size: self.size,
-            screens: self.screens.unwrap_or(0),
-            url: self.url.unwrap_or_default(),
-            env: self.env.into_iter().collect(),
-            network: self.network,
-            ..spec.unwrap_or_default()
+        let placement = Placement {
+            ttl: self.ttl,
+            idle: self.idle,
+            lease: self.lease,
+            profile: self.profile.unwrap_or_default(),
+            ..Placement::default()
         };
+        let flags = CreateBoxRequest {
+            name: self.name.unwrap_or_default(),
+            labels: self.label.into_iter().collect(),
+            placement: Some(placement),
+            spec: None,
+        };
+        let request = self.description.request(flags)?;
+        if self.dry_run {
+            let plan = context.client.fleet().plan_box(request).await?.into_inner();
+            return context.output.response(&plan, |plan| {
+                format!("{:#}", json::encode_briefly(&json::to_dynamic(plan)))
+            });
+        }
         images::build(
             context,
             BuildImageRequest {
-                spec: Some(spec.clone()),
-                runtime: runtime.clone(),
+                spec: request.spec.clone(),
+                placement: request.placement.clone(),
                 refresh: false,
             },
         )
         .await?;
-        let request = CreateBoxRequest {
-            name: self.name.unwrap_or_default(),
-            spec: Some(spec),
-            placement: Some(Placement {
-                runtime,
-                memory_bytes: self.memory.unwrap_or(0),
-                cpus: self.cpus.unwrap_or(0.0),
-            }),
-            labels: self.label.into_iter().collect(),
-        };
-        let info = context
-            .client
-            .fleet()
-            .create_box(request)
-            .await?
-            .into_inner();
+        let client = self.request_id.map_or_else(
+            || Ok(context.client.clone()),
+            |id| context.client.with_request_id(&id),
+        )?;
+        let info = client.fleet().create_box(request).await?.into_inner();
         for warning in &info.warnings {
             note(format_args!("warning: {warning}"));
         }
         context.output.response(&info, |info| info.id.clone())
     }
+}
+
+pub fn capabilities(all: impl Iterator<Item = Capability>) -> String {
+    all.map(|capability| short_form::<Capability>(capability.as_str_name()))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+pub fn pairs<'a>(all: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {
+    all.into_iter()
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect::<Vec<_>>()
+        .join(",")
+}
+
+/// How long until then, to the second.
+pub fn time_until(end: Option<prost_types::Timestamp>) -> String {
+    let left = end
+        .and_then(|at| SystemTime::try_from(at).ok())
+        .map(|at| at.duration_since(SystemTime::now()).unwrap_or_default());
+    left.map(|left| format!("in {}", show_duration(Duration::from_secs(left.as_secs()))))
+        .unwrap_or_default()
 }
 
 fn state(info: &BoxInfo) -> String {
@@ -114,32 +129,87 @@ pub fn age(since: Option<prost_types::Timestamp>) -> String {
     written.split(' ').next().unwrap_or_default().to_owned()
 }
 
-pub async fn list(context: &Context) -> Result<()> {
-    let response = context
-        .client
-        .fleet()
-        .list_boxes(ListBoxesRequest {})
-        .await?
-        .into_inner();
-    context.output.response(&response, |response| {
-        let row = |info: &BoxInfo| {
-            let size = info
-                .spec
-                .as_ref()
-                .and_then(|spec| spec.size)
-                .unwrap_or_default();
-            [
-                info.id.clone(),
-                info.name.clone(),
-                state(info),
-                info.runtime.clone(),
-                size.to_string(),
-                age(info.created_at),
-            ]
-        };
-        let heading = ["ID", "NAME", "STATE", "RUNTIME", "SIZE", "AGE"].map(String::from);
-        table([heading].into_iter().chain(response.boxes.iter().map(row)))
-    })
+#[derive(Args)]
+pub struct List {
+    /// Only boxes with this label
+    #[arg(long, value_name = "K[=V]")]
+    label: Vec<String>,
+    /// Also the boxes that wait in warm pools
+    #[arg(long)]
+    pooled: bool,
+    /// Print a line for each box, and then for each change
+    #[arg(long)]
+    watch: bool,
+}
+
+impl List {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let (mut fleet, filter) = (
+            context.client.fleet(),
+            ListBoxesRequest {
+                labels: self.label,
+                pooled: self.pooled,
+            },
+        );
+        if self.watch {
+            let mut events = fleet.watch_boxes(filter).await?.into_inner();
+            while let Some(event) = events.message().await? {
+                match context.output.json {
+                    true => write_data(format!("{}\n", json::encode_typed(&event)).as_bytes())?,
+                    false => context.output.response(&event, describe_event)?,
+                }
+            }
+            return Ok(());
+        }
+        context
+            .output
+            .response(fleet.list_boxes(filter).await?.get_ref(), |response| {
+                let row = |info: &BoxInfo| {
+                    let size = info
+                        .spec
+                        .as_ref()
+                        .and_then(|spec| spec.size)
+                        .unwrap_or_default();
+                    let name = if info.pool.is_empty() {
+                        info.name.clone()
+                    } else {
+                        format!("(pool {})", info.pool)
+                    };
+                    [
+                        info.id.clone(),
+                        name,
+                        state(info),
+                        info.runtime.clone(),
+                        size.to_string(),
+                        age(info.created_at),
+                        pairs(&info.labels),
+                    ]
+                };
+                headed_table(
+                    ["ID", "NAME", "STATE", "RUNTIME", "SIZE", "AGE", "LABELS"],
+                    response.boxes.iter().map(row),
+                )
+            })
+    }
+}
+
+fn describe_event(event: &BoxEvent) -> String {
+    let Some(info) = &event.r#box else {
+        return String::new();
+    };
+    let at = prost_types::Timestamp {
+        nanos: 0,
+        ..event.at.unwrap_or_default()
+    }
+    .to_string();
+    let (what, why) = if event.change() == BoxChange::Removed {
+        ("removed".to_owned(), &event.reason)
+    } else {
+        (state(info), &info.failure)
+    };
+    table([[&at, &info.id, &info.name, &what, why]
+        .into_iter()
+        .filter(|cell| !cell.is_empty())])
 }
 
 pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<()> {
@@ -189,7 +259,56 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
         rows.extend([
             ("apps", spec.apps.join(", ")),
             ("packages", spec.packages.join(", ")),
+            (
+                "disk",
+                Some(placement.disk_bytes)
+                    .filter(|bytes| *bytes > 0)
+                    .map(show_bytes)
+                    .unwrap_or_default(),
+            ),
+            ("domains", spec.allow_domains.join(", ")),
+            (
+                "host ports",
+                placement
+                    .host_ports
+                    .iter()
+                    .map(u32::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            ),
+            ("proxy", spec.proxy),
+            ("locale", spec.locale),
+            ("time zone", spec.timezone),
+            ("keyboard", spec.keyboard),
+            ("profile", placement.profile),
+            ("expires", time_until(info.expires_at)),
+            (
+                "idle time",
+                lifetime(placement.idle)
+                    .map(show_duration)
+                    .unwrap_or_default(),
+            ),
+            (
+                "lease",
+                lifetime(placement.lease)
+                    .map(show_duration)
+                    .unwrap_or_default(),
+            ),
+            ("pool", info.pool.clone()),
+            ("exposed at", info.exposed_at.clone()),
+            ("capabilities", capabilities(info.capabilities())),
         ]);
+        rows.extend(placement.mounts.iter().map(|mount| {
+            (
+                "mount",
+                format!(
+                    "{}:{}{}",
+                    mount.source,
+                    mount.target,
+                    if mount.read_only { ":ro" } else { "" }
+                ),
+            )
+        }));
         rows.extend(spec.env.keys().map(|name| ("env", name.clone())));
         rows.extend(
             info.labels
@@ -207,40 +326,4 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
                 .map(|(name, value)| [name.to_owned(), value]),
         )
     })
-}
-
-#[derive(Args)]
-pub struct Remove {
-    /// The boxes' ids or names
-    #[arg(value_name = "BOX", required = true)]
-    boxes: Vec<String>,
-}
-
-impl Remove {
-    /// One that fails does not keep the others.
-    pub async fn run(self, context: &Context) -> ExitCode {
-        let remove = async |r#box| {
-            context
-                .client
-                .fleet()
-                .remove_box(BoxRequest { r#box })
-                .await
-        };
-        let mut removals = stream::iter(self.boxes)
-            .map(remove)
-            .buffered(REMOVALS_AT_ONCE);
-        let mut status = ExitCode::SUCCESS;
-        while let Some(removal) = removals.next().await {
-            let shown = removal.map_err(Error::from).and_then(|removed| {
-                context
-                    .output
-                    .response(removed.get_ref(), |removed| removed.id.clone())
-            });
-            if let Err(error) = shown {
-                context.output.error(&error);
-                status = ExitCode::FAILURE;
-            }
-        }
-        status
-    }
 }

@@ -9,11 +9,9 @@ use deskbox_proto::{
     },
 };
 
-use super::{
-    Context, OnScreen,
-    acting::{Acting, read_text},
-};
+use super::{Context, OnScreen, acting::Acting};
 use crate::{
+    input::read_text,
     output::{note, table},
     values,
 };

@@ -8,8 +8,8 @@ use deskbox_proto::{
     v1::{GetClipboardRequest, SetClipboardRequest},
 };
 
-use super::{Context, OnScreen, acting::read_input};
-use crate::output::write_data;
+use super::{Context, OnScreen};
+use crate::{input::read_input, output::write_data};
 
 #[derive(Args)]
 pub struct Which {

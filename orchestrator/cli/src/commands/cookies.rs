@@ -11,8 +11,8 @@ use deskbox_proto::{
     v1::{Cookie, CookieList, CookiesRequest, SetCookiesRequest},
 };
 
-use super::{Context, OnScreen, acting::read_text, contexts::InContext};
-use crate::{output::table, values};
+use super::{Context, OnScreen, contexts::InContext};
+use crate::{input::read_text, output::table, values};
 
 #[derive(Args)]
 pub struct SomeCookies {

@@ -1,17 +1,22 @@
 //! `image` and `apps`.
 
-use clap::{Args, Subcommand};
+use std::{
+    io::{IsTerminal, Write},
+    path::{Path, PathBuf},
+};
+
+use clap::Subcommand;
 use deskbox_proto::{
-    Error, Result,
+    Context as _, Error, Result,
     units::show_bytes,
     v1::{
-        BoxSpec, BuildImageRequest, BuildProgress, ImageInfo, ListAppsRequest, ListImagesRequest,
-        Network, RemoveImageRequest,
+        BoxSpec, BuildImageRequest, BuildProgress, CreateBoxRequest, ExportImageRequest, ImageInfo,
+        ListAppsRequest, ListImagesRequest, Network, RemoveImageRequest,
     },
 };
 
-use super::{Context, boxes::age};
-use crate::output::{Progress, note, table};
+use super::{Context, boxes::age, ordering::Contents, saving::folder_of};
+use crate::output::{Progress, headed_table, note, table, write_data};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -24,6 +29,16 @@ pub enum Command {
         #[arg(long)]
         refresh: bool,
     },
+    /// Write an image for `docker load`, whose containers are boxes that run alone
+    Export {
+        /// A file, or - for standard output
+        file: PathBuf,
+        /// The name that it gets when it is loaded
+        #[arg(long, default_value = "deskbox:latest")]
+        tag: String,
+        #[command(flatten)]
+        contents: Contents,
+    },
     /// List the images
     Ls,
     /// Remove an image. Its boxes keep running
@@ -33,80 +48,72 @@ pub enum Command {
     },
 }
 
-/// The flags that decide which image a box needs.
-#[derive(Args)]
-pub struct Contents {
-    /// Keep only the browser and the terminal
-    #[arg(long)]
-    minimal: bool,
-    /// An app that `deskbox apps` lists
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    app: Vec<String>,
-    /// Add a sound server
-    #[arg(long)]
-    audio: bool,
-    /// A Debian package to add
-    #[arg(long, value_name = "PKG", value_delimiter = ',')]
-    package: Vec<String>,
-    /// Where it runs [default: local]
-    #[arg(long, value_name = "NAME")]
-    runtime: Option<String>,
-}
-
-impl Contents {
-    pub fn request(self) -> BuildImageRequest {
-        // An image is the same for any network, and building one should not need the tools of one.
-        let spec = BoxSpec {
-            minimal: self.minimal,
-            packages: self.package,
-            apps: self.app,
-            audio: self.audio,
-            network: Network::None.into(),
-            ..BoxSpec::default()
-        };
-        BuildImageRequest {
-            spec: Some(spec),
-            runtime: self.runtime.unwrap_or_default(),
-            refresh: false,
-        }
-    }
+/// An image is the same for any network, and building one should not need the tools of one.
+fn image_request(contents: Contents, refresh: bool) -> Result<BuildImageRequest> {
+    let CreateBoxRequest {
+        spec, placement, ..
+    } = contents.request(CreateBoxRequest::default())?;
+    let spec = BoxSpec {
+        network: Network::None.into(),
+        allow_domains: Vec::new(),
+        proxy: String::new(),
+        ..spec.unwrap_or_default()
+    };
+    Ok(BuildImageRequest {
+        spec: Some(spec),
+        placement,
+        refresh,
+    })
 }
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let mut fleet = context.client.fleet();
+        let (mut fleet, output) = (context.client.fleet(), context.output);
         match self {
-            Self::Build { contents, refresh } => {
-                let built = build(
+            Self::Build { contents, refresh } => output.response(
+                &build(context, image_request(contents, refresh)?).await?,
+                |built| built.image.clone(),
+            ),
+            Self::Export {
+                file,
+                tag,
+                contents,
+            } => {
+                export(
                     context,
-                    BuildImageRequest {
-                        refresh,
-                        ..contents.request()
+                    &file,
+                    ExportImageRequest {
+                        spec: image_request(contents, false)?.spec,
+                        tag,
                     },
                 )
-                .await?;
-                context.output.response(&built, |built| built.image.clone())
+                .await
             }
-            Self::Ls => context.output.response(
+            Self::Ls => output.response(
                 fleet.list_images(ListImagesRequest {}).await?.get_ref(),
                 |response| {
                     let row = |image: &ImageInfo| {
+                        let place = if image.runtime.is_empty() {
+                            "cache"
+                        } else {
+                            &image.runtime
+                        };
                         let chromium = image.packages.get("chromium").cloned().unwrap_or_default();
                         [
                             image.name.clone(),
+                            place.to_owned(),
                             show_bytes(image.size_bytes),
                             age(image.built_at),
                             chromium,
                         ]
                     };
-                    table(
-                        [["NAME", "SIZE", "AGE", "CHROMIUM"].map(String::from)]
-                            .into_iter()
-                            .chain(response.images.iter().map(row)),
+                    headed_table(
+                        ["NAME", "IN", "SIZE", "AGE", "CHROMIUM"],
+                        response.images.iter().map(row),
                     )
                 },
             ),
-            Self::Rm { image } => context.output.response(
+            Self::Rm { image } => output.response(
                 fleet
                     .remove_image(RemoveImageRequest { image })
                     .await?
@@ -115,6 +122,38 @@ impl Command {
             ),
         }
     }
+}
+
+async fn export(context: &Context, file: &Path, request: ExportImageRequest) -> Result<()> {
+    let doing = format!("cannot save {}", file.display());
+    let mut partial = match file == Path::new("-") {
+        true if std::io::stdout().is_terminal() => {
+            return Err(Error::invalid("an image cannot be written to a terminal")
+                .with_hint("name a file, or add `| docker load`"));
+        }
+        true => None,
+        false => Some(
+            folder_of(file)
+                .and_then(tempfile::NamedTempFile::new_in)
+                .context(&doing)?,
+        ),
+    };
+    note("Exporting the image. If it has not been built yet, that takes a few minutes.");
+    let mut parts = context
+        .client
+        .fleet()
+        .export_image(request)
+        .await?
+        .into_inner();
+    while let Some(part) = parts.message().await? {
+        match &mut partial {
+            Some(partial) => partial.write_all(&part.archive).context(&doing)?,
+            None => write_data(&part.archive)?,
+        }
+    }
+    partial.map_or(Ok(()), |whole| {
+        whole.persist(file).map(drop).context(&doing)
+    })
 }
 
 pub async fn apps(context: &Context) -> Result<()> {

@@ -6,12 +6,8 @@ use deskbox_proto::{
     v1::{HoldRequest, KeyRequest, ReleaseRequest, TypeRequest},
 };
 
-use super::{
-    Context, OnScreen,
-    acting::{Acting, read_input},
-    pointer::Holding,
-};
-use crate::values;
+use super::{Context, OnScreen, acting::Acting, pointer::Holding};
+use crate::{input::read_input, values};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

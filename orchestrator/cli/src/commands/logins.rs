@@ -11,8 +11,8 @@ use deskbox_proto::{
     },
 };
 
-use super::{Context, OnScreen, acting::read_text, contexts::InContext, saving};
-use crate::output::table;
+use super::{Context, OnScreen, contexts::InContext, saving};
+use crate::{input::read_text, output::table};
 
 const LOGIN: &str = "A name on the server, or a file: one with a / in it, or that ends in .json";
 

@@ -1,8 +1,10 @@
 //! The commands. Each turns its arguments into a request, and its response into text.
 
+mod access;
 mod acting;
 mod boxes;
 mod browser;
+mod capacity;
 mod clipboard;
 mod contexts;
 mod controls;
@@ -12,7 +14,9 @@ mod files;
 mod images;
 mod inspect;
 mod keyboard;
+mod lifecycle;
 mod logins;
+mod ordering;
 mod pointer;
 mod processes;
 mod saving;
@@ -34,16 +38,20 @@ use crate::output::Output;
 #[command(defer = true)]
 pub enum Command {
     /// Start a box, and print its id
-    New(boxes::New),
+    New(Box<boxes::New>),
     /// List the boxes
     #[command(alias = "list")]
-    Ls,
+    Ls(boxes::List),
     /// Describe a box
     Inspect(Selector),
     /// Show a box's console, or the log of one of its programs
     Logs(processes::Logs),
-    /// End boxes and delete their files
-    Rm(boxes::Remove),
+    #[command(flatten)]
+    Lifecycle(lifecycle::Command),
+    /// Give a box a port of its own, and a token for that box alone
+    Expose(access::Expose),
+    /// Carry TCP connections into or out of a box, until interrupted
+    Tunnel(access::Tunnel),
 
     /// Save a picture of the screen
     Screenshot(screenshots::Screenshot),
@@ -100,9 +108,21 @@ pub enum Command {
 
     /// List the app catalog
     Apps,
-    /// Build, list and remove images
+    /// Build, export, list and remove images
     #[command(subcommand)]
     Image(images::Command),
+    /// List, add and remove the places where boxes run
+    #[command(subcommand)]
+    Runtime(capacity::Runtimes),
+    /// Keep boxes started ahead of time
+    #[command(subcommand)]
+    Pool(capacity::Pools),
+    /// List and remove the browser profiles that outlive boxes
+    #[command(subcommand)]
+    Profile(capacity::Profiles),
+    /// Make, list and revoke tokens
+    #[command(subcommand)]
+    Token(access::Tokens),
     /// Run the server in the foreground. Other commands start one by themselves
     Serve(serve::Serve),
     /// Stop the server, and leave the boxes running
@@ -113,8 +133,12 @@ pub enum Command {
         #[arg(long)]
         all_tools: bool,
     },
-    /// Check that this host can run boxes
-    Doctor,
+    /// Check that this host can run boxes, or that a box can do what it claims
+    Doctor {
+        /// The box's id or name. It is paused for a moment
+        #[arg(value_name = "BOX")]
+        r#box: Option<String>,
+    },
 }
 
 #[derive(Args)]
@@ -184,10 +208,17 @@ impl Command {
             Self::Exec(command) => return command.run(context).await,
             Self::Shell(setting) => return setting.shell(context).await,
             Self::Act(command) => return command.run(context).await,
-            Self::Rm(command) => return Ok(command.run(context).await),
-            Self::Doctor => return server::doctor(context).await,
+            Self::Lifecycle(command) => return command.run(context).await,
+            Self::Doctor { r#box } => return server::doctor(context, r#box).await,
             Self::New(command) => command.run(context).await,
-            Self::Ls => boxes::list(context).await,
+            Self::Ls(command) => command.run(context).await,
+            Self::Expose(command) => command.run(context).await,
+            Self::Tunnel(command) => command.run(context).await,
+            Self::Runtime(command) => command.run(context).await,
+            Self::Pool(command) => command.run(context).await,
+            Self::Profile(command) => command.run(context).await,
+            Self::Token(command) => command.run(context).await,
+
             Self::Inspect(selector) => boxes::inspect(context, selector).await,
             Self::Logs(command) => command.run(context).await,
             Self::Screenshot(command) => command.run(context).await,

@@ -14,8 +14,9 @@ use deskbox_sdk::Client;
 use futures::{StreamExt, stream};
 use tokio_util::io::ReaderStream;
 
-use super::{Context, OnScreen, Selector, acting::read_input};
+use super::{Context, OnScreen, Selector};
 use crate::{
+    input::read_input,
     output::{note, table, write_data},
     terminal::{self, RawMode},
     values,
@@ -192,8 +193,14 @@ async fn streamed(
             Some(Event::Exit(Exit {
                 exit_code,
                 timed_out,
+                out_of_memory,
             })) => {
                 drop(raw_mode);
+                if out_of_memory {
+                    note(
+                        "error: the box reached its memory limit, and the program was killed\nhint: start a box with more, with --memory",
+                    );
+                }
                 if timed_out {
                     note(
                         "error: the program timed out and was killed\nhint: allow more time with --timeout",

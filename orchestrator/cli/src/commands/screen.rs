@@ -10,10 +10,10 @@ use deskbox_proto::{
 
 use super::{
     Context, OnScreen,
-    acting::{self, Acting, read_input},
+    acting::{self, Acting},
     elements::{Pinning, TARGET},
 };
-use crate::values;
+use crate::{input::read_input, values};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

@@ -3,19 +3,21 @@
 use std::{
     fs::{self, File, Permissions},
     io::Write,
-    os::unix::fs::PermissionsExt,
+    os::unix::{fs::PermissionsExt, net::UnixDatagram},
     sync::Arc,
     time::Duration,
 };
 
 use clap::Args;
-use deskbox_fleet::{DEFAULT_RUNTIME, Fleet, Runtimes};
-use deskbox_gateway::{Guard, Listeners};
+use deskbox_fleet::Fleet;
+use deskbox_gateway::{Listeners, Port};
 use deskbox_proto::{
-    Context, Error, ErrorCode, Result, json,
+    Context, Error, ErrorCode, Result,
+    guard::{self, Site},
+    json,
     transport::{connect_unix, with_socket_address},
 };
-use deskbox_runtime::{Images, LocalRuntime};
+use deskbox_runtime::Images;
 use deskbox_sdk::{Home, NOTIFY_FLAG, READY_LINE};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
@@ -23,9 +25,8 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 use tokio_util::sync::CancellationToken;
-use url::Url;
 
-use crate::settings::Settings;
+use crate::settings::{Listening, LogFormat, Settings};
 
 /// The server holds a lock on this state file for as long as it runs.
 pub const SERVER_LOCK: &str = "server.lock";
@@ -36,26 +37,14 @@ const SUCCESSION_DEADLINE: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub struct Serve {
-    /// Also serve on TCP, at HOST:PORT or at a port on loopback. Callers need the token
-    #[arg(long, value_name = "ADDR")]
-    listen: Option<String>,
-    /// The address at which a proxy or a host name offers the server
-    #[arg(long, value_name = "URL", requires = "listen")]
-    public_url: Option<Url>,
-    /// An Origin to accept besides the server's own
-    #[arg(long, value_name = "URL", requires = "listen")]
-    allow_origin: Vec<Url>,
+    #[command(flatten)]
+    listening: Listening,
     #[arg(long = NOTIFY_FLAG, hide = true)]
     notify: bool,
 }
 
 impl Serve {
     pub async fn run(self) -> Result<()> {
-        tracing_subscriber::fmt()
-            .with_writer(std::io::stderr)
-            .with_target(false)
-            .log_internal_errors(false)
-            .init();
         let home = Home::locate()?;
         let stopping = CancellationToken::new();
         let started = self.start(&home, &stopping).await;
@@ -67,6 +56,7 @@ impl Serve {
             let _ = writeln!(std::io::stdout(), "{line}");
         }
         let (lock, fleet, listeners) = started?;
+        tell_systemd();
         deskbox_gateway::serve(fleet, listeners, stopping).await;
         let _ = fs::remove_file(home.socket());
         tracing::info!("stopped");
@@ -81,6 +71,9 @@ impl Serve {
         stopping: &CancellationToken,
     ) -> Result<(File, Arc<Fleet>, Listeners)> {
         let settings = Settings::read(&home.settings)?;
+        let (runtimes, pools) = (settings.runtimes()?, settings.pools()?);
+        let listening = settings.listening(self.listening.clone());
+        start_log(listening.log_format);
         let lock = claim(home).await?;
         // Each box takes descriptors, and the usual soft limit is 1024.
         let maximum = getrlimit(Resource::Nofile).maximum;
@@ -102,48 +95,92 @@ impl Serve {
         // Clients that come while boxes are being adopted wait here, and start no second server.
         let socket = bind_socket(home)
             .context(format_args!("cannot listen on {}", home.socket().display()))?;
-        let port = match &self.listen {
-            Some(address) => Some(self.bind_port(address, home).await?),
-            None => None,
-        };
-        let images = Arc::new(Images::new(home.cache.clone(), settings.image));
-        let agent = std::env::current_exe()
-            .context("cannot find this executable")?
-            .with_file_name("deskbox-agent");
-        let mut runtimes = Runtimes::new();
-        runtimes.insert(
-            DEFAULT_RUNTIME.to_owned(),
-            Arc::new(LocalRuntime::new(
-                home.state.join("boxes"),
-                images.clone(),
-                agent,
-            )),
-        );
+        let port = bind_port(listening, home).await?;
         // It holds each box's environment, and SQLite gives its journal the same mode.
         home.open(DATABASE_FILE)?;
-        let fleet = Fleet::open(&home.state.join(DATABASE_FILE), runtimes, images).await?;
+        let fleet = Fleet::open(deskbox_fleet::Settings {
+            database: home.state.join(DATABASE_FILE),
+            state: home.state.clone(),
+            agent: std::env::current_exe()
+                .context("cannot find this executable")?
+                .with_file_name("deskbox-agent"),
+            rules: settings.rules(),
+            images: Images::new(home.cache.clone(), settings.image),
+            runtimes,
+            pools,
+        })
+        .await?;
         tracing::info!("listening on {}", home.socket().display());
         Ok((lock, fleet, Listeners { socket, port }))
     }
+}
 
-    async fn bind_port(&self, address: &str, home: &Home) -> Result<(TcpListener, Guard)> {
-        let address = match address.trim_start_matches(':').parse::<u16>() {
-            Ok(port) => format!("127.0.0.1:{port}"),
-            Err(_) => address.to_owned(),
-        };
-        let listener = TcpListener::bind(&address)
-            .await
-            .context(format_args!("cannot listen on {address}"))?;
-        let bound = listener.local_addr().context(&address)?;
-        let guard = Guard {
-            token: token(home)?,
-            address: bound.ip(),
-            public_url: self.public_url.clone(),
-            allowed_origins: self.allow_origin.clone(),
-        };
-        tracing::info!("listening on http://{bound}");
-        Ok((listener, guard))
+fn start_log(format: Option<LogFormat>) {
+    let log = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
+    match format {
+        Some(LogFormat::Json) => log.json().flatten_event(true).init(),
+        _ => log.init(),
     }
+}
+
+/// A unit of `Type=notify` counts as started only now.
+fn tell_systemd() {
+    if let Some(socket) = std::env::var_os("NOTIFY_SOCKET") {
+        let _ = UnixDatagram::unbound().and_then(|sender| sender.send_to(b"READY=1", socket));
+    }
+}
+
+async fn bind_port(listening: Listening, home: &Home) -> Result<Option<Port>> {
+    let Listening {
+        listen,
+        public_url,
+        allow_origin,
+        tls_cert,
+        tls_key,
+        ..
+    } = listening;
+    let Some(address) = listen else {
+        return match public_url.is_some()
+            || !allow_origin.is_empty()
+            || tls_cert.or(tls_key).is_some()
+        {
+            true => Err(
+                Error::invalid("a public URL, origins and TLS are for a TCP listener")
+                    .with_hint("add --listen"),
+            ),
+            false => Ok(None),
+        };
+    };
+    let tls = match (tls_cert, tls_key) {
+        (Some(certificates), Some(key)) => Some(deskbox_gateway::load_tls(&certificates, &key)?),
+        (None, None) => None,
+        _ => return Err(Error::invalid("TLS needs both --tls-cert and --tls-key")),
+    };
+    let address = address
+        .trim_start_matches(':')
+        .parse::<u16>()
+        .map_or(address, |port| format!("127.0.0.1:{port}"));
+    let listener = TcpListener::bind(&address)
+        .await
+        .context(format_args!("cannot listen on {address}"))?;
+    let bound = listener.local_addr().context(&address)?;
+    let site = Site {
+        address: bound.ip(),
+        is_encrypted: tls.is_some(),
+        public_url,
+        allowed_origins: allow_origin,
+    };
+    let owner_token = guard::hash(&token(home)?);
+    tracing::info!("listening on {}://{bound}", site.scheme());
+    Ok(Some(Port {
+        listener,
+        site,
+        owner_token,
+        tls,
+    }))
 }
 
 /// Makes this the one server of `home`, and records its process id.
@@ -189,7 +226,7 @@ fn token(home: &Home) -> Result<String> {
     if let Some(token) = usable(std::io::read_to_string(&file).context("cannot read the token")?) {
         return Ok(token);
     }
-    let token = deskbox_gateway::new_secret()?;
+    let token = guard::new_secret()?;
     writeln!(file, "{token}").context("cannot store the token")?;
     Ok(token)
 }

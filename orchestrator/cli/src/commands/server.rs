@@ -6,7 +6,7 @@ use deskbox_proto::{
     Error, Result,
     json::short_form,
     transport::connect_unix,
-    v1::{Check, DoctorRequest, ShutdownRequest, ShutdownResponse, Verdict},
+    v1::{BoxRequest, Check, DoctorRequest, ShutdownRequest, ShutdownResponse, Verdict},
 };
 use deskbox_sdk::{Client, Home};
 
@@ -42,13 +42,18 @@ async fn shutdown_local(home: &Home) -> Result<()> {
         .map(drop)
 }
 
-pub async fn doctor(context: &Context) -> Result<ExitCode> {
-    let report = context
-        .client
-        .server()
-        .doctor(DoctorRequest {})
-        .await?
-        .into_inner();
+pub async fn doctor(context: &Context, selector: Option<String>) -> Result<ExitCode> {
+    let report = match selector {
+        Some(r#box) => {
+            context
+                .client
+                .fleet()
+                .check_box(BoxRequest { r#box })
+                .await?
+        }
+        None => context.client.server().doctor(DoctorRequest {}).await?,
+    }
+    .into_inner();
     context.output.response(&report, |report| {
         let rows = |check: &Check| {
             let finding = [

@@ -22,6 +22,7 @@ use rmcp::{
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use crate::caller::Caller;
 use tools::{Offer, offers};
 
 const INSTRUCTIONS: &str = "A box is a disposable Linux desktop with a browser and a terminal. Start one with create_box, \
@@ -78,9 +79,16 @@ pub(crate) fn over_http(
 }
 
 impl Server {
-    async fn call(&self, offer: &Offer, arguments: &Value) -> Result<Vec<ContentBlock>> {
-        let mut responses = self
-            .transport
+    async fn call(
+        &self,
+        offer: &Offer,
+        arguments: &Value,
+        caller: Option<Caller>,
+    ) -> Result<Vec<ContentBlock>> {
+        let transport = caller
+            .into_iter()
+            .fold(self.transport.clone(), Transport::with_extension);
+        let mut responses = transport
             .call_dynamic(offer.operation(), vec![offer.request(arguments)?])
             .await?;
         let mut response = responses
@@ -148,9 +156,13 @@ impl ServerHandler for Server {
                 ErrorData::invalid_params(format!("there is no such tool; {hint}"), None)
             })?;
         let arguments = request.arguments.unwrap_or_default().into();
+        let caller = context
+            .extensions
+            .get::<http::request::Parts>()
+            .and_then(|parts| parts.extensions.get().cloned());
         let outcome = context
             .ct
-            .run_until_cancelled(self.call(offer, &arguments))
+            .run_until_cancelled(self.call(offer, &arguments, caller))
             .await;
         let result =
             match outcome.unwrap_or_else(|| Err(Error::unavailable("the call was cancelled"))) {

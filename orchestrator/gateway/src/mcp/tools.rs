@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deskbox_proto::{
-    Error, ErrorCode, Result,
+    Error, Result,
     catalog::{self, Operation},
     json,
     schema::{self, Side},
@@ -56,10 +56,26 @@ pub fn offers(all: bool) -> &'static [Offer] {
 const OFFERS: &[Offer] = &[
     Offer {
         name: "create_box",
-        withheld: &["spec.network", "placement"],
+        withheld: &[
+            "spec.network",
+            "spec.allow_domains",
+            "spec.image",
+            "spec.image_dir",
+            "spec.proxy",
+            "spec.ca_certificates",
+            "spec.files",
+            "spec.setup",
+            "placement",
+        ],
     },
-    whole("list_boxes"),
-    whole("remove_box"),
+    Offer {
+        name: "list_boxes",
+        withheld: &["pooled"],
+    },
+    Offer {
+        name: "remove_box",
+        withheld: &["force"],
+    },
     Offer {
         name: "screenshot",
         withheld: &["tile_height"],
@@ -137,10 +153,7 @@ impl Offer {
         let mut request = json::decode(&self.operation().method.input(), arguments)?;
         // The decoded message is checked, because a field has more than one spelling in JSON.
         if let Some(path) = self.withheld.iter().find(|path| is_set(&request, path)) {
-            return Err(Error::new(
-                ErrorCode::PermissionDenied,
-                format!("`{path}` cannot be set over MCP"),
-            ));
+            return Err(Error::denied(format!("`{path}` cannot be set over MCP")));
         }
         if let Some(observe) = request
             .get_field_by_name_mut("observe")

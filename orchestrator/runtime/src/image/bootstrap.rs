@@ -141,6 +141,12 @@ fn explain(problems: &str) -> Error {
         return Error::not_found(format!("Debian has no package {name:?}"))
             .with_hint("look its name up with `apt-cache search`");
     }
+    if let Some(problem) = problems
+        .split(" | ")
+        .find(|line| line.contains("there is no locale"))
+    {
+        return Error::not_found(problem.trim_start_matches("E: "));
+    }
     let hint = if problems.contains("NO_PUBKEY") || problems.contains("not signed") {
         "install a recent Debian keyring: sudo apt-get install debian-archive-keyring"
     } else {

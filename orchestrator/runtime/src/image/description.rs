@@ -86,6 +86,21 @@ pub struct Recipe {
 }
 
 impl PackageInputs {
+    /// Translations are left out of an image unless its locale asks for them.
+    fn add_locale(&mut self, locale: &str) {
+        let Some((language, _)) = locale.split_once('_') else {
+            return;
+        };
+        self.packages
+            .extend(["locales", "chromium-l10n"].map(String::from));
+        self.dpkg_options.extend(
+            [language, locale].map(|name| format!("path-include=/usr/share/locale/{name}/*")),
+        );
+        self.setup += &format!(
+            "\nlocaledef -i {locale} -f UTF-8 {locale}.UTF-8 || {{ echo 'E: there is no locale {locale}' >&2; exit 1; }}\n"
+        );
+    }
+
     pub fn hash(&self) -> String {
         hex::encode(Sha256::digest(serde_json::json!(self).to_string()))
     }
@@ -112,13 +127,14 @@ impl Recipe {
         );
         names.sort();
         names.dedup();
-        let packages = PackageInputs {
+        let mut packages = PackageInputs {
             architecture: std::env::consts::ARCH.to_owned(),
             suite: DESCRIPTION.suite.clone(),
             dpkg_options: DESCRIPTION.dpkg_options.clone(),
             packages: names,
             setup: include_str!("../../../../images/setup.sh").to_owned(),
         };
+        packages.add_locale(&spec.locale);
         let folders: Vec<_> = variants
             .iter()
             .copied()

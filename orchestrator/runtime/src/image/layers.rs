@@ -24,15 +24,17 @@ pub(super) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .map(|entry| entry.path())
 }
 
-fn digest_of(path: &Path) -> io::Result<String> {
-    let mut file = BufReader::with_capacity(1 << 20, File::open(path)?);
-    let mut hash = Sha256::new();
-    while let chunk @ [_, ..] = file.fill_buf()? {
+/// The hash of all that `source` gives, and its length.
+pub(super) fn digest_of(source: impl io::Read) -> io::Result<(String, u64)> {
+    let mut source = BufReader::with_capacity(1 << 20, source);
+    let (mut hash, mut total) = (Sha256::new(), 0);
+    while let chunk @ [_, ..] = source.fill_buf()? {
         hash.update(chunk);
         let length = chunk.len();
-        file.consume(length);
+        source.consume(length);
+        total += length as u64;
     }
-    Ok(hex::encode(hash.finalize()))
+    Ok((hex::encode(hash.finalize()), total))
 }
 
 impl Images {
@@ -44,7 +46,7 @@ impl Images {
     pub(super) async fn store_layer(&self, file: PathBuf) -> Result<String> {
         let doing = "cannot store a layer";
         let source = file.clone();
-        let digest = tokio::task::spawn_blocking(move || digest_of(&source))
+        let (digest, _) = tokio::task::spawn_blocking(move || digest_of(File::open(source)?))
             .await
             .context(doing)?
             .context(doing)?;
@@ -55,22 +57,17 @@ impl Images {
     /// The folders of an image's layers, lowest first. The caller must [`Self::hold`] the cache.
     pub(crate) async fn unpacked(
         &self,
-        image: &Image,
+        digests: &[String],
         ids: IdRange,
         progress: &Progress,
     ) -> Result<Vec<PathBuf>> {
         let parent = self.folder(format!("unpacked/{}-{}", ids.first_uid, ids.first_gid))?;
-        let folders: Vec<_> = image
-            .layers
-            .iter()
-            .map(|digest| parent.join(digest))
-            .collect();
+        let folders: Vec<_> = digests.iter().map(|digest| parent.join(digest)).collect();
         if folders.iter().all(|folder| folder.exists()) {
             return Ok(folders);
         }
         let _unpacking = host::lock(&parent, Sharing::Exclusive).await?;
-        for (digest, folder) in image
-            .layers
+        for (digest, folder) in digests
             .iter()
             .zip(&folders)
             .filter(|(_, folder)| !folder.exists())

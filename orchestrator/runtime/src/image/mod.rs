@@ -10,7 +10,10 @@
 
 mod bootstrap;
 mod description;
+mod dockerfile;
+mod export;
 mod layers;
+mod own;
 mod unpack;
 
 use std::{
@@ -22,7 +25,7 @@ use std::{
 };
 
 use deskbox_proto::{
-    Context, Error, Result, text,
+    Context, Error, Result,
     v1::{BoxSpec, ImageInfo},
 };
 use serde::{Deserialize, Serialize};
@@ -32,8 +35,9 @@ use crate::{
     host::{self, Sharing},
 };
 pub use bootstrap::Bootstrap;
-use description::Recipe;
-pub use description::{list_apps, resolve_apps};
+pub use description::{Recipe, list_apps, resolve_apps};
+pub(crate) use export::{CONTRACT, append, architecture};
+pub use own::{OwnFolder, Pack};
 pub use unpack::Unpack;
 
 /// The build's tree and downloads, the compressed layer, and room to unpack it.
@@ -51,6 +55,8 @@ pub type Progress = dyn Fn(&str, f64) + Send + Sync;
 pub struct ImageSettings {
     /// A Debian mirror, in place of mmdebstrap's default.
     mirror: Option<String>,
+    /// The Debian image that an engine builds on, in place of the official one.
+    base: Option<String>,
 }
 
 pub struct Images {
@@ -85,19 +91,37 @@ impl Images {
             name: image.name,
             built_at: Some(image.built_at.into()),
             packages: image.packages,
+            runtime: String::new(),
         };
         self.all().into_iter().map(describe).collect()
     }
 
+    /// `name` must be one that [`Self::list`] gives.
     pub async fn remove(&self, name: &str) -> Result<()> {
-        let names: Vec<_> = self.all().into_iter().map(|image| image.name).collect();
-        if !names.iter().any(|known| known == name) {
-            let error =
-                Error::not_found(format!("there is no image {:?}", text::shorten(name, 64)));
-            return Err(error.with_hint(text::suggest(name, &names)));
-        }
         fs::remove_file(self.record_path(name)).context(name)?;
         self.sweep().await
+    }
+
+    pub(crate) fn check_has_or_can_build(&self) -> Result<()> {
+        match layers::children(&self.root.join("images")).next() {
+            Some(_) => Ok(()),
+            None => host::tool("mmdebstrap", "mmdebstrap").map(drop),
+        }
+    }
+
+    /// Whether the slow part of an image is built.
+    pub(crate) fn has_packages_of(&self, recipe: &Recipe) -> bool {
+        self.all()
+            .iter()
+            .any(|image| image.package_inputs == recipe.packages.hash())
+    }
+
+    fn save(&self, image: &Image) -> Result<()> {
+        self.folder("images")?;
+        write_whole(
+            &self.record_path(&image.name),
+            serde_json::json!(image).to_string().as_bytes(),
+        )
     }
 
     pub(crate) fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
@@ -147,6 +171,11 @@ impl Images {
         refresh: bool,
         progress: &Progress,
     ) -> Result<Image> {
+        if !spec.image_dir.is_empty() {
+            return self
+                .ensure_own(OwnFolder::read(&spec.image_dir)?, progress)
+                .await;
+        }
         let recipe = Recipe::of(spec);
         if let Some(image) = self.get(&recipe.name).filter(|_| !refresh) {
             return Ok(image);
@@ -173,12 +202,7 @@ impl Images {
         write_whole(&session, &compressed)?;
         image.name = recipe.name;
         image.layers = vec![image.layers[0].clone(), self.store_layer(session).await?];
-        self.folder("images")?;
-        write_whole(
-            &self.record_path(&image.name),
-            serde_json::json!(image).to_string().as_bytes(),
-        )?;
-        Ok(image)
+        self.save(&image).map(|()| image)
     }
 
     async fn build_packages(

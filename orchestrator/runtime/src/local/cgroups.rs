@@ -5,14 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use deskbox_proto::{Context, Error, Result, v1::BoxInfo};
+use deskbox_proto::{Context, Error, Result};
 use rustix::fs::{Access, access};
 
 const MOUNT: &str = "/sys/fs/cgroup";
-const DEFAULT_MEMORY_BYTES: u64 = 4 << 30;
-
-pub const NO_LIMITS: &str = "this host gives the server no cgroup with memory and process limits";
-pub const NO_LIMITS_HINT: &str = "run the server as root, or on cgroup v2 in a delegated scope: systemd-run --user --scope deskbox serve";
+pub const LIMITS: [&str; 2] = ["memory", "pids"];
 
 #[derive(Default)]
 pub struct Cgroups {
@@ -75,28 +72,33 @@ impl Cgroups {
     }
 
     pub fn has_limits(&self) -> bool {
-        self.has("memory") && self.has("pids")
+        self.require(&LIMITS).is_ok()
     }
 
-    /// Fills in the default limits. A limit that was asked for and cannot be had is refused.
-    pub fn settle_limits(&self, info: &mut BoxInfo) -> Result<()> {
-        let placement = info.placement.get_or_insert_default();
-        if placement.cpus > 0.0 && !self.has("cpu") {
-            return Err(Error::unsupported(
-                "this host gives the server no cgroup with a CPU limit",
-            )
-            .with_hint(NO_LIMITS_HINT));
+    /// That a limit can be had, or why not.
+    pub fn require(&self, controllers: &[&str]) -> Result<()> {
+        match self.parent.is_some() && controllers.iter().all(|name| self.has(name)) {
+            true => Ok(()),
+            false => Err(Error::unsupported(format!("this host gives the server no cgroup that controls {}", controllers.join(" and ")))
+                .with_hint("run the server as root, or on cgroup v2 in a delegated scope: systemd-run --user --scope deskbox serve")),
         }
-        match (self.has_limits(), placement.memory_bytes) {
-            (true, 0) => placement.memory_bytes = DEFAULT_MEMORY_BYTES,
-            (true, _) => {}
-            (false, 0) => info
-                .warnings
-                .push(format!("its memory is not limited: {NO_LIMITS}")),
-            (false, _) => return Err(Error::unsupported(NO_LIMITS).with_hint(NO_LIMITS_HINT)),
-        }
-        Ok(())
     }
+}
+
+/// Whether the memory limit has killed anything in a cgroup.
+pub fn has_killed(cgroup: &str) -> bool {
+    [
+        format!("{MOUNT}{cgroup}/memory.events"),
+        format!("{MOUNT}/memory{cgroup}/memory.oom_control"),
+    ]
+    .iter()
+    .filter_map(|path| fs::read_to_string(path).ok())
+    .any(|counts| {
+        counts.lines().any(|line| {
+            line.strip_prefix("oom_kill ")
+                .is_some_and(|count| count != "0")
+        })
+    })
 }
 
 /// Removes an empty cgroup from every hierarchy.

@@ -1,48 +1,55 @@
 //! A box's OCI configuration.
 
 use deskbox_proto::{
-    boot::{AGENT_PATH, BOOT_VARIABLE, Boot, Firewall},
+    boot::{AGENT_PATH, Boot, Door, Owner},
+    policy::Firewall,
     v1::BoxInfo,
 };
 use rustix::process::{Resource, getrlimit};
 use serde_json::{Value, json};
 
 use super::cgroups::Cgroups;
-use crate::host::{ID_COUNT, IdRange};
+use crate::{
+    host::{ID_COUNT, IdRange},
+    rights::{BOOT_CAPABILITIES, CAPABILITIES, MAX_PROCESSES, seccomp},
+};
 
-const MAX_PROCESSES: u64 = 4096;
 const MAX_OPEN_FILES: u64 = 65536;
-const CPU_PERIOD_MICROSECONDS: f64 = 100_000.0;
 
-/// What the box's root needs to run programs as the desktop user, and to install packages.
-const CAPABILITIES: [&str; 7] = [
-    "CAP_CHOWN",
-    "CAP_DAC_OVERRIDE",
-    "CAP_FOWNER",
-    "CAP_FSETID",
-    "CAP_KILL",
-    "CAP_SETGID",
-    "CAP_SETUID",
-];
-/// Init installs the firewall with these, and drops them before it starts any program.
-const BOOT_CAPABILITIES: [&str; 2] = ["CAP_NET_ADMIN", "CAP_SETPCAP"];
-
-/// The helper that starts the box adds `root`.
+/// The helper that starts the box adds `root`, and the mounts that it stages.
 pub fn build(info: &BoxInfo, ids: IdRange, cgroups: &Cgroups, firewall: Option<Firewall>) -> Value {
     let spec = info.spec.clone().unwrap_or_default();
-    let size = spec.size.unwrap_or_default();
+
     let mut capabilities = CAPABILITIES.to_vec();
     capabilities.extend(firewall.iter().flat_map(|_| BOOT_CAPABILITIES));
-    let boot = Boot {
-        width: size.width,
-        height: size.height,
-        screens: spec.screens,
-        env: spec.env,
-        listener_fd: 3,
-        lifeline_fd: 4,
+    let mut boot = Boot {
         firewall,
+        ..Boot::new(
+            &spec,
+            Door::Inherited {
+                listener_fd: 3,
+                lifeline_fd: 4,
+            },
+        )
     };
-    let mapping = json!([{"containerID": 0, "hostID": ids.shift(), "size": ID_COUNT}]);
+    let mut mapping = vec![json!({"containerID": 0, "hostID": ids.shift(), "size": ID_COUNT})];
+    // Only root can map a mount's ids. For anyone else, the desktop user has to be that user.
+    if ids.rootless
+        && info
+            .placement
+            .as_ref()
+            .is_some_and(|placement| !placement.mounts.is_empty())
+    {
+        mapping.push(json!({"containerID": ID_COUNT, "hostID": 0, "size": 1}));
+        boot.user = Owner {
+            uid: ID_COUNT,
+            gid: ID_COUNT,
+        };
+    }
+    let mut mounts = mounts();
+    if cgroups.has_limits() {
+        mounts.push(json!({"destination": "/sys/fs/cgroup", "type": "cgroup", "source": "cgroup", "options": ["nosuid", "nodev", "noexec", "ro"]}));
+    }
     let namespaces = ["user", "pid", "mount", "network", "ipc", "uts", "cgroup"]
         .map(|kind| json!({"type": kind}));
     json!({
@@ -50,7 +57,7 @@ pub fn build(info: &BoxInfo, ids: IdRange, cgroups: &Cgroups, firewall: Option<F
         "hostname": "deskbox",
         "process": {
             "args": [AGENT_PATH, "init"],
-            "env": [format!("{BOOT_VARIABLE}={}", json!(boot))],
+            "env": [boot.variable()],
             "cwd": "/",
             "user": {"uid": 0, "gid": 0},
             "noNewPrivileges": true,
@@ -62,7 +69,7 @@ pub fn build(info: &BoxInfo, ids: IdRange, cgroups: &Cgroups, firewall: Option<F
                 limit("RLIMIT_CORE", Resource::Core, 0),
             ],
         },
-        "mounts": mounts(),
+        "mounts": mounts,
         "linux": {
             "namespaces": namespaces,
             "uidMappings": mapping,
@@ -121,26 +128,8 @@ fn resources(info: &BoxInfo, cgroups: &Cgroups) -> Value {
         resources["pids"] = json!({"limit": MAX_PROCESSES * 2 + 512});
     }
     if placement.cpus > 0.0 {
-        #[expect(
-            clippy::cast_possible_truncation,
-            reason = "the fleet bounds the number of cores"
-        )]
-        let [quota, period] =
-            [placement.cpus, 1.0].map(|cores| (cores * CPU_PERIOD_MICROSECONDS) as i64);
+        let (quota, period) = crate::rights::cpu_quota(placement.cpus);
         resources["cpu"] = json!({"quota": quota, "period": period});
     }
     resources
-}
-
-fn seccomp() -> Value {
-    let lines = include_str!("syscalls.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'));
-    let names: Vec<_> = lines.flat_map(str::split_whitespace).collect();
-    let mut rules = vec![json!({"names": names, "action": "SCMP_ACT_ALLOW"})];
-    // Other families, such as vsock, ignore network namespaces.
-    rules.extend([libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].map(|family| {
-        json!({"names": ["socket"], "action": "SCMP_ACT_ALLOW", "args": [{"index": 0, "value": family, "op": "SCMP_CMP_EQ"}]})
-    }));
-    json!({"defaultAction": "SCMP_ACT_ERRNO", "defaultErrnoRet": libc::ENOSYS, "syscalls": rules})
 }

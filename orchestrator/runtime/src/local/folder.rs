@@ -16,13 +16,37 @@ use super::process::Process;
 pub struct BoxFolder(pub PathBuf);
 
 impl BoxFolder {
+    /// It holds the overlay's two folders. With a disk limit, it is where `disk_image` is mounted.
+    pub fn disk(&self) -> PathBuf {
+        self.0.join("disk")
+    }
+
+    pub fn disk_image(&self) -> PathBuf {
+        self.0.join("disk.ext4")
+    }
+
     /// The overlay's upper layer: all that the box has changed.
     pub fn files(&self) -> PathBuf {
-        self.0.join("files")
+        self.disk().join("files")
     }
 
     pub fn overlay_work(&self) -> PathBuf {
-        self.0.join("work")
+        self.disk().join("work")
+    }
+
+    pub fn engine_state(&self) -> PathBuf {
+        self.0.join("engine")
+    }
+
+    /// It exists from before the box is frozen until after it has thawed.
+    pub fn pause_marker(&self) -> PathBuf {
+        self.0.join("paused")
+    }
+
+    pub fn cgroup(&self) -> Option<String> {
+        let config: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(self.config()).ok()?).ok()?;
+        Some(config["linux"]["cgroupsPath"].as_str()?.to_owned())
     }
 
     pub fn layer_list(&self) -> PathBuf {
@@ -68,7 +92,7 @@ impl BoxFolder {
         let mut command = Command::new(engine);
         command
             .arg("--root")
-            .arg(self.0.join("engine"))
+            .arg(self.engine_state())
             .env_clear()
             .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
         command

@@ -3,67 +3,80 @@
 mod cgroups;
 mod checks;
 mod config;
+mod control;
 mod folder;
 mod network;
 mod process;
+mod shared;
+mod stage;
 mod start;
-mod teardown;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
 use deskbox_proto::{
     Context, Error, Result,
     transport::connect_unix,
-    v1::{BoxInfo, BoxSpec, Check, Log},
+    v1::{BoxInfo, BoxSpec, Capability, Check, Log, Network},
 };
+use tokio::sync::OnceCell;
 
 use crate::{
-    Connection, Images, Progress, Runtime,
+    Connection, Ending, Offer, Progress, Runtime, Workshop,
     helper::{self, Job},
     host::{self, IdRange},
+    policy,
 };
 use cgroups::Cgroups;
+use control::Change;
+pub use control::Control;
 use folder::BoxFolder;
 use network::Uplink;
 use process::Process;
 pub use start::Start;
-pub use teardown::Teardown;
 
 /// Enough for a desktop to start and for a browser's profile.
 const START_BYTES: u64 = 64 << 20;
 const START_DEADLINE: Duration = Duration::from_secs(120);
 
 pub struct LocalRuntime {
-    boxes: PathBuf,
-    images: Arc<Images>,
-    agent: PathBuf,
+    workshop: Workshop,
+    has_namespaces: OnceCell<()>,
 }
 
 impl LocalRuntime {
-    /// Boxes get a folder each in `boxes`, and run the executable `agent`.
-    pub fn new(boxes: PathBuf, images: Arc<Images>, agent: PathBuf) -> Self {
+    pub fn new(workshop: Workshop) -> Self {
         // A box's processes become our children, so that we reap them even where PID 1 would not.
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
         Self {
-            boxes,
-            images,
-            agent,
+            workshop,
+            has_namespaces: OnceCell::new(),
         }
     }
 
     fn folder(&self, id: &str) -> BoxFolder {
-        BoxFolder(self.boxes.join(id))
+        BoxFolder(self.workshop.boxes.join(id))
     }
 
-    fn agent(&self) -> Result<PathBuf> {
-        self.agent.canonicalize().map_err(|error| {
-            Error::precondition(format!(
-                "cannot find the agent at {}: {error}",
-                self.agent.display()
-            ))
-            .with_hint("keep deskbox-agent in the same folder as deskbox")
-        })
+    async fn control(&self, id: &str, change: Change) -> Result<()> {
+        let (folder, shift) = (self.folder(id), IdRange::find()?.shift());
+        let job = Job::Control(Control {
+            change,
+            id: id.to_owned(),
+            engine: engine().ok(),
+            shift,
+            folder,
+        });
+        helper::run(&job, |_, _| {}).await
+    }
+
+    async fn end(&self, id: &str, change: Change) -> Result<()> {
+        let folder = self.folder(id);
+        let processes = folder.processes()?;
+        if folder.0.exists() {
+            self.control(id, change).await?;
+        }
+        all_ended(processes).await
     }
 }
 
@@ -74,52 +87,90 @@ fn engine() -> Result<PathBuf> {
 
 #[async_trait]
 impl Runtime for LocalRuntime {
+    async fn offer(&self) -> Result<Offer> {
+        let ids = IdRange::find()?;
+        engine()?;
+        self.workshop.agent()?;
+        self.workshop.images.check_has_or_can_build()?;
+        let probe = async || helper::run(&Job::Probe, |_, _| {}).await;
+        self.has_namespaces.get_or_try_init(probe).await?;
+        let cgroups = Cgroups::find(ids.rootless);
+        let no_engine = Error::unsupported("it runs no engine's images")
+            .with_hint("give --image-dir a root filesystem, or use Docker or Podman");
+        Ok(Offer::from([
+            (Capability::Pause, cgroups.require(&cgroups::LIMITS)),
+            (Capability::MemoryLimit, cgroups.require(&cgroups::LIMITS)),
+            (Capability::CpuLimit, cgroups.require(&["cpu"])),
+            (Capability::DiskLimit, stage::disk_tools().map(drop)),
+            (Capability::Mounts, Ok(())),
+            (
+                Capability::Network,
+                Uplink::plan(Network::Internet).map(drop),
+            ),
+            (Capability::EngineImages, Err(no_engine)),
+        ]))
+    }
+
     async fn check(&self) -> Vec<Check> {
-        checks::run(self).await
+        checks::run(&self.workshop).await
     }
 
     async fn prepare(&self, spec: &BoxSpec, refresh: bool, progress: &Progress) -> Result<String> {
-        // What is missing should be said before a build of minutes, and not after it.
-        let ids = IdRange::find()?;
-        engine()?;
-        self.agent()?;
-        Uplink::plan(spec.network())?;
-        let hold = self.images.hold().await?;
-        let image = self.images.ensure(spec, refresh, progress).await?;
-        self.images.unpacked(&image, ids, progress).await?;
+        let images = &self.workshop.images;
+        let hold = images.hold().await?;
+        let image = images.ensure(spec, refresh, progress).await?;
+        images
+            .unpacked(&image.layers, IdRange::find()?, progress)
+            .await?;
         drop(hold);
         if refresh {
-            self.images.sweep().await?;
+            images.sweep().await?;
         }
         Ok(image.name)
     }
 
-    async fn create(&self, info: &mut BoxInfo) -> Result<()> {
-        let ids = IdRange::find()?;
-        let cgroups = Cgroups::find(ids.rootless);
-        cgroups.settle_limits(info)?;
-        let network = info.spec.as_ref().map(BoxSpec::network).unwrap_or_default();
-        host::private_folder(&self.boxes)?;
-        host::require_space(&self.boxes, START_BYTES, "a box")?;
-
-        let hold = self.images.hold().await?;
-        let image = self.images.get(&info.image).ok_or_else(|| {
+    async fn create(&self, info: &BoxInfo) -> Result<()> {
+        let (Workshop { boxes, images, .. }, folder) = (&self.workshop, self.folder(&info.id));
+        host::private_folder(boxes)?;
+        host::require_space(boxes, START_BYTES, "a box")?;
+        let hold = images.hold().await?;
+        let image = images.get(&info.image).ok_or_else(|| {
             Error::unavailable("the image was removed meanwhile").with_retry(true)
         })?;
-        let layers = self.images.unpacked(&image, ids, &|_, _| {}).await?;
-        let folder = self.folder(&info.id);
         host::private_folder(&folder.0)?;
-        self.images.pin(&info.id, &image, &folder.layer_list())?;
+        images.pin(&info.id, &image, &folder.layer_list())?;
         drop(hold);
+        self.restart(info).await
+    }
 
+    async fn restart(&self, info: &BoxInfo) -> Result<()> {
+        let (ids, folder) = (IdRange::find()?, self.folder(&info.id));
+        let (spec, placement) = (
+            info.spec.clone().unwrap_or_default(),
+            info.placement.clone().unwrap_or_default(),
+        );
+        // Its files fit the layers that it began with, whatever its image has become.
+        let pinned =
+            std::fs::read_to_string(folder.layer_list()).context("the box's files are gone")?;
+        let digests: Vec<_> = pinned.lines().map(str::to_owned).collect();
+        let mut firewall = policy::firewall(&spec, &[]).await?;
+        firewall
+            .iter_mut()
+            .for_each(|firewall| firewall.resolvers = vec![network::RESOLVER]);
         let job = Job::Start(Start {
-            config: config::build(info, ids, &cgroups, network::firewall(network)?),
+            config: config::build(info, ids, &Cgroups::find(ids.rootless), firewall),
             id: info.id.clone(),
             engine: engine()?,
-            agent: self.agent()?,
-            uplink: Uplink::plan(network)?,
-            shift: ids.shift(),
-            layers,
+            agent: self.workshop.agent()?,
+            uplink: Uplink::plan(spec.network())?,
+            layers: self
+                .workshop
+                .images
+                .unpacked(&digests, ids, &|_, _| {})
+                .await?,
+            disk_bytes: placement.disk_bytes,
+            mounts: placement.mounts.iter().map(Into::into).collect(),
+            ids,
             folder,
         });
         let started = tokio::time::timeout(START_DEADLINE, helper::run(&job, |_, _| {})).await;
@@ -135,8 +186,31 @@ impl Runtime for LocalRuntime {
         }
     }
 
-    async fn ended(&self, id: &str) -> Result<()> {
-        all_ended(self.folder(id).processes()?).await
+    async fn set_paused(&self, id: &str, paused: bool) -> Result<()> {
+        match paused {
+            true => self.control(id, Change::Freeze).await,
+            false if self.folder(id).pause_marker().exists() => {
+                self.control(id, Change::Thaw).await
+            }
+            false => Ok(()),
+        }
+    }
+
+    async fn stop(&self, id: &str) -> Result<()> {
+        self.end(id, Change::Stop).await
+    }
+
+    async fn ended(&self, id: &str) -> Result<Ending> {
+        let folder = self.folder(id);
+        all_ended(folder.processes()?).await?;
+        let has_killed = folder
+            .cgroup()
+            .is_some_and(|cgroup| cgroups::has_killed(&cgroup));
+        Ok(if has_killed {
+            Ending::OutOfMemory
+        } else {
+            Ending::Other
+        })
     }
 
     async fn console(&self, id: &str) -> Result<Log> {
@@ -144,22 +218,9 @@ impl Runtime for LocalRuntime {
     }
 
     async fn remove(&self, id: &str) -> Result<()> {
-        let folder = self.folder(id);
-        let processes = folder.processes()?;
-        if folder.0.exists() {
-            helper::run(
-                &Job::Teardown(Teardown {
-                    id: id.to_owned(),
-                    engine: engine().ok(),
-                    shift: IdRange::find()?.shift(),
-                    folder,
-                }),
-                |_, _| {},
-            )
-            .await?;
-        }
-        self.images.unpin(id);
-        all_ended(processes).await
+        self.end(id, Change::Remove)
+            .await
+            .map(|()| self.workshop.images.unpin(id))
     }
 }
 

@@ -12,10 +12,9 @@ use std::{
 
 use deskbox_proto::{
     Context, Error, Result,
-    boot::Firewall,
     v1::{Log, Network},
 };
-use ipnet::Ipv4Net;
+
 use serde::{Deserialize, Serialize};
 
 use super::{folder::BoxFolder, process::Process, start::pass_descriptors};
@@ -24,43 +23,6 @@ use crate::host;
 /// Where slirp4netns offers the host's name server.
 pub const RESOLVER: Ipv4Addr = Ipv4Addr::new(10, 0, 2, 3);
 const TUN_DEVICE: &str = "/dev/net/tun";
-
-const NOT_THE_INTERNET: [&str; 11] = [
-    "0.0.0.0/8",
-    "10.0.0.0/8",
-    // Carrier-grade NAT, which VPNs use too.
-    "100.64.0.0/10",
-    "127.0.0.0/8",
-    // Azure's host agent, which answers at a public address.
-    "168.63.129.16/32",
-    "169.254.0.0/16",
-    "172.16.0.0/12",
-    "192.0.0.0/24",
-    "192.168.0.0/16",
-    "198.18.0.0/15",
-    // Multicast, reserved and broadcast.
-    "224.0.0.0/3",
-];
-
-pub fn firewall(network: Network) -> Result<Option<Firewall>> {
-    if network != Network::Internet {
-        return Ok(None);
-    }
-    let mut blocked: Vec<Ipv4Net> = NOT_THE_INTERNET
-        .iter()
-        .map(|range| range.parse().expect("it is a range"))
-        .collect();
-    // The host's own addresses may be public ones.
-    let interfaces = nix::ifaddrs::getifaddrs().context("cannot list the host's addresses")?;
-    blocked
-        .extend(interfaces.filter_map(|interface| {
-            Some(Ipv4Net::from(interface.address?.as_sockaddr_in()?.ip()))
-        }));
-    Ok(Some(Firewall {
-        resolver: RESOLVER,
-        blocked: Ipv4Net::aggregate(&blocked),
-    }))
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Uplink {

@@ -4,6 +4,7 @@ use std::{
     fs, io,
     os::fd::{AsFd, OwnedFd},
     path::Path,
+    time::Duration,
 };
 
 use deskbox_proto::{Context, Error, Result};
@@ -96,8 +97,14 @@ impl Process {
         Ok(())
     }
 
-    /// Kills it, and waits until it is dead.
-    pub fn kill(self) -> Result<()> {
+    /// Asks it to end, and kills it if it has not after `grace`.
+    pub fn end(self, grace: Duration) -> Result<()> {
+        if !grace.is_zero() && pidfd_send_signal(&self.0, Signal::TERM).is_ok() {
+            let _ = poll(
+                &mut [PollFd::new(&self.0, PollFlags::IN)],
+                grace.try_into().ok().as_ref(),
+            );
+        }
         match pidfd_send_signal(&self.0, Signal::KILL) {
             Ok(()) | Err(Errno::SRCH) => {}
             Err(error) => return Err(error).context("cannot end the box"),

@@ -1,0 +1,75 @@
+//! The box's limits, as it finds them itself.
+
+use std::{fs, net::UdpSocket};
+
+use deskbox_proto::v1::ConfinementResponse;
+use rustix::thread::{CapabilitySet, capability_is_in_bounding_set};
+
+/// cgroup v1 writes "no limit" as a number near 2^63.
+const NO_LIMIT: u64 = 1 << 62;
+/// The discard port of an address that is reserved, and so is nobody's.
+const RESERVED: &str = "240.0.0.1:9";
+
+/// The words of the first of these cgroup files that exists. Version 2's name comes first.
+fn cgroup_words(names: &[&str]) -> Vec<String> {
+    let text = names
+        .iter()
+        .find_map(|name| fs::read_to_string(format!("/sys/fs/cgroup/{name}")).ok());
+    text.unwrap_or_default()
+        .split_whitespace()
+        .map(str::to_owned)
+        .collect()
+}
+
+/// How many programs the memory limit has killed.
+pub fn memory_kills() -> u64 {
+    let words = cgroup_words(&["memory.events", "memory/memory.oom_control"]);
+    words
+        .iter()
+        .skip_while(|word| *word != "oom_kill")
+        .nth(1)
+        .and_then(|count| count.parse().ok())
+        .unwrap_or(0)
+}
+
+fn cpus() -> Option<f64> {
+    let words = [
+        cgroup_words(&["cpu.max", "cpu/cpu.cfs_quota_us"]),
+        cgroup_words(&["cpu/cpu.cfs_period_us"]),
+    ]
+    .concat();
+    let (quota, period): (u32, u32) = (words.first()?.parse().ok()?, words.get(1)?.parse().ok()?);
+    Some(f64::from(quota) / f64::from(period))
+}
+
+/// Sends a packet only where a firewall should stop it.
+pub fn confinement(has_firewall: bool) -> ConfinementResponse {
+    let memory = cgroup_words(&["memory.max", "memory/memory.limit_in_bytes"]);
+    let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
+    let socket = UdpSocket::bind("0.0.0.0:0");
+    let leaves = socket.and_then(|socket| {
+        socket.connect(RESERVED).and_then(|()| {
+            if has_firewall {
+                socket.send(b"")
+            } else {
+                Ok(0)
+            }
+        })
+    });
+    ConfinementResponse {
+        memory_bytes: memory
+            .first()
+            .and_then(|bytes| bytes.parse().ok())
+            .filter(|bytes| *bytes < NO_LIMIT)
+            .unwrap_or(0),
+        cpus: cpus().unwrap_or(0.0),
+        disk_bytes: rustix::fs::statvfs("/").map_or(0, |usage| usage.f_blocks * usage.f_frsize),
+        mount_points: mounts
+            .lines()
+            .filter_map(|line| Some(line.split(' ').nth(1)?.replace("\\040", " ")))
+            .collect(),
+        reaches_reserved: leaves.is_ok(),
+        may_change_firewall: capability_is_in_bounding_set(CapabilitySet::NET_ADMIN)
+            .unwrap_or(true),
+    }
+}

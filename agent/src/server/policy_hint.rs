@@ -1,0 +1,39 @@
+//! What to tell a user whose page may have failed for the box's network policy.
+
+use deskbox_proto::{Error, boot::Boot, policy::Firewall};
+use url::{Host, Url};
+
+/// What Docker and slirp4netns have taught people to call the host.
+const HOST_ALIASES: [&str; 3] = [
+    "host.docker.internal",
+    "host.containers.internal",
+    "10.0.2.2",
+];
+
+pub fn add(error: Error, url: &str) -> Error {
+    let firewall = Boot::own().ok().and_then(|boot| boot.firewall.as_ref());
+    match Url::parse(url)
+        .ok()
+        .filter(|_| error.message.contains("net::ERR_"))
+        .and_then(|url| hint(&url, firewall))
+    {
+        Some(hint) => error.with_hint(hint),
+        None => error,
+    }
+}
+
+fn hint(url: &Url, firewall: Option<&Firewall>) -> Option<String> {
+    let (name, port) = (url.host_str()?, url.port_or_known_default()?);
+    let forward = format!(
+        "for a server on your own machine, start the box with --host-port {port} and open localhost:{port}"
+    );
+    Some(match url.host()? {
+        _ if ["localhost", "127.0.0.1", "[::1]"].contains(&name) => format!("that is the box's own loopback; {forward}"),
+        _ if HOST_ALIASES.contains(&name) => forward,
+        Host::Ipv4(address) if firewall?.blocked([]).iter().any(|range| range.contains(&address)) => {
+            format!("a box reaches neither its host nor private networks without --network unrestricted; {forward}")
+        }
+        _ if firewall?.domains.0.is_empty() => return None,
+        _ => "the box reaches only the names of --allow-domain; `deskbox logs BOX` shows which were refused".to_owned(),
+    })
+}

@@ -1,0 +1,397 @@
+//! Making a box.
+//!
+//! A box is recorded before anything of it exists, and forgotten after all of it has gone. So after
+//! a crash at any point, the store names everything that may need clearing away.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::{Instant, SystemTime},
+};
+
+use deskbox_proto::{
+    Error, Result, guard,
+    serve::to_the_end,
+    units::{lifetime, show_duration, to_wire},
+    v1::{
+        BoxChange, BoxInfo, BoxState, Capability, CreateBoxRequest, OpenRequest, Placement,
+        browser_client::BrowserClient,
+    },
+};
+use parking_lot::Mutex;
+use prost::Message;
+
+use crate::{
+    Fleet,
+    entry::{Entry, Notes, Turn},
+    hosts::{Candidate, Host, capabilities, memory_of},
+    pools::likeness,
+    provision, request,
+    scheduler::Slot,
+};
+
+const MAX_REQUEST_ID_BYTES: usize = 255;
+
+/// Creations under way, by request id, so that a repeat waits for the first.
+#[derive(Default)]
+pub struct Requests(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
+
+impl Requests {
+    fn line_of(&self, id: &str) -> Arc<tokio::sync::Mutex<()>> {
+        let mut lines = self.0.lock();
+        lines.retain(|_, line| line.strong_count() > 0);
+        let line = lines.get(id).and_then(Weak::upgrade).unwrap_or_default();
+        lines.insert(id.to_owned(), Arc::downgrade(&line));
+        line
+    }
+}
+
+/// A request that has been checked, and what is to be noted of it.
+pub struct Order {
+    pub request: CreateBoxRequest,
+    pub notes: Notes,
+    /// The pool that the box is for.
+    pub pool: String,
+}
+
+pub fn hash_of(message: &impl Message) -> String {
+    hex::encode(<sha2::Sha256 as sha2::Digest>::digest(
+        message.encode_to_vec(),
+    ))
+}
+
+impl Fleet {
+    fn complete(&self, request: CreateBoxRequest) -> Result<CreateBoxRequest> {
+        let mut request = request::complete(request)?;
+        let placement = request.placement.get_or_insert_default();
+        placement.ttl = placement.ttl.or(self.rules.default_ttl.map(to_wire));
+        placement.idle = placement.idle.or(self.rules.default_idle.map(to_wire));
+        Ok(request)
+    }
+
+    pub async fn plan(&self, request: CreateBoxRequest) -> Result<CreateBoxRequest> {
+        let mut request = self.complete(request)?;
+        let placement = request.placement.get_or_insert_default();
+        let candidates = self
+            .hosts
+            .candidates(request.spec.get_or_insert_default(), placement)
+            .await?;
+        settle(placement, self.likeliest(&candidates));
+        Ok(request)
+    }
+
+    pub(crate) fn likeliest<'a>(&self, candidates: &'a [Candidate]) -> &'a Candidate {
+        let fullness = |(host, _): &&Candidate| {
+            (u64::from(self.scheduler.load(&host.config.name).boxes + 1) << 32)
+                / u64::from(host.room().boxes)
+        };
+        candidates
+            .iter()
+            .min_by_key(fullness)
+            .expect("there is at least one")
+    }
+
+    /// With a `request_id`, the box that an equal request made is returned for as long as it exists.
+    pub async fn create(
+        self: &Arc<Self>,
+        request: CreateBoxRequest,
+        request_id: &str,
+    ) -> Result<BoxInfo> {
+        let began = Instant::now();
+        let created = self.create_once(request, request_id).await;
+        self.metrics
+            .count_creation(created.as_ref().map(|_| began.elapsed()));
+        created
+    }
+
+    async fn create_once(
+        self: &Arc<Self>,
+        request: CreateBoxRequest,
+        request_id: &str,
+    ) -> Result<BoxInfo> {
+        if request_id.len() > MAX_REQUEST_ID_BYTES {
+            return Err(Error::invalid(format!(
+                "a request id has at most {MAX_REQUEST_ID_BYTES} characters"
+            )));
+        }
+        let mut notes = Notes {
+            request_id: request_id.to_owned(),
+            request_hash: hash_of(&request),
+            ..Notes::default()
+        };
+        let mut first_in_line = None;
+        if !request_id.is_empty() {
+            first_in_line = Some(self.requests.line_of(request_id).lock_owned().await);
+            if let Some(made) = self
+                .registry
+                .entries()
+                .iter()
+                .find(|entry| entry.notes.lock().request_id == request_id)
+            {
+                return match made.notes.lock().request_hash == notes.request_hash {
+                    true => Ok(made.info()),
+                    false => Err(Error::invalid(format!(
+                        "the request id has made box {} from another request",
+                        made.id
+                    ))),
+                };
+            }
+        }
+        let mut request = self.complete(request)?;
+        notes.likeness = likeness(&request);
+        let (spec, placement) = (
+            request.spec.get_or_insert_default().clone(),
+            request.placement.get_or_insert_default().clone(),
+        );
+        self.registry
+            .check_is_free(&request.name, &placement.profile)?;
+        let (fleet, order) = (
+            self.clone(),
+            Order {
+                request,
+                notes,
+                pool: String::new(),
+            },
+        );
+
+        if let Some((entry, turn)) = self.take_pooled(&order) {
+            return to_the_end(async move {
+                (fleet.hand_out(entry, turn, order).await, first_in_line).0
+            })
+            .await;
+        }
+        let candidates = self.hosts.candidates(&spec, &placement).await?;
+        // A caller who leaves while this waits gets no box.
+        let slot = self
+            .reserve(
+                candidates.iter().map(|(host, _)| &**host).collect(),
+                &placement,
+            )
+            .await?;
+        to_the_end(async move { (fleet.make(order, &candidates, slot).await, first_in_line).0 })
+            .await
+    }
+
+    /// Waits for room on one of `hosts`. Pooled boxes give way.
+    pub(crate) async fn reserve(
+        self: &Arc<Self>,
+        hosts: Vec<&Host>,
+        placement: &Placement,
+    ) -> Result<Slot> {
+        let mut ticket = self.scheduler.ask(
+            hosts.iter().map(|host| host.room()).collect(),
+            memory_of(placement),
+        );
+        loop {
+            if let Ok(slot) = ticket.answer.try_recv() {
+                return Ok(slot);
+            }
+            if !self.evict_one(&hosts).await {
+                break;
+            }
+        }
+        let full = |outcome: String| {
+            let load = |host: &&Host| {
+                let (load, room) = (self.scheduler.load(&host.config.name), host.room());
+                let limit = if load.boxes < room.boxes && room.memory_bytes < u64::MAX {
+                    "max_memory"
+                } else {
+                    "max_boxes"
+                };
+                format!(
+                    "{} is at its {limit} with {} running",
+                    room.runtime, load.boxes
+                )
+            };
+            Error::exhausted(format!(
+                "there is no room for a box: {}; {outcome}",
+                hosts.iter().map(load).collect::<Vec<_>>().join(", ")
+            ))
+            .with_hint("remove or stop a box, raise the limit in config.toml, or add a runtime")
+            .with_retry(true)
+        };
+        if self.scheduler.queued() > self.rules.queue_length {
+            return ticket
+                .answer
+                .try_recv()
+                .map_err(|_| full(format!("the queue of {} is full", self.rules.queue_length)));
+        }
+        let waited = tokio::time::timeout(self.rules.queue_wait, &mut ticket.answer).await;
+        waited.ok().and_then(Result::ok).ok_or_else(|| {
+            full(format!(
+                "none came free within {}",
+                show_duration(self.rules.queue_wait)
+            ))
+        })
+    }
+
+    pub(crate) async fn make(
+        self: &Arc<Self>,
+        order: Order,
+        candidates: &[Candidate],
+        slot: Slot,
+    ) -> Result<BoxInfo> {
+        let Order {
+            request:
+                CreateBoxRequest {
+                    name,
+                    spec,
+                    placement,
+                    labels,
+                },
+            notes,
+            pool,
+        } = order;
+        let (spec, mut placement) = (spec.unwrap_or_default(), placement.unwrap_or_default());
+        let candidate @ (host, offer) = candidates
+            .iter()
+            .find(|(host, _)| host.config.name == slot.runtime)
+            .expect("the slot is on one of them");
+        settle(&mut placement, candidate);
+        let unlimited = offer
+            .get(&Capability::MemoryLimit)
+            .and_then(|has| has.as_ref().err());
+        let mut recorded = spec.clone();
+        recorded
+            .files
+            .iter_mut()
+            .for_each(|file| file.contents = None);
+        let info = BoxInfo {
+            id: guard::random_hex::<6>()?,
+            state: BoxState::Starting.into(),
+            runtime: host.config.name.clone(),
+            image: host.runtime.prepare(&spec, false, &|_, _| {}).await?,
+            created_at: Some(SystemTime::now().into()),
+            spec: Some(recorded),
+            placement: Some(placement),
+            warnings: unlimited
+                .map(|why| format!("its memory is not limited: {}", why.message))
+                .into_iter()
+                .collect(),
+            capabilities: capabilities(offer),
+            name: name.clone(),
+            labels,
+            pool,
+            ..BoxInfo::default()
+        };
+        let entry = Entry::new(
+            info,
+            Notes {
+                runtime: Some(host.config.clone()),
+                ..notes
+            },
+            host.clone(),
+        );
+        *entry.slot.lock() = Some(slot);
+        let turn = entry.turn().await?;
+        self.registry.insert(&entry, &name)?;
+        self.registry.announce(BoxChange::Created, &entry, "");
+        let start = async {
+            self.save(&entry, &entry.info()).await?;
+            self.boot(&entry, host.runtime.create(&entry.info()))
+                .await?;
+            self.load_profile(&entry).await?;
+            provision::apply(&entry.agent, &spec).await?;
+            open_page(&entry, &spec.url).await?;
+            self.commit(&entry, |info| {
+                info.set_state(BoxState::Ready);
+                info.expires_at = expiry(info);
+            })
+            .await
+        };
+        self.finish(&entry, turn, start.await)
+            .await
+            .inspect(|_| self.watch_run(&entry))
+    }
+
+    async fn hand_out(
+        self: &Arc<Self>,
+        entry: Arc<Entry>,
+        turn: Turn,
+        order: Order,
+    ) -> Result<BoxInfo> {
+        let CreateBoxRequest {
+            name,
+            spec,
+            placement,
+            labels,
+        } = order.request;
+        let (url, asked) = (spec.unwrap_or_default().url, placement.unwrap_or_default());
+        self.registry.insert(&entry, &name)?;
+        let hand_over = async {
+            open_page(&entry, &url).await?;
+            let mut info = BoxInfo {
+                name,
+                labels,
+                pool: String::new(),
+                created_at: Some(SystemTime::now().into()),
+                ..entry.info()
+            };
+            info.spec.get_or_insert_default().url = url;
+            let placement = info.placement.get_or_insert_default();
+            (placement.ttl, placement.idle, placement.lease) = (asked.ttl, asked.idle, asked.lease);
+            info.expires_at = expiry(&info);
+            *entry.notes.lock() = Notes {
+                runtime: Some(entry.host.config.clone()),
+                ..order.notes
+            };
+            // The store learns first, so that no later server hands it out again.
+            self.save(&entry, &info).await?;
+            *entry.info.lock() = info;
+            self.registry.announce(BoxChange::Created, &entry, "");
+            self.stirred.send_replace(());
+            self.metrics.count_warm_start();
+            Ok(())
+        };
+        self.finish(&entry, turn, hand_over.await).await
+    }
+
+    async fn finish(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        mut turn: Turn,
+        outcome: Result<()>,
+    ) -> Result<BoxInfo> {
+        if let Err(error) = outcome {
+            tracing::warn!(id = entry.id, error = error.message, "a box did not start");
+            let _ = self.destroy(entry, &mut turn, &error.message).await;
+            return Err(error);
+        }
+        tracing::info!(
+            id = entry.id,
+            runtime = entry.host.config.name,
+            "a box is ready"
+        );
+        if !entry.is_pooled() {
+            self.keep_time(entry);
+        }
+        Ok(entry.info())
+    }
+}
+
+/// Fills in what only the runtime decides.
+fn settle(placement: &mut Placement, (host, offer): &Candidate) {
+    placement.runtime = host.config.name.clone();
+    if offer
+        .get(&Capability::MemoryLimit)
+        .is_some_and(Result::is_ok)
+    {
+        placement.memory_bytes = memory_of(placement);
+    }
+}
+
+pub fn expiry(info: &BoxInfo) -> Option<prost_types::Timestamp> {
+    Some((SystemTime::now() + lifetime(info.placement.as_ref()?.ttl)?).into())
+}
+
+async fn open_page(entry: &Entry, url: &str) -> Result<()> {
+    if !url.is_empty() {
+        BrowserClient::new(entry.agent.clone())
+            .open(OpenRequest {
+                url: url.to_owned(),
+                ..OpenRequest::default()
+            })
+            .await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,358 @@
+//! The named runtimes, and which of them can run a box.
+
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use deskbox_proto::{
+    Error, ErrorCode, Result, text,
+    units::{count, show_bytes},
+    v1::{
+        BoxSpec, Capability, ListRuntimesResponse, Network, Placement, RuntimeConfig, RuntimeInfo,
+        RuntimeKind,
+    },
+};
+use deskbox_runtime::{DEFAULT_MEMORY_BYTES, Offer, OwnFolder, Runtime, Workshop};
+use futures::future::join_all;
+use parking_lot::{Mutex, RwLock};
+
+use crate::{
+    Fleet,
+    scheduler::Room,
+    store::{Kind, Store},
+};
+
+const KINDS: [(&str, RuntimeKind); 3] = [
+    ("local", RuntimeKind::Local),
+    ("docker", RuntimeKind::Docker),
+    ("podman", RuntimeKind::Podman),
+];
+const DEFAULT_MAX_BOXES: u32 = 256;
+/// How long a runtime that timed out is left alone, so that it does not hold up every request.
+const SILENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    BuiltIn,
+    Settings,
+    Added,
+}
+
+pub struct Host {
+    pub config: RuntimeConfig,
+    pub runtime: Arc<dyn Runtime>,
+    origin: Origin,
+    timed_out: Mutex<Option<(Instant, Error)>>,
+}
+
+/// A runtime that can run a box, and what it can do.
+pub type Candidate = (Arc<Host>, Offer);
+
+impl Host {
+    pub fn open(
+        workshop: &Workshop,
+        mut config: RuntimeConfig,
+        origin: Origin,
+    ) -> Result<Arc<Self>> {
+        if config.name.is_empty() {
+            return Err(Error::invalid("a runtime needs a name"));
+        }
+        text::check_name(&config.name, "a runtime's")?;
+        if let Some((_, kind)) = KINDS
+            .iter()
+            .find(|(name, _)| *name == config.name && config.kind == 0)
+        {
+            config.set_kind(*kind);
+        }
+        config.max_boxes.get_or_insert(DEFAULT_MAX_BOXES);
+        let runtime = workshop
+            .open(&mut config)
+            .map_err(|error| error.within(format_args!("runtime {}", config.name)))?;
+        Ok(Arc::new(Self {
+            config,
+            runtime,
+            origin,
+            timed_out: Mutex::default(),
+        }))
+    }
+
+    pub fn is_fallback(&self) -> bool {
+        self.origin == Origin::BuiltIn && self.config.kind() != RuntimeKind::Local
+    }
+
+    pub fn room(&self) -> Room {
+        let memory_bytes = Some(self.config.max_memory_bytes)
+            .filter(|bytes| *bytes > 0)
+            .unwrap_or(u64::MAX);
+        Room {
+            runtime: self.config.name.clone(),
+            boxes: self.config.max_boxes(),
+            memory_bytes,
+        }
+    }
+
+    pub async fn offer(&self) -> Result<Offer> {
+        if let Some((_, error)) = self
+            .timed_out
+            .lock()
+            .clone()
+            .filter(|(when, _)| when.elapsed() < SILENCE)
+        {
+            return Err(error);
+        }
+        self.runtime.offer().await.inspect_err(|error| {
+            *self.timed_out.lock() =
+                (error.code() == ErrorCode::Timeout).then(|| (Instant::now(), error.clone()));
+        })
+    }
+
+    /// What it offers, if that is enough.
+    async fn admit(&self, needs: &[Capability], placement: &Placement) -> Result<Offer> {
+        let (room, labels) = (self.room(), &self.config.labels);
+        if let Some((key, value)) = placement
+            .runtime_labels
+            .iter()
+            .find(|(key, value)| labels.get(*key) != Some(value))
+        {
+            return Err(Error::precondition(format!(
+                "it lacks the label {}",
+                text::shorten(&format!("{key}={value}"), 100)
+            )));
+        }
+        if room.boxes == 0 {
+            return Err(Error::exhausted(
+                "it takes no new boxes, since its max_boxes is 0",
+            ));
+        }
+        if memory_of(placement) > room.memory_bytes {
+            let [asked, most] = [memory_of(placement), room.memory_bytes].map(show_bytes);
+            return Err(Error::exhausted(format!(
+                "a box of {asked} is more than its {most} of memory"
+            ))
+            .with_hint("ask for less with --memory"));
+        }
+        let offer = self.offer().await?;
+        needs.iter().try_for_each(|need| {
+            offer
+                .get(need)
+                .cloned()
+                .unwrap_or_else(|| Err(Error::unsupported(need.as_str_name())))
+        })?;
+        Ok(offer)
+    }
+}
+
+pub fn memory_of(placement: &Placement) -> u64 {
+    if placement.memory_bytes > 0 {
+        placement.memory_bytes
+    } else {
+        DEFAULT_MEMORY_BYTES
+    }
+}
+
+pub fn capabilities(offer: &Offer) -> Vec<i32> {
+    offer
+        .iter()
+        .filter(|(_, has)| has.is_ok())
+        .map(|(capability, _)| (*capability).into())
+        .collect()
+}
+
+fn needs(spec: &BoxSpec, placement: &Placement) -> Result<Vec<Capability>> {
+    let has_dockerfile =
+        !spec.image_dir.is_empty() && OwnFolder::read(&spec.image_dir)?.dockerfile.is_some();
+    let needs = [
+        (
+            Capability::EngineImages,
+            !spec.image.is_empty() || has_dockerfile,
+        ),
+        (Capability::Network, spec.network() != Network::None),
+        (Capability::MemoryLimit, placement.memory_bytes > 0),
+        (Capability::CpuLimit, placement.cpus > 0.0),
+        (Capability::DiskLimit, placement.disk_bytes > 0),
+        (Capability::Mounts, !placement.mounts.is_empty()),
+    ];
+    Ok(needs
+        .into_iter()
+        .filter_map(|(capability, is_needed)| is_needed.then_some(capability))
+        .collect())
+}
+
+pub struct Hosts(RwLock<BTreeMap<String, Arc<Host>>>);
+
+impl Hosts {
+    pub async fn open(
+        workshop: &Workshop,
+        configured: Vec<RuntimeConfig>,
+        store: &Store,
+    ) -> Result<Self> {
+        let hosts = Self(RwLock::default());
+        hosts.fill_in_built_ins(workshop);
+        let added = store
+            .records(Kind::Runtime)
+            .await?
+            .into_iter()
+            .map(|config| (config, Origin::Added));
+        for (config, origin) in added.chain(
+            configured
+                .into_iter()
+                .map(|config| (config, Origin::Settings)),
+        ) {
+            let host = Host::open(workshop, config, origin)?;
+            hosts.0.write().insert(host.config.name.clone(), host);
+        }
+        Ok(hosts)
+    }
+
+    /// One whose endpoint in the environment is of no use to us is left out.
+    fn fill_in_built_ins(&self, workshop: &Workshop) {
+        for (name, _) in KINDS {
+            match Host::open(
+                workshop,
+                RuntimeConfig {
+                    name: name.to_owned(),
+                    ..RuntimeConfig::default()
+                },
+                Origin::BuiltIn,
+            ) {
+                Ok(host) => drop(self.0.write().entry(name.to_owned()).or_insert(host)),
+                Err(error) => {
+                    tracing::warn!(error = error.message, "a built-in runtime is left out")
+                }
+            }
+        }
+    }
+
+    /// `local` comes first, and so wins a tie.
+    pub fn all(&self) -> Vec<Arc<Host>> {
+        let mut hosts: Vec<_> = self.0.read().values().cloned().collect();
+        hosts.sort_by_key(|host| (host.is_fallback(), host.config.name != KINDS[0].0));
+        hosts
+    }
+
+    pub fn get(&self, name: &str) -> Result<Arc<Host>> {
+        let hosts = self.0.read();
+        hosts.get(name).cloned().ok_or_else(|| {
+            Error::not_found(format!("there is no runtime {:?}", text::shorten(name, 64)))
+                .with_hint(text::suggest(name, &hosts.keys().collect::<Vec<_>>()))
+        })
+    }
+
+    /// At least one.
+    pub async fn candidates(
+        &self,
+        spec: &BoxSpec,
+        placement: &Placement,
+    ) -> Result<Vec<Candidate>> {
+        let needs = needs(spec, placement)?;
+        let (fallbacks, chosen) = match placement.runtime.as_str() {
+            "" => self.all().into_iter().partition(|host| host.is_fallback()),
+            name => (Vec::new(), vec![self.get(name)?]),
+        };
+        let mut refusals = Vec::new();
+        for tier in [chosen, fallbacks] {
+            let mut candidates = Vec::new();
+            let answers = join_all(tier.iter().map(|host| host.admit(&needs, placement))).await;
+            for (host, answer) in tier.into_iter().zip(answers) {
+                match answer {
+                    Ok(offer) => candidates.push((host, offer)),
+                    // That an engine which nobody asked for is absent would only be noise.
+                    Err(_)
+                        if host.is_fallback()
+                            && !refusals.is_empty()
+                            && !needs.contains(&Capability::EngineImages) => {}
+                    Err(error) => {
+                        refusals.push(error.within(format_args!("runtime {}", host.config.name)))
+                    }
+                }
+            }
+            if !candidates.is_empty() {
+                return Ok(candidates);
+            }
+        }
+        let message = refusals
+            .iter()
+            .map(|error| error.message.as_str())
+            .collect::<Vec<_>>()
+            .join("; ");
+        Err(Error {
+            message,
+            ..refusals.swap_remove(0)
+        })
+    }
+}
+
+impl Fleet {
+    async fn describe_host(&self, host: &Host) -> RuntimeInfo {
+        let offer = host.offer().await;
+        RuntimeInfo {
+            config: Some(host.config.clone()),
+            fallback: host.is_fallback(),
+            boxes: self.scheduler.load(&host.config.name).boxes,
+            capabilities: offer.as_ref().map(capabilities).unwrap_or_default(),
+            problem: offer.err().map(|error| error.message).unwrap_or_default(),
+        }
+    }
+
+    pub async fn runtimes(&self) -> ListRuntimesResponse {
+        let runtimes = join_all(self.hosts.all().iter().map(|host| self.describe_host(host))).await;
+        ListRuntimesResponse {
+            runtimes,
+            queued: count(self.scheduler.queued()),
+        }
+    }
+
+    pub async fn add_runtime(&self, config: RuntimeConfig) -> Result<RuntimeInfo> {
+        let host = Host::open(&self.workshop, config, Origin::Added)?;
+        let name = &host.config.name;
+        if self
+            .hosts
+            .get(name)
+            .is_ok_and(|known| known.origin != Origin::BuiltIn)
+        {
+            return Err(Error::taken(format!("there is a runtime {name:?} already"))
+                .with_hint("choose another name, or remove it first"));
+        }
+        host.offer().await?;
+        self.store.put(Kind::Runtime, name, &host.config).await?;
+        self.hosts.0.write().insert(name.clone(), host.clone());
+        self.stirred.send_replace(());
+        Ok(self.describe_host(&host).await)
+    }
+
+    pub async fn remove_runtime(&self, name: &str) -> Result<()> {
+        let boxes = self
+            .registry
+            .entries()
+            .iter()
+            .filter(|entry| entry.host.config.name == name)
+            .count();
+        match self.hosts.get(name)?.origin {
+            Origin::BuiltIn => {
+                return Err(
+                    Error::precondition(format!("runtime {name} is built in")).with_hint(format!(
+                        "`deskbox runtime add {name} --max-boxes 0` keeps boxes off it"
+                    )),
+                );
+            }
+            Origin::Settings => {
+                return Err(
+                    Error::precondition(format!("runtime {name} is in config.toml"))
+                        .with_hint("remove it there, and restart the server"),
+                );
+            }
+            Origin::Added if boxes > 0 => {
+                return Err(Error::precondition(format!(
+                    "runtime {name} still has boxes ({boxes})"
+                ))
+                .with_hint("`deskbox ls --pooled` lists them"));
+            }
+            Origin::Added => self.store.delete(Kind::Runtime, name).await?,
+        }
+        self.hosts.0.write().remove(name);
+        self.hosts.fill_in_built_ins(&self.workshop);
+        Ok(())
+    }
+}
