@@ -9,7 +9,7 @@ ifneq ($(shell id -u),0)
 AS_ROOT := --config 'target."cfg(unix)".runner = ["sudo", "--preserve-env=DESKBOX_TEST_FULL,DESKBOX_PEERS", "env", "PATH=$(PATH)"]'
 endif
 
-.PHONY: build install demo test test-full lint bench
+.PHONY: build install demo test test-engines test-full lint bench
 
 build:
 	cargo build --release --locked
@@ -28,8 +28,13 @@ test:
 	scripts/install-tools test
 	cargo $(AS_ROOT) test --locked --workspace --no-fail-fast -- $(ONLY)
 
+# These start a Docker and a Podman of their own, in namespaces of their own.
+test-engines:
+	scripts/install-tools engines
+	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --ignored $(ONLY)
+
 test-full:
-	DESKBOX_TEST_FULL=1 $(MAKE) --no-print-directory test
+	DESKBOX_TEST_FULL=1 $(MAKE) --no-print-directory test test-engines
 
 lint:
 	scripts/install-tools test

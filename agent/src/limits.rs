@@ -2,7 +2,10 @@
 
 use std::{fs, net::UdpSocket};
 
-use deskbox_proto::v1::ConfinementResponse;
+use deskbox_proto::{
+    boot::MAX_PROCESSES,
+    v1::{ConfinementResponse, Limit},
+};
 use rustix::thread::{CapabilitySet, capability_is_in_bounding_set};
 
 /// cgroup v1 writes "no limit" as a number near 2^63.
@@ -21,15 +24,42 @@ fn cgroup_words(names: &[&str]) -> Vec<String> {
         .collect()
 }
 
-/// How many programs the memory limit has killed.
-pub fn memory_kills() -> u64 {
-    let words = cgroup_words(&["memory.events", "memory/memory.oom_control"]);
-    words
+fn count_of(event: &str, files: &[&str]) -> u64 {
+    cgroup_words(files)
         .iter()
-        .skip_while(|word| *word != "oom_kill")
+        .skip_while(|word| *word != event)
         .nth(1)
         .and_then(|count| count.parse().ok())
         .unwrap_or(0)
+}
+
+/// How often the box has run into its limits.
+pub struct Tally {
+    memory_kills: u64,
+    refused_forks: u64,
+}
+
+impl Tally {
+    pub fn now() -> Self {
+        Self {
+            memory_kills: count_of("oom_kill", &["memory.events", "memory/memory.oom_control"]),
+            refused_forks: count_of("max", &["pids.events", "pids/pids.events"]),
+        }
+    }
+
+    /// For a program that started when this was taken.
+    pub fn limit_behind(&self, exit_code: i32) -> Option<Limit> {
+        let now = (exit_code != 0).then(Self::now)?;
+        if exit_code == 128 + libc::SIGKILL && now.memory_kills > self.memory_kills {
+            return Some(Limit::Memory);
+        }
+        // The limit on the desktop user keeps no count of its refusals.
+        let tasks = cgroup_words(&["pids.current", "pids/pids.current"])
+            .first()
+            .and_then(|count| count.parse().ok());
+        (now.refused_forks > self.refused_forks || tasks >= Some(MAX_PROCESSES))
+            .then_some(Limit::Processes)
+    }
 }
 
 fn cpus() -> Option<f64> {

@@ -11,6 +11,8 @@ use crate::{Error, Result, guard::SecretHash, policy::Firewall, text, v1::BoxSpe
 pub const BOOT_VARIABLE: &str = "DESKBOX_BOOT";
 
 pub const MAX_SCREENS: u32 = 8;
+/// Threads count too.
+pub const MAX_PROCESSES: u64 = 4096;
 
 /// A read-only mount at the top, so that the box's root can neither change nor move what the next boot runs.
 pub const AGENT_FOLDER: &str = "/.deskbox";

@@ -132,3 +132,34 @@ fn ten_heavy_tabs_all_live() {
         });
     }
 }
+
+#[test]
+fn the_browser_makes_no_requests_of_its_own() {
+    deskbox_tests::in_a_made_up_world(|world| {
+        let home = Home::default();
+        let desk = home.start_online(&[]);
+        assert_eq!(
+            desk.json("open", &["http://site.test"])["page"]["title"],
+            "hello"
+        );
+        desk.ok(
+            "wait",
+            &[
+                "--still",
+                &format!("{}s", deskbox_tests::repetitions(5, 90)),
+            ],
+        );
+        let mut names = world.lookups.lock().unwrap().clone();
+        names.dedup();
+        assert_eq!(names, ["site.test"]);
+        // This comes last, because an error page reloads by itself.
+        desk.run(
+            "open",
+            &[
+                "--new-tab",
+                &format!("http://{}", deskbox_tests::world::HOST),
+            ],
+        )
+        .refused(1, &["ERR_CONNECTION_REFUSED"]);
+    });
+}

@@ -6,9 +6,11 @@ use std::{
     process::Stdio,
 };
 
-use deskbox_tests::{Home, Isolation, cover_file, eventually, executable, isolated, shell};
+use deskbox_tests::{
+    Home, Isolation, cover_file, eventually, executable, in_a_made_up_world, isolated, shell,
+};
 
-use crate::network::{assert_default_policy, in_a_made_up_world};
+use crate::conformance::assert_default_policy;
 
 const USER: u32 = 54321;
 const FIRST_SUBORDINATE: u32 = 700_000;
@@ -140,6 +142,28 @@ fn an_ordinary_user_builds_an_image_through_a_crash_and_a_race_and_runs_it() {
             shell(&format!("ps -o uid= -p {}", desk.init_pid())).trim(),
             FIRST_SUBORDINATE.to_string()
         );
+
+        let project = home.scratch("project");
+        shell(&format!("install -d -m 700 -o {USER} -g {USER} {project}"));
+        let sharing = home.start(&[
+            "--minimal",
+            "--mount",
+            &format!("{project}:/home/user/project"),
+        ]);
+        assert_eq!(
+            sharing.shell("touch project/made ~/.config/own; whoami"),
+            "user"
+        );
+        assert_eq!(
+            shell(&format!("stat -c %u:%g {project}/made")),
+            format!("{USER}:{USER}")
+        );
+        sharing.ok("stop", &[]);
+        sharing.ok("resume", &[]);
+        assert_ne!(sharing.as_root("touch /.deskbox/more").status, 0);
+        sharing.ok("rm", &[]);
+        desk.run("pause", &[])
+            .refused(1, &["cannot pause", "cgroup"]);
 
         // A box keeps the layers of a removed image, and the next removal takes them.
         let name = desk.json("inspect", &[])["image"]

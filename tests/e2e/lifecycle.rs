@@ -74,7 +74,7 @@ fn removal_leaves_no_process_mount_cgroup_or_file() {
         let desk = home.start_online(&["--url", "about:blank"]);
         desk.shell("setsid sleep 300 & mkdir -p a/b && chmod 0 a/b a");
         let pids = desk.host_pids();
-        let cache = shell("echo ${DESKBOX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/deskbox}");
+        let cache = deskbox_tests::cache_folder().display().to_string();
         let traces = || {
             shell(&format!(
                 "find /sys/fs/cgroup {} {cache}/pins -maxdepth 3 -name '*{}*' 2>/dev/null || true",
@@ -112,66 +112,9 @@ fn removal_leaves_no_process_mount_cgroup_or_file() {
 }
 
 #[test]
-fn boxes_outlive_the_server() {
-    let home = Home::default();
-    let desk = home.start(&[]);
-    let sleeper = desk.shell("sleep 300 & echo $!");
-    home.kill_server();
-    desk.shell(&format!("kill -0 {sleeper}"));
-    home.run(&["shutdown"]).ok();
-    assert!(!home.path.join("server.sock").exists());
-    assert_eq!(home.boxes()[0]["state"], "ready");
-    desk.picture(&[]).assert_painted();
-    desk.ok("rm", &[]);
-    assert_eq!(home.box_folders(), 0);
-}
-
-#[test]
-fn a_server_killed_during_creation_leaves_a_whole_box_or_none() {
-    let home = Home::default();
-    home.run(&["image", "build"]).ok();
-    let mut random = fastrand::Rng::with_seed(6);
-    for _ in 0..repetitions(8, 50) {
-        let mut creating = home.command(&[
-            "new",
-            "--network",
-            "none",
-            "--env",
-            &format!("MARK={}", home.scratch("mark")),
-        ]);
-        let creating = creating
-            .stdout(std::process::Stdio::piped())
-            .stderr(std::process::Stdio::null())
-            .spawn()
-            .unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(random.u64(..200)));
-        home.kill_server();
-        let promised = creating.wait_with_output().unwrap().status.success();
-
-        let boxes = home.boxes();
-        assert_eq!(home.box_folders(), boxes.len());
-        assert!(!promised || boxes.len() == 1);
-        for listed in boxes {
-            let desk = TestBox {
-                home: &home,
-                id: listed["id"].as_str().unwrap().to_owned(),
-            };
-            desk.picture(&[]).assert_painted();
-            desk.ok("rm", &[]);
-        }
-        eventually("", || {
-            shell(&format!(
-                "grep -ls '{}' /proc/[0-9]*/environ || true",
-                home.scratch("mark")
-            ))
-        });
-    }
-}
-
-#[test]
 fn many_clients_at_once_get_one_server_and_a_box_each() {
     let home = Home::default();
-    let count = repetitions(8, 30);
+    let count = 30;
     std::thread::scope(|scope| {
         for _ in 0..count {
             scope.spawn(|| home.start(&[]).picture(&[]).assert_painted());

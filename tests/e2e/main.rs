@@ -1,10 +1,14 @@
 //! End-to-end tests. They are one executable, because linking is the slow part of a rebuild.
 
+mod access;
 mod apps;
 mod batches;
 mod browser;
+mod capacity;
 mod clipboard;
+mod conformance;
 mod devtools;
+mod engines;
 mod files;
 mod grpc;
 mod healing;
@@ -13,8 +17,10 @@ mod images;
 mod isolation;
 mod keyboard;
 mod lifecycle;
+mod lifetimes;
 mod mcp;
-mod network;
+mod specs;
+
 mod pages;
 mod pointer;
 mod processes;

@@ -145,6 +145,11 @@ impl Home {
             .clone()
     }
 
+    pub fn configure(&self, settings: &str) {
+        fs::create_dir_all(&self.path).unwrap();
+        fs::write(self.path.join("config.toml"), settings).unwrap();
+    }
+
     /// The folders that boxes have on the host.
     pub fn box_folders(&self) -> usize {
         fs::read_dir(self.path.join("boxes")).map_or(0, Iterator::count)
@@ -183,10 +188,10 @@ impl Home {
         Listening {
             server,
             address: said()
-                .split("listening on http://")
+                .split("://")
                 .nth(1)
                 .unwrap()
-                .lines()
+                .split(['\n', '"'])
                 .next()
                 .unwrap()
                 .to_owned(),
@@ -200,10 +205,31 @@ impl Home {
 
 impl Drop for Home {
     fn drop(&mut self) {
-        if self.box_folders() > 0 {
-            for line in self.run(&["ls"]).text().lines().skip(1) {
-                self.run(&["rm", line.split(' ').next().unwrap_or_default()]);
+        if self.path.join("store.db").exists() {
+            let firsts = |listing: &[&str]| -> Vec<String> {
+                self.run(listing)
+                    .text()
+                    .lines()
+                    .skip(1)
+                    .filter_map(|line| Some(line.split(' ').next()?.to_owned()))
+                    .collect()
+            };
+            if fs::read_to_string(self.path.join("config.toml"))
+                .is_ok_and(|settings| settings.contains("[pools"))
+            {
+                self.run(&["shutdown"]);
+                self.configure("");
             }
+            for pool in firsts(&["pool", "ls"]) {
+                self.run(&["pool", "rm", &pool]);
+            }
+            let boxes = firsts(&["ls", "--pooled"]);
+            self.run(
+                &["rm", "--force"]
+                    .into_iter()
+                    .chain(boxes.iter().map(String::as_str))
+                    .collect::<Vec<_>>(),
+            );
         }
         self.run(&["shutdown"]);
     }
@@ -282,6 +308,14 @@ impl TestBox<'_> {
         let outcome = self.run("screenshot", &[&["-"], flags].concat());
         assert_eq!(outcome.status, 0, "{}", outcome.stderr);
         Picture::decode(&outcome.stdout)
+    }
+
+    #[track_caller]
+    pub fn state(&self) -> String {
+        self.json("inspect", &[])["state"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     #[track_caller]

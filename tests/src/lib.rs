@@ -1,10 +1,13 @@
 //! Real servers, boxes and pages, driven as users drive them.
 
+mod daemon;
 mod home;
 mod lines;
 mod namespaces;
 mod page;
 mod picture;
+mod site;
+pub mod world;
 
 use std::{
     fmt::Debug,
@@ -13,11 +16,14 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use daemon::Daemon;
 pub use home::{Home, Listening, Outcome, TestBox};
 pub use lines::{JsonLines, McpClient};
 pub use namespaces::{Isolation, cover_file, isolated};
 pub use page::Page;
 pub use picture::Picture;
+pub use site::{Site, cache_folder, on_runtime};
+pub use world::{World, in_a_made_up_world};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

@@ -142,6 +142,7 @@ fn prepare_folders() -> std::io::Result<()> {
     let folders = [
         (logs::FOLDER, 0o755, User::ROOT),
         (STATE_FOLDER, 0o755, User::ROOT),
+        ("/tmp", 0o1777, User::ROOT),
         ("/tmp/.X11-unix", 0o1777, User::ROOT),
         (RUNTIME_FOLDER, 0o700, User::desktop()),
     ];

@@ -18,7 +18,7 @@ use tokio::{io::AsyncWriteExt, net::unix::pipe, process::Child, sync::mpsc};
 
 use crate::{
     invocation::{Invocation, TIMEOUT_STATUS, exit_code},
-    limits,
+    limits::Tally,
     session::{Session, User},
 };
 use excerpt::Excerpt;
@@ -68,14 +68,14 @@ pub async fn run(session: &Session, request: ExecRequest) -> Result<ExecResponse
             Event::Exit(Exit {
                 exit_code,
                 timed_out,
-                out_of_memory,
+                limit,
             }) => {
                 let (stdout, stdout_omitted_bytes) = stdout.finish();
                 let (stderr, stderr_omitted_bytes) = stderr.finish();
                 return Ok(ExecResponse {
                     exit_code,
                     timed_out,
-                    out_of_memory,
+                    limit,
                     stdout,
                     stderr,
                     stdout_omitted_bytes,
@@ -94,7 +94,7 @@ struct Running {
     stdout: Output,
     stderr: Output,
     has_terminal: bool,
-    memory_kills: u64,
+    tally: Tally,
 }
 
 /// A pipe that `user` can also open by name, as in `echo > /dev/stderr`.
@@ -123,7 +123,7 @@ impl Running {
                 (stdin, stdout)
             }
         };
-        let memory_kills = limits::memory_kills();
+        let tally = Tally::now();
         let child = tokio::process::Command::from(command).spawn()?;
         Ok(Self {
             group: Group::led_by(child.id().unwrap_or_default()),
@@ -132,7 +132,7 @@ impl Running {
             stdout: Output::new(stdout, Event::Stdout),
             stderr: Output::new(stderr, Event::Stderr),
             has_terminal: terminal.is_some(),
-            memory_kills,
+            tally,
         })
     }
 
@@ -149,7 +149,7 @@ impl Running {
             mut stdout,
             mut stderr,
             has_terminal,
-            memory_kills,
+            tally,
         } = self;
         let feeding = tokio::spawn(feed(stdin, input, has_terminal));
         // The program's exit ends the call, even if a background child keeps the pipes open.
@@ -179,8 +179,10 @@ impl Running {
                 .send(Event::Exit(Exit {
                     exit_code,
                     timed_out,
-                    out_of_memory: exit_code == 128 + libc::SIGKILL
-                        && limits::memory_kills() > memory_kills,
+                    limit: tally
+                        .limit_behind(exit_code)
+                        .filter(|_| !timed_out)
+                        .map(Into::into),
                 }))
                 .await;
         }

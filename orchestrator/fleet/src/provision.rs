@@ -7,7 +7,9 @@ use deskbox_proto::{
     Error, Result, text,
     transport::Transport,
     units::{show_duration, to_wire},
-    v1::{BoxSpec, ExecRequest, Log, processes_client::ProcessesClient, spec_file::Contents},
+    v1::{
+        BoxSpec, ExecRequest, Limit, Log, processes_client::ProcessesClient, spec_file::Contents,
+    },
 };
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
@@ -160,7 +162,7 @@ async fn run(agent: &Transport, request: ExecRequest) -> Result<Result<()>> {
         .await?
         .into_inner();
     let said = Log {
-        text: ran.stdout + "\n" + &ran.stderr,
+        text: format!("{}\n{}", ran.stdout, ran.stderr),
         omitted_bytes: 0,
     }
     .last_words();
@@ -170,7 +172,9 @@ async fn run(agent: &Transport, request: ExecRequest) -> Result<Result<()>> {
             "it did not end within {}",
             show_duration(allowed)
         ))),
-        _ if ran.out_of_memory => Err(Error::exhausted("it reached the box's memory limit")),
+        _ if ran.limit() == Limit::Memory => {
+            Err(Error::exhausted("it reached the box's memory limit"))
+        }
         code => Err(Error::precondition(
             format!("it ended with status {code}: {said}").trim_end_matches([':', ' ']),
         )),

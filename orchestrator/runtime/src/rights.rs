@@ -2,8 +2,6 @@
 
 use serde_json::{Value, json};
 
-pub const MAX_PROCESSES: u64 = 4096;
-
 /// What the box's root needs to run programs as the desktop user, and to install packages.
 pub const CAPABILITIES: [&str; 7] = [
     "CAP_CHOWN",

@@ -6,8 +6,8 @@ use clap::Args;
 use deskbox_proto::{
     Context as _, Error, Result,
     v1::{
-        BoxRequest, ExecRequest, ExecStreamRequest, Exit, KillRequest, LogsRequest, ProcessInfo,
-        SpawnRequest, exec_stream_response::Event,
+        BoxRequest, ExecRequest, ExecStreamRequest, Exit, KillRequest, Limit, LogsRequest,
+        ProcessInfo, SpawnRequest, exec_stream_response::Event,
     },
 };
 use deskbox_sdk::Client;
@@ -190,21 +190,25 @@ async fn streamed(
             Some(Event::Stderr(bytes)) => std::io::stderr()
                 .write_all(&bytes)
                 .context("cannot write the output")?,
-            Some(Event::Exit(Exit {
-                exit_code,
-                timed_out,
-                out_of_memory,
-            })) => {
+            Some(Event::Exit(
+                exit @ Exit {
+                    exit_code,
+                    timed_out,
+                    ..
+                },
+            )) => {
                 drop(raw_mode);
-                if out_of_memory {
-                    note(
-                        "error: the box reached its memory limit, and the program was killed\nhint: start a box with more, with --memory",
-                    );
-                }
-                if timed_out {
-                    note(
+                match exit.limit() {
+                    _ if timed_out => note(
                         "error: the program timed out and was killed\nhint: allow more time with --timeout",
-                    );
+                    ),
+                    Limit::Memory => note(
+                        "error: the box reached its memory limit, and the program was killed\nhint: start a box with more, with --memory",
+                    ),
+                    Limit::Processes => note(
+                        "error: the box is at its limit of processes\nhint: `deskbox ps` lists them, and `deskbox kill` ends one",
+                    ),
+                    Limit::Unspecified => {}
                 }
                 return Ok(exit_code);
             }

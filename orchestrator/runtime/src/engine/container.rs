@@ -8,7 +8,7 @@ use bollard::{
 };
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{AGENT_FOLDER, AGENT_PATH, Boot, Owner},
+    boot::{AGENT_FOLDER, AGENT_PATH, Boot, MAX_PROCESSES, Owner},
     v1::{BoxInfo, Log, Network, Placement},
 };
 use futures::TryStreamExt;
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::client::{Engine, explain, has_status, if_found};
 use crate::{
     DEFAULT_MEMORY_BYTES,
-    rights::{BOOT_CAPABILITIES, CAPABILITIES, MAX_PROCESSES, seccomp},
+    rights::{BOOT_CAPABILITIES, CAPABILITIES, seccomp},
 };
 
 const CONSOLE_LINES: &str = "2000";

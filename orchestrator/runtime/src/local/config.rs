@@ -1,7 +1,7 @@
 //! A box's OCI configuration.
 
 use deskbox_proto::{
-    boot::{AGENT_PATH, Boot, Door, Owner},
+    boot::{AGENT_PATH, Boot, Door, MAX_PROCESSES, Owner},
     policy::Firewall,
     v1::BoxInfo,
 };
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::cgroups::Cgroups;
 use crate::{
     host::{ID_COUNT, IdRange},
-    rights::{BOOT_CAPABILITIES, CAPABILITIES, MAX_PROCESSES, seccomp},
+    rights::{BOOT_CAPABILITIES, CAPABILITIES, seccomp},
 };
 
 const MAX_OPEN_FILES: u64 = 65536;

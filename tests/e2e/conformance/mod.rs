@@ -1,0 +1,49 @@
+//! What every runtime must do. `make test` runs it on `local`, and `make test-engines` on Docker and Podman.
+
+mod crashes;
+mod desktop;
+mod lifecycle;
+mod network;
+mod own_images;
+mod runaways;
+mod sharing;
+
+pub use network::assert_default_policy;
+
+macro_rules! suite {
+    ($($file:ident::$case:ident),* $(,)?) => {
+        suite!(@on local, [], $($file::$case),*);
+        suite!(@on docker, [ignore = "it needs Docker"], $($file::$case),*);
+        suite!(@on podman, [ignore = "it needs Podman"], $($file::$case),*);
+    };
+    (@on $runtime:ident, $marks:tt, $($file:ident::$case:ident),*) => {
+        mod $runtime {
+            $(suite!(@case $runtime, $marks, $file::$case);)*
+        }
+    };
+    (@case $runtime:ident, [$($mark:meta)?], $file:ident::$case:ident) => {
+        #[test]
+        $(#[$mark])?
+        fn $case() {
+            deskbox_tests::on_runtime(stringify!($runtime), super::$file::$case);
+        }
+    };
+}
+
+suite! {
+    desktop::a_desktop_takes_input_and_carries_bytes,
+    desktop::a_box_is_as_its_spec_says,
+    desktop::root_reaches_neither_the_agent_nor_the_firewall,
+    lifecycle::a_box_pauses_stops_fails_and_resumes,
+    lifecycle::a_profile_outlives_its_boxes,
+    crashes::a_killed_server_loses_no_box_and_leaks_nothing,
+    network::a_box_reaches_the_internet_and_nothing_nearer,
+    network::the_other_network_modes_are_all_and_nothing,
+    network::a_domain_list_holds_for_every_program,
+    network::a_proxy_and_an_authority_serve_every_program,
+    sharing::mounted_files_keep_their_owner,
+    sharing::ports_lead_both_ways,
+    own_images::an_image_of_ones_own_runs_or_is_refused_by_name,
+    runaways::a_runaway_box_harms_only_itself,
+    runaways::a_disk_limit_holds_or_is_refused,
+}

@@ -1,0 +1,134 @@
+use std::{
+    io::{Read, Write},
+    net::{Shutdown, TcpStream},
+};
+
+use deskbox_tests::{Daemon, Site, eventually, shell, world::greet_on};
+
+pub fn mounted_files_keep_their_owner(site: &Site) {
+    let (home, [project, notes]) = (
+        site.home(),
+        ["my: project", "notes"].map(|name| site.shared(name)),
+    );
+    shell(&format!(
+        "mkdir -m 700 '{project}' && mkdir {notes} && echo from the host | tee '{project}/given' > {notes}/note && chown -R 4242:4343 '{project}'"
+    ));
+    let desk = home.start(&[
+        "--mount",
+        &format!("{project}:/home/user/project"),
+        "--mount",
+        &format!("{notes}:/notes:ro"),
+    ]);
+    assert_eq!(desk.shell("echo more >> project/given; mkdir project/made; touch ~/.config/own; cat /notes/note; whoami"), "from the host\nuser");
+    home.run(&[
+        "cp",
+        &format!("{notes}/note"),
+        &format!("{}:project/made/", desk.id),
+    ])
+    .ok();
+    assert!(
+        desk.as_root("echo x > /notes/note")
+            .stderr
+            .contains("Read-only")
+    );
+    desk.ok("open", &["/home/user/project/given"]);
+    assert!(desk.ok("doctor", &[]).contains("ok  mounts"));
+    desk.ok("stop", &[]);
+    desk.ok("resume", &[]);
+    desk.shell("touch project/later");
+    desk.ok("rm", &[]);
+    assert_eq!(
+        shell(&format!(
+            "cd '{project}'; cat given; find . -printf '%U:%G\\n' | uniq -c | xargs; stat -c %u {notes}/note"
+        )),
+        "from the host\nmore\n5 4242:4343\n0"
+    );
+    home.run(&["new", "--mount", "/no/such/folder:/x"])
+        .refused(1, &["cannot mount /no/such/folder"]);
+    home.run(&["new", "--mount", &format!("{notes}:/home/user")])
+        .refused(1, &["needs that folder"]);
+}
+
+pub fn ports_lead_both_ways(site: &Site) {
+    let (home, [offered, kept_back]) = (
+        site.home(),
+        ["127.0.0.1:0", "[::1]:0"].map(|address| greet_on(address).0.to_string()),
+    );
+    let desk = home.start(&["--host-port", &offered]);
+    let fetch = |port: &str| {
+        desk.run(
+            "exec",
+            &["--", "curl", "-sm5", &format!("localhost:{port}")],
+        )
+        .text()
+    };
+    assert_eq!(
+        desk.json("open", &[&format!("localhost:{offered}")])["page"]["title"],
+        "hello"
+    );
+    desk.run("open", &[&format!("localhost:{kept_back}")])
+        .refused(1, &[&format!("--host-port {kept_back}")]);
+    home.kill_server();
+    eventually("<title>hello</title>", || fetch(&offered));
+
+    // It answers only once the other side has ended its direction, and then with all that it got.
+    let echo = "import socket\ns = socket.create_server(('127.0.0.1', 9000)); print(flush=True)\nwhile c := s.accept()[0]: c.sendall(c.makefile('rb').read()); c.close()";
+    desk.ok(
+        "exec",
+        &[
+            "--",
+            "bash",
+            "-c",
+            "read -r _ < <(python3 -c \"$0\" 2>/dev/null)",
+            echo,
+        ],
+    );
+    let flags = [
+        "--to-box",
+        "9001:9000",
+        "--to-box",
+        "9002:9",
+        "--to-host",
+        &format!("8080:{kept_back}"),
+        "--to-host",
+        "8081:9",
+    ];
+    let mut tunnel = Daemon::start(
+        &mut desk.command("tunnel", &flags),
+        &home.scratch("tunnel.log"),
+    );
+    eventually(4, || tunnel.said().lines().count());
+    assert_eq!(fetch("8080"), "<title>hello</title>");
+    let sent: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..))
+        .take(10 << 20)
+        .collect();
+    let (mut stream, mut returned) = (TcpStream::connect("127.0.0.1:9001").unwrap(), Vec::new());
+    stream
+        .write_all(&sent)
+        .and_then(|()| stream.shutdown(Shutdown::Write))
+        .and_then(|()| stream.read_to_end(&mut returned))
+        .unwrap();
+    assert!(sent == returned);
+
+    assert!(
+        !TcpStream::connect("127.0.0.1:9002")
+            .unwrap()
+            .read(&mut [0])
+            .is_ok_and(|count| count > 0)
+    );
+    assert!(
+        ![0, 28].contains(
+            &desk
+                .run("exec", &["--", "curl", "-sm5", "localhost:8081"])
+                .status
+        )
+    );
+    eventually(2, || {
+        tunnel
+            .said()
+            .matches("cannot connect to localhost:9:")
+            .count()
+    });
+    desk.ok("rm", &[]);
+    eventually(true, || tunnel.has_ended());
+}
