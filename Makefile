@@ -1,5 +1,5 @@
 export TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/deskbox-tools
-export PATH := $(PATH):$(TOOLS)/python/bin:$(TOOLS)/node/node_modules/.bin:$(TOOLS)/conda/bin
+export PATH := $(PATH):$(TOOLS)/python/bin:$(TOOLS)/node/node_modules/.bin:$(TOOLS)/grpcurl/bin:$(TOOLS)/docker-compose/bin
 export DESKBOX_PEERS := $(TOOLS)/peers
 export RUFF_NO_CACHE := true
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))

@@ -19,6 +19,8 @@ pub const AGENT_FOLDER: &str = "/.deskbox";
 pub const AGENT_PATH: &str = "/.deskbox/deskbox-agent";
 /// The first screen's browser profile, from the user's home.
 pub const BROWSER_PROFILE: &str = ".config/deskbox/browser";
+/// What init writes to the console when the memory limit has killed one of its programs.
+pub const MEMORY_NOTE: &str = "the box has reached its memory limit";
 /// Where a box that runs alone listens.
 pub const LONE_PORT: u16 = 7000;
 

@@ -25,14 +25,23 @@ impl Answer {
 }
 
 fn anonymous(server: &Listening, path: &str, flags: &[&str]) -> Answer {
-    let url = format!("http://{}{path}", server.address);
+    fetch(&format!("http://{}{path}", server.address), flags)
+}
+
+pub fn fetch(url: &str, flags: &[&str]) -> Answer {
     let outcome = Outcome::of(
         Command::new("curl")
-            .args(["-sS", "-w", "%{stderr}%{http_code} %{content_type}", &url])
+            .args(["-sS", "-w", "%{stderr}%{http_code} %{content_type}", url])
             .args(flags),
         b"",
     );
-    let (status, content_type) = outcome.stderr.split_once(' ').unwrap();
+    let (status, content_type) = outcome
+        .stderr
+        .lines()
+        .last()
+        .unwrap()
+        .split_once(' ')
+        .unwrap();
     Answer {
         status: status.parse().unwrap(),
         content_type: content_type.to_owned(),

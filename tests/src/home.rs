@@ -105,6 +105,20 @@ impl Home {
         self.scratch.path().join(name).display().to_string()
     }
 
+    /// Runs the CLI against another server.
+    #[track_caller]
+    pub fn run_at(&self, server: &str, token: &str, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command_at(server, token, arguments), b"")
+    }
+
+    pub fn command_at(&self, server: &str, token: &str, arguments: &[&str]) -> Command {
+        let mut command = self.command(arguments);
+        command
+            .env("DESKBOX_SERVER", server)
+            .env("DESKBOX_TOKEN", token);
+        command
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.launcher[0]);
         command

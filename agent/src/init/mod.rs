@@ -81,6 +81,8 @@ pub async fn run() -> Result<()> {
     }
     let mut terminate = signal(SignalKind::terminate()).context("cannot catch signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot catch signals")?;
+    // Engines differ in the one that they start a container with.
+    rustix::process::umask(0o022.into());
     let session = Session::load()?;
     let (listener, _lifeline) = door::open(&session.boot.door)?;
     if let Some(rules) = &session.boot.firewall {

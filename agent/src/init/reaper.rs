@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use deskbox_proto::{boot::MEMORY_NOTE, v1::Limit};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
 use tokio::{
@@ -16,6 +17,8 @@ use tokio::{
     time::timeout,
 };
 
+use crate::limits::Tally;
+
 /// How long programs get to save their work before the box ends under them.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -23,6 +26,7 @@ const GRACE: Duration = Duration::from_secs(3);
 pub struct Reaper {
     waiting: Mutex<HashMap<Pid, oneshot::Sender<ExitStatus>>>,
     child_ended: tokio::sync::Mutex<unix::Signal>,
+    tally: Mutex<Tally>,
 }
 
 pub struct Child {
@@ -40,6 +44,7 @@ impl Reaper {
     pub fn new() -> io::Result<Self> {
         Ok(Self {
             waiting: Mutex::default(),
+            tally: Tally::now().into(),
             child_ended: unix::signal(SignalKind::child())?.into(),
         })
     }
@@ -82,11 +87,22 @@ impl Reaper {
         }
     }
 
+    fn note_memory_kills(&self) {
+        let mut tally = self.tally.lock();
+        if tally.limit_behind(128 + libc::SIGKILL) == Some(Limit::Memory) {
+            super::note(MEMORY_NOTE);
+            *tally = Tally::now();
+        }
+    }
+
     /// Returns whether any child is still running.
     fn reap(&self) -> bool {
         loop {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) => {
+                    if status.terminating_signal() == Some(libc::SIGKILL) {
+                        self.note_memory_kills();
+                    }
                     if let Some(waiter) = self.waiting.lock().remove(&pid) {
                         let _ = waiter.send(ExitStatus::from_raw(status.as_raw()));
                     }

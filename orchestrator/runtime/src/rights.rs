@@ -38,3 +38,13 @@ pub fn cpu_quota(cpus: f64) -> (i64, i64) {
         .map(|cores| (cores * 100_000.0).round() as i64)
         .into()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn boxes_that_run_alone_get_the_same_system_calls() {
+        let deployed: serde_json::Value =
+            serde_json::from_str(include_str!("../../../deploy/seccomp.json")).unwrap();
+        assert_eq!(deployed, super::seccomp());
+    }
+}

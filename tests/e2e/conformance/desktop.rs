@@ -12,6 +12,8 @@ pub fn a_desktop_takes_input_and_carries_bytes(site: &Site) {
     );
     desk.picture(&[]).assert_painted();
 
+    assert_eq!(desk.shell("umask; whoami; hostname"), "0022\nuser\ndeskbox");
+
     let page = Page::open(&desk, "input.html");
     desk.ok("click", &["css:#field"]);
     desk.ok("type", &["Жук 東京 <ok>"]);

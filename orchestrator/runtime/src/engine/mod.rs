@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use bollard::{models::ContainerState, query_parameters::StopContainerOptions};
 use deskbox_proto::{
     Error, Result,
-    boot::{Boot, Door},
+    boot::{Boot, Door, MEMORY_NOTE},
     v1::{BoxInfo, BoxSpec, Capability, Check, ImageInfo, Log, RuntimeConfig, Verdict},
 };
 use tokio::sync::{Mutex, OnceCell};
@@ -275,7 +275,11 @@ impl Runtime for EngineRuntime {
             .await;
             match self.state(id).await {
                 Ok(Some(state)) if state.running != Some(true) && state.paused != Some(true) => {
-                    return Ok(if state.oom_killed == Some(true) {
+                    // Podman does not always notice.
+                    let last_words = self.console(id).await.unwrap_or_default().last_words();
+                    let was_starved =
+                        state.exit_code == Some(137) && last_words.contains(MEMORY_NOTE);
+                    return Ok(if state.oom_killed == Some(true) || was_starved {
                         Ending::OutOfMemory
                     } else {
                         Ending::Other
