@@ -39,6 +39,12 @@ impl Interfaces {
         }
     }
 
+    /// For a second server.
+    pub fn client_of(&self, home: &Home) -> Client {
+        self.runtime
+            .block_on(async { Client::socket(home.path.join("server.sock")) })
+    }
+
     pub fn grpc<T>(
         &self,
         call: impl Future<Output = Result<tonic::Response<T>, tonic::Status>>,

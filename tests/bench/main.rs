@@ -4,6 +4,7 @@
 
 mod elements;
 mod files;
+mod fleet;
 mod images;
 mod interfaces;
 mod peers;
@@ -20,9 +21,12 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 12] = [
+const SECTIONS: [(&str, Section); 15] = [
     ("start", startup::start),
     ("idle", startup::idle),
+    ("warm", fleet::warm),
+    ("crowd", fleet::crowd),
+    ("docker", fleet::docker),
     ("screenshot", screenshots::run),
     ("images", images::run),
     ("click", pointer::run),

@@ -9,9 +9,23 @@ use crate::{
     report::{Race, Sample, timed, verdict},
 };
 
-const BARE: &str = "Xvfb and openbox, bare";
+pub const BARE: &str = "Xvfb and openbox, bare";
 const ROUNDS: usize = 20;
 const IDLE: Duration = Duration::from_secs(10);
+
+pub fn bare(host: &TestBox) -> Sample {
+    Sample {
+        seconds: host
+            .shell("python3 /tmp/bench/bare_desktop.py")
+            .parse()
+            .unwrap(),
+        bytes: 0,
+    }
+}
+
+pub fn megabytes_of(pid: i32) -> f64 {
+    sum_of(&format!("/proc/{pid}/smaps_rollup"), "Pss:") as f64 * 1024.0 / 1e6
+}
 
 pub fn start(home: &Home, interfaces: &mut Interfaces) {
     let host = home.start(&[]);
@@ -40,16 +54,7 @@ pub fn start(home: &Home, interfaces: &mut Interfaces) {
             desk.picture(&[]).assert_painted();
             race.add("deskbox rm", timed(|| desk.ok("rm", &[])));
         }
-        race.add(
-            BARE,
-            Sample {
-                seconds: host
-                    .shell("python3 /tmp/bench/bare_desktop.py")
-                    .parse()
-                    .unwrap(),
-                bytes: 0,
-            },
-        );
+        race.add(BARE, bare(&host));
     }
     host.ok("rm", &[]);
     race.print();
@@ -97,7 +102,7 @@ pub fn idle(home: &Home, _: &mut Interfaces) {
     let (mut total, mut agent, mut woken) = (0.0, 0.0, 0);
     for (pid, before) in pids.into_iter().zip(before) {
         let name = fs::read_to_string(format!("/proc/{pid}/comm")).unwrap();
-        let megabytes = sum_of(&format!("/proc/{pid}/smaps_rollup"), "Pss:") as f64 * 1024.0 / 1e6;
+        let megabytes = megabytes_of(pid);
         let wake_ups = wake_ups(pid) - before;
         println!(
             "  {:<34} {megabytes:>9.1} MB  {wake_ups} wake-ups in {IDLE:?}",

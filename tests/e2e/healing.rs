@@ -78,7 +78,9 @@ fn sigterm_ends_a_box_cleanly() {
     shell(&format!("kill -TERM {}", desk.init_pid()));
     eventually("failed", || home.boxes()[0]["state"].clone());
 
-    let files = home.path.join(format!("boxes/{}/files/home/user", desk.id));
+    let files = home
+        .path
+        .join(format!("boxes/{}/disk/files/home/user", desk.id));
     assert_eq!(
         std::fs::read_to_string(files.join("goodbye")).unwrap(),
         "saved\n"

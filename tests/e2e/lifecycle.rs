@@ -1,8 +1,6 @@
 use std::{fs, path::Path};
 
-use deskbox_tests::{
-    Home, Isolation, TestBox, cover_file, eventually, isolated, repetitions, shell,
-};
+use deskbox_tests::{Home, Isolation, TestBox, cover_file, isolated, shell};
 
 #[test]
 fn a_box_is_listed_described_and_removed() {

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs, io,
-    os::unix::fs::{MetadataExt, lchown},
+    os::unix::fs::{MetadataExt, PermissionsExt, lchown},
 };
 
 use deskbox_proto::{Error, Result};
@@ -93,5 +93,7 @@ fn provide_entry(table: &str, start: &str, rest: &str) -> io::Result<()> {
         .flat_map(|line| [line, "\n"])
         .collect();
     fs::create_dir_all("/etc")?;
-    fs::write(table, format!("{others}{start}{rest}\n"))
+    fs::write(table, format!("{others}{start}{rest}\n"))?;
+    // Where an image has no such file, Podman makes one that only root can read.
+    fs::set_permissions(table, fs::Permissions::from_mode(0o644))
 }

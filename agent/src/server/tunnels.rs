@@ -118,13 +118,8 @@ impl Tunnels for Waiting {
                 })
                 .await;
             };
-            let listeners = futures::future::join_all(
-                [&listener]
-                    .into_iter()
-                    .chain(&second)
-                    .map(|listener| take(listener))
-                    .collect::<Vec<_>>(),
-            );
+            let listeners =
+                futures::future::join_all([&listener].into_iter().chain(&second).map(take));
             tokio::select! {
                 _ = listeners => {}
                 () = sender.closed() => {}

@@ -310,7 +310,7 @@ impl Fleet {
                 .unwrap_or_default();
             match added {
                 Ok(true) => backoff = FIRST_BACKOFF,
-                Ok(false) => drop(keeper.ended.run_until_cancelled(stirred.changed()).await),
+                Ok(false) => _ = keeper.ended.run_until_cancelled(stirred.changed()).await,
                 Err(error) => {
                     tracing::warn!(
                         pool = keeper.pool.name,

@@ -59,6 +59,8 @@ const OFFERS: &[Offer] = &[
         withheld: &[
             "spec.network",
             "spec.allow_domains",
+            "spec.locale",
+            "spec.keyboard",
             "spec.image",
             "spec.image_dir",
             "spec.proxy",
