@@ -72,10 +72,17 @@ fn cpus() -> Option<f64> {
     Some(f64::from(quota) / f64::from(period))
 }
 
+pub fn mount_points() -> Vec<String> {
+    let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
+    mounts
+        .lines()
+        .filter_map(|line| Some(line.split(' ').nth(1)?.replace("\\040", " ")))
+        .collect()
+}
+
 /// Sends a packet only where a firewall should stop it.
 pub fn confinement(has_firewall: bool) -> ConfinementResponse {
     let memory = cgroup_words(&["memory.max", "memory/memory.limit_in_bytes"]);
-    let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     let socket = UdpSocket::bind("0.0.0.0:0");
     let leaves = socket.and_then(|socket| {
         socket.connect(RESERVED).and_then(|()| {
@@ -94,10 +101,7 @@ pub fn confinement(has_firewall: bool) -> ConfinementResponse {
             .unwrap_or(0),
         cpus: cpus().unwrap_or(0.0),
         disk_bytes: rustix::fs::statvfs("/").map_or(0, |usage| usage.f_blocks * usage.f_frsize),
-        mount_points: mounts
-            .lines()
-            .filter_map(|line| Some(line.split(' ').nth(1)?.replace("\\040", " ")))
-            .collect(),
+        mount_points: mount_points(),
         reaches_reserved: leaves.is_ok(),
         may_change_firewall: capability_is_in_bounding_set(CapabilitySet::NET_ADMIN)
             .unwrap_or(true),

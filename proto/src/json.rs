@@ -17,7 +17,7 @@ use crate::{
     Error, Result,
     catalog::{POOL, is_required, snake_case},
     text, units,
-    v1::{Image, Point, Rect, Size},
+    v1::{Image, Mount, Point, Rect, Size},
 };
 
 pub(crate) const DURATION: &str = "google.protobuf.Duration";
@@ -25,6 +25,7 @@ pub(crate) const TIMESTAMP: &str = "google.protobuf.Timestamp";
 pub(crate) const SIZE: &str = "deskbox.v1.Size";
 pub(crate) const RECT: &str = "deskbox.v1.Rect";
 pub(crate) const POINT: &str = "deskbox.v1.Point";
+const MOUNT: &str = "deskbox.v1.Mount";
 const IMAGE: &str = "deskbox.v1.Image";
 
 /// Parses a request body or a file. An empty one means an empty object.
@@ -200,6 +201,7 @@ pub fn decode(descriptor: &MessageDescriptor, json: &Json) -> Result<DynamicMess
         }
         (POINT, Json::String(written)) => fill(&mut message, &written.parse::<Point>()?),
         (SIZE, Json::String(written)) => fill(&mut message, &written.parse::<Size>()?),
+        (MOUNT, Json::String(written)) => fill(&mut message, &written.parse::<Mount>()?),
         (RECT, Json::String(written)) => fill(&mut message, &written.parse::<Rect>()?),
         (_, Json::Object(members)) => {
             for (name, member) in members {

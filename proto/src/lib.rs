@@ -10,6 +10,7 @@ mod geometry;
 pub mod guard;
 pub mod json;
 pub mod log;
+mod mount;
 pub mod openapi;
 pub mod policy;
 pub mod rest;

@@ -224,6 +224,12 @@ fn a_box_has_a_port_and_a_token_of_its_own() {
     eventually(false, || {
         std::net::TcpStream::connect(&url["http://".len()..]).is_ok()
     });
+    // A port that another program has taken meanwhile must not be given a token that works.
+    let address = other.json("inspect", &[])["exposed_at"].take();
+    home.run(&["shutdown"]).ok();
+    let _squatter = std::net::TcpListener::bind(address.as_str().unwrap()).unwrap();
+    assert_eq!(other.json("inspect", &[])["exposed_at"], "");
+    expose(&other, &[]);
     other.ok("expose", &["--close"]);
     assert_eq!(
         home.run(&["token", "ls", "--json"]).json()["tokens"],
@@ -262,7 +268,12 @@ fn the_listener_speaks_tls_logs_json_and_gives_metrics() {
     trusting(&url, &server.token, &["click", &desk.id, "9999,9999"]).refused(1, &[]);
     home.run_at(&url, &server.token, &["ls"])
         .refused(1, &["certificate", "SSL_CERT_FILE"]);
-    assert_eq!(curl(&server, "/v1/boxes", &[]).status, 0);
+    assert_eq!(
+        curl(&server, "/v1/boxes", &[]).json(400)["message"],
+        "this port speaks TLS"
+    );
+    home.run_at(&server.address, "", &["ls"])
+        .refused(1, &["use https://"]);
     assert!(
         trusting(&url, &server.token, &["cdp", &desk.id, "--ws"])
             .ok()

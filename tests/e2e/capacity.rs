@@ -103,14 +103,26 @@ fn boxes_go_where_there_is_room_and_then_wait_or_are_refused() {
         "in"
     );
     home.run(&["inspect", "quitter"]).refused(1, &["no box"]);
+    let mut resuming = Daemon::start(&mut large.command("resume", &[]), &home.scratch("resuming"));
+    eventually(1, queued);
+    home.run(&["shutdown"]).ok();
+    eventually(true, || {
+        resuming.has_ended() && resuming.said().contains("the server stopped")
+    });
 
-    // The next server counts the boxes that it adopts, also those of a runtime that has gone from its settings.
+    // The next server counts the boxes that it adopts.
     home.run(&["shutdown"]).ok();
     home.configure("[queue]\nwait = '200ms'\n[runtimes.local]\nmax_boxes = 2\n");
     large
         .run("resume", &[])
         .refused(1, &["none came free within 200ms"]);
     assert_eq!(large.state(), "stopped");
+    home.run(&["shutdown"]).ok();
+    home.configure("[runtimes.local]\nmax_boxes = 2\n");
+    let resuming = Daemon::start(&mut large.command("resume", &[]), &home.scratch("resuming"));
+    eventually(1, queued);
+    large.ok("rm", &[]);
+    eventually(true, || resuming.said().contains("broken off by a removal"));
 }
 
 #[test]
@@ -191,6 +203,8 @@ fn a_pool_gives_way_and_says_what_is_wrong() {
     home.run(&["pool", "set", "p", "--network", "none", "--setup", "exit 7"])
         .ok();
     eventually(true, || home.run(&["pool", "ls"]).ok().contains("status 7"));
+    home.run(&["pool", "set", "q", "--mount", "/usr:/host"])
+        .refused(1, &["a pool cannot have"]);
     home.run(&["pool", "rm", "p"]).ok();
     eventually(1, || home.box_folders());
 }

@@ -8,7 +8,11 @@ use deskbox_tests::{
     world::{PRIVATE, PUBLIC},
 };
 
-use crate::http::fetch;
+use crate::{
+    conformance::assert_default_policy,
+    http::fetch,
+    images::{USER, add_user},
+};
 
 #[test]
 #[ignore = "it needs Docker"]
@@ -42,10 +46,19 @@ fn an_engine_is_reached_over_tls_and_as_a_fallback_and_may_go_away() {
         home.run(&["new", "--runtime", "far", "--mount", "/usr:/host:ro"])
             .refused(1, &["may not share this host's folders"]);
         assert!(home.run(&["image", "ls"]).ok().contains(" far "));
+        site.client(&["pause", &format!("deskbox-{}", desk.id)])
+            .ok();
+        desk.ok("resume", &[]);
+        desk.ok("stop", &[]);
+        site.client(&["container", "prune", "-f"]).ok();
+        desk.run("resume", &[]).refused(1, &["its files are gone"]);
         desk.ok("rm", &[]);
         // Its agent is put back after a user has tidied the engine.
         site.client(&["volume", "prune", "-f"]).ok();
         home.start(&["--runtime", "far"]).ok("rm", &[]);
+
+        home.run(&["runtime", "rm", "far"]).ok();
+        assert_eq!(site.client(&["volume", "ls", "-q"]).ok(), "");
 
         let mut lacking = Home::default();
         let link = lacking.scratch("engine.sock");
@@ -70,6 +83,67 @@ fn an_engine_is_reached_over_tls_and_as_a_fallback_and_may_go_away() {
         assert_eq!(moved.state(), "ready");
         shell(&format!("mv {link}.away {link}"));
         moved.picture(&[]).assert_painted();
+    });
+}
+
+#[test]
+#[ignore = "it needs Podman"]
+fn rootless_podman_keeps_the_policy_and_the_owner() {
+    on_runtime("local", |site| {
+        add_user(true);
+        let (home, folder) = (site.home(), site.shared(""));
+        shell(&format!(
+            "mount -t tmpfs net /dev/net && mknod -m 666 /dev/net/tun c 10 200; mkdir {folder}project; chown -R {USER}:{USER} {folder}"
+        ));
+        // Podman mounts over this, and nothing can be mounted over a file that has been deleted.
+        shell(&format!(
+            "cp /etc/resolv.conf {folder} && umount /etc/resolv.conf && mount --bind {folder}resolv.conf /etc/resolv.conf"
+        ));
+        std::fs::write(site.shared("settings"), deskbox_tests::PODMAN_SETTINGS).unwrap();
+        // As the first process of a namespace, it takes the helpers that it leaves behind with it.
+        let service = format!(
+            "setpriv --reuid {USER} --regid {USER} --clear-groups env -i -C / PATH=/usr/bin:/usr/sbin HOME={folder} XDG_RUNTIME_DIR={folder} \
+             CONTAINERS_CONF={folder}settings podman system service --time 0 {}; true",
+            site.endpoint()
+        );
+        let mut engine = Command::new("unshare");
+        engine.args([
+            "--pid",
+            "--mount-proc",
+            "--kill-child",
+            "sh",
+            "-c",
+            &service,
+        ]);
+        let mut engine = Daemon::start(&mut engine, &home.scratch("engine.log"));
+        engine.farewell = rustix::process::Signal::KILL;
+        eventually(0, || {
+            home.run(&["runtime", "add", "podman", "--endpoint", &site.endpoint()])
+                .status
+        });
+
+        let desk = home.start_online(&[
+            "--runtime",
+            "podman",
+            "--mount",
+            &format!("{folder}project:/work"),
+        ]);
+        desk.picture(&[]).assert_painted();
+        assert_default_policy(&desk);
+        assert_eq!(
+            desk.json("open", &["http://site.test"])["page"]["title"],
+            "hello"
+        );
+        assert!(
+            !desk
+                .shell("touch /work/made; ps -eo args -ww")
+                .contains("--no-sandbox")
+        );
+        assert_eq!(
+            shell(&format!("stat -c %u {folder}project/made")),
+            USER.to_string()
+        );
+        desk.ok("rm", &[]);
     });
 }
 
@@ -156,6 +230,7 @@ fn the_image_runs_alone() {
             .assert_painted();
 
             let run = |arguments: &[&str]| home.run_at(&url, "open-sesame", arguments);
+            run(&["ls"]).refused(1, &["runs alone"]);
             let as_root = |script: &str| run(&["exec", "box", "--root", "--", "sh", "-c", script]);
             assert!(
                 run(&["open", "box", "http://site.test"])

@@ -12,11 +12,11 @@ use deskbox_tests::{
 
 use crate::conformance::assert_default_policy;
 
-const USER: u32 = 54321;
+pub const USER: u32 = 54321;
 const FIRST_SUBORDINATE: u32 = 700_000;
 
 /// Adds an account to the test's own view of `/etc`.
-fn add_user(with_subordinates: bool) {
+pub fn add_user(with_subordinates: bool) {
     cover_file(
         "/etc/passwd",
         &(fs::read_to_string("/etc/passwd").unwrap()

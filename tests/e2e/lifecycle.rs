@@ -25,7 +25,7 @@ fn a_box_is_listed_described_and_removed() {
         ],
         [&desk.id, "work", "ready", "local"]
     );
-    for selector in ["work", &desk.id, &desk.id[..3]] {
+    for selector in ["work", &desk.id, &desk.id[..4]] {
         assert_eq!(
             home.run(&["inspect", selector, "--json"]).json()["labels"]["team"],
             "a"

@@ -51,6 +51,8 @@ fn a_box_ends_only_by_a_lifetime_that_was_set_and_the_stream_says_why() {
             .any(exists)
     });
     assert!([&lasting, &exempt, &stopped].into_iter().all(exists));
+    home.run(&["pointer", "unused"])
+        .refused(1, &["no box \"unused\"", "it was idle"]);
 
     let story = |name: &str| {
         let said = watch.said();
@@ -180,4 +182,47 @@ fn labels_choose_what_is_listed_and_pruned() {
         [&running, &doomed, &spared].map(exists),
         [true, false, true]
     );
+}
+
+#[test]
+fn a_start_that_nobody_waits_for_leaves_no_box() {
+    let home = Home::default();
+    let start = |name: &str, flags: &[&str]| {
+        let setup = [
+            "new",
+            "--network",
+            "none",
+            "--name",
+            name,
+            "--setup",
+            "sleep 999",
+        ];
+        let starting = Daemon::start(
+            &mut home.command(&[&setup, flags].concat()),
+            &home.scratch(name),
+        );
+        eventually(0, || home.run(&["inspect", name]).status);
+        starting
+    };
+    let (kept, interrupted) = (
+        start("kept", &["--request-id", "1"]),
+        start("interrupted", &[]),
+    );
+    drop((kept, interrupted));
+    eventually(1, || home.boxes().len());
+    assert_eq!(home.boxes()[0]["name"], "kept");
+    home.run(&["rm", "kept"]).ok();
+    assert_eq!(home.box_folders(), 0);
+}
+
+#[test]
+fn a_name_without_a_box_does_not_mean_a_box_whose_id_starts_so() {
+    let home = Home::default();
+    let precious = home.start(&[]);
+    home.run(&["rm", &precious.id[..2]])
+        .refused(1, &["no box", "at least 4 characters"]);
+    home.start(&["--name", &precious.id[..5]]).ok("rm", &[]);
+    home.run(&["rm", &precious.id[..5]])
+        .refused(1, &["has been removed"]);
+    home.run(&["inspect", &precious.id[..4]]).ok();
 }

@@ -57,7 +57,7 @@ fn every_form_of_a_file_gives_the_same_request() {
             spec["network"],
             placement["runtime"]
         ]),
-        json!(["no", "de_DE", "internet", "local"])
+        json!(["no", "de_DE", "internet", null])
     );
     assert_eq!((home.boxes().len(), home.box_folders()), (0, 0));
 }
@@ -92,7 +92,7 @@ fn flags_win_and_slips_are_named() {
     );
     assert_eq!(
         json!([placement["ttl"], placement["mounts"]]),
-        json!(["0s", [{"source": "/usr", "target": "/work", "read_only": false}]])
+        json!(["0s", [{"source": "/usr", "target": "/work"}]])
     );
 
     for (text, words) in [
@@ -108,7 +108,10 @@ fn flags_win_and_slips_are_named() {
             "size: 800x600\nspec: {size: 640x480}",
             &["both at the top and in `spec`"],
         ),
-        ("size: 800x600\nsize: 640x480", &["not valid YAML"]),
+        (
+            "size: 800x600\nsize: 640x480",
+            &["not valid YAML", "duplicate"],
+        ),
         ("env: {VERSION: 1.10}", &["VERSION", "expected a string"]),
         ("ttl: 10", &["ttl", "not a duration"]),
         ("files: [{path: a, source: absent.txt}]", &["absent.txt"]),

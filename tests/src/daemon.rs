@@ -5,11 +5,16 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open},
+};
 
 pub struct Daemon {
     child: Child,
     log: String,
+    /// What asks it to end.
+    pub farewell: Signal,
 }
 
 impl Daemon {
@@ -23,6 +28,7 @@ impl Daemon {
         Self {
             child: spawned.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}")),
             log: log.to_owned(),
+            farewell: Signal::TERM,
         }
     }
 
@@ -38,7 +44,14 @@ impl Daemon {
 impl Drop for Daemon {
     fn drop(&mut self) {
         if !self.has_ended() {
-            let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
+            let pid = Pid::from_child(&self.child);
+            let handle = pidfd_open(pid, PidfdFlags::empty()).unwrap();
+            let _ = kill_process(pid, self.farewell);
+            let _ = poll(
+                &mut [PollFd::new(&handle, PollFlags::IN)],
+                crate::PATIENCE.try_into().ok().as_ref(),
+            );
+            let _ = self.child.kill();
             let _ = self.child.wait();
         }
     }

@@ -229,7 +229,7 @@ impl Drop for Home {
                     .collect()
             };
             if fs::read_to_string(self.path.join("config.toml"))
-                .is_ok_and(|settings| settings.contains("[pools"))
+                .is_ok_and(|settings| settings.contains("[pools") || settings.contains("[server"))
             {
                 self.run(&["shutdown"]);
                 self.configure("");

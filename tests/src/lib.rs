@@ -22,7 +22,7 @@ pub use lines::{JsonLines, McpClient};
 pub use namespaces::{Isolation, cover_file, isolated};
 pub use page::Page;
 pub use picture::Picture;
-pub use site::{Site, cache_folder, on_runtime};
+pub use site::{PODMAN_SETTINGS, Site, cache_folder, on_runtime};
 pub use world::{World, in_a_made_up_world};
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::{Daemon, Home, Outcome, World, eventually, executable, in_a_made_up_world, shell};
 
 /// They would not start here with their defaults, which ask for systemd, crun and high limits.
-const PODMAN_SETTINGS: &str = "[containers]\ndefault_ulimits = ['nofile=16384:16384', 'nproc=16384:16384']\n\
+pub const PODMAN_SETTINGS: &str = "[containers]\ndefault_ulimits = ['nofile=16384:16384', 'nproc=16384:16384']\n\
     [engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'file'\n[network]\nnetwork_backend = 'netavark'\n";
 
 pub struct Site<'a> {

@@ -84,6 +84,10 @@ pub fn front(grpc: Router, token: SecretHash, public_url: Option<Url>) -> Router
         public_url,
         ..Site::plain(Ipv4Addr::UNSPECIFIED.into())
     };
+    let needs_server =
+        Error::unsupported("this box runs alone, and that operation needs a deskbox server")
+            .with_hint("use the container engine's own command");
+    let grpc = grpc.fallback(async move |request: Request| guard::refusal(&request, needs_server));
     let transport = Transport::in_process(grpc.clone());
     let handle = async move |request: Request| {
         let admitted = site.admit(&request);

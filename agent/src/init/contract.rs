@@ -4,12 +4,16 @@ use std::{
     collections::BTreeMap,
     fs, io,
     os::unix::fs::{MetadataExt, PermissionsExt, lchown},
+    path::Path,
 };
 
 use deskbox_proto::{Error, Result};
 use walkdir::WalkDir;
 
-use crate::session::{PROGRAMS_FOLDER, Program, Session, User};
+use crate::{
+    limits::mount_points,
+    session::{PROGRAMS_FOLDER, Program, Session, User},
+};
 
 /// Names all that is missing at once, since each try costs the user a build.
 pub fn check(session: &Session, programs: &BTreeMap<String, Program>) -> Result<()> {
@@ -65,6 +69,14 @@ pub fn provide_user() -> io::Result<()> {
     provide_entry("/etc/group", &format!("{name}:x:{group}:"), "")?;
     for folder in [home, User::ROOT.home] {
         fs::create_dir_all(folder)?;
+    }
+    // The runtime has made the folders on the way to a mount, as root.
+    for point in mount_points() {
+        let on_the_way = Path::new(&point)
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| folder.starts_with(home) && *folder != Path::new(home));
+        on_the_way.for_each(|folder| drop(lchown(folder, Some(id), Some(group))));
     }
     let top = fs::metadata(home)?;
     if (top.uid(), top.gid()) == (id, group) {

@@ -36,12 +36,13 @@ pub struct Settings {
     path: PathBuf,
 }
 
-/// The flags of `serve`, which are also the keys of `[server]`.
+// The flags of `serve`, which are also the keys of `[server]`. A doc comment would replace its help.
 #[derive(Args, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Listening {
     /// Also serve on TCP, at HOST:PORT or at a port on loopback. Callers need a token
     #[arg(long, value_name = "ADDR")]
+    #[serde(deserialize_with = "port_or_address")]
     pub listen: Option<String>,
     /// The address at which a proxy or a host name offers the server
     #[arg(long, value_name = "URL")]
@@ -79,6 +80,15 @@ struct Lifetimes {
 struct Queue {
     length: Option<usize>,
     wait: Option<Written>,
+}
+
+fn port_or_address<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {
+    let written = Value::deserialize(source)?;
+    Ok(Some(
+        written
+            .as_str()
+            .map_or_else(|| written.to_string(), str::to_owned),
+    ))
 }
 
 /// A duration with its unit.

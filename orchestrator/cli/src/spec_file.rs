@@ -5,7 +5,7 @@ use std::path::{self, Path};
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use deskbox_proto::{
     Context, Error, Result, json, text,
-    v1::{BoxSpec, CreateBoxRequest, Mount, Placement},
+    v1::{BoxSpec, CreateBoxRequest, Placement},
 };
 use serde_json::{Map, Value};
 
@@ -62,7 +62,12 @@ fn parse(text: &str, extension: &str) -> Result<Value> {
             text,
             serde_saphyr::options! { strict_booleans: true },
         )
-        .map_err(|error| invalid("YAML", &error)),
+        .map_err(|error| {
+            invalid(
+                "YAML",
+                &error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+            )
+        }),
     }
 }
 
@@ -85,6 +90,11 @@ pub fn interpret(written: Value, folder: &Path) -> Result<CreateBoxRequest> {
     }
     for file in items(&mut request, "/spec/files").filter_map(Value::as_object_mut) {
         if let Some(source) = file.shift_remove("source") {
+            if file.contains_key("text") || file.contains_key("data") {
+                return Err(Error::invalid(
+                    "a file has a `source`, or its contents, and not both",
+                ));
+            }
             let source = source
                 .as_str()
                 .ok_or_else(|| Error::invalid("a file's `source` is a path"))?;
@@ -94,11 +104,6 @@ pub fn interpret(written: Value, folder: &Path) -> Result<CreateBoxRequest> {
                     .encode(read_input(Path::new(&absolute(source)?))?)
                     .into(),
             );
-        }
-    }
-    for mount in items(&mut request, "/placement/mounts") {
-        if let Some(short) = mount.as_str() {
-            *mount = json::encode_typed(&parse_mount(short)?);
         }
     }
     let mut request: CreateBoxRequest = json::decode_typed(&request)?;
@@ -190,23 +195,4 @@ pub fn make_absolute(request: &mut CreateBoxRequest, folder: &Path) -> Result<()
 /// A binary file is left for the server to explain.
 pub fn read_certificates(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&read_input(path)?).into_owned())
-}
-
-pub fn parse_mount(written: &str) -> Result<Mount> {
-    let (paths, mode) = written
-        .rsplit_once(':')
-        .filter(|(_, mode)| ["ro", "rw"].contains(&&*mode.to_lowercase()))
-        .unwrap_or((written, ""));
-    let (source, target) = paths
-        .rsplit_once(':')
-        .filter(|(source, target)| !source.is_empty() && target.starts_with('/'))
-        .ok_or_else(|| {
-            Error::invalid(format!("{:?} is not a mount", text::shorten(written, 200)))
-                .with_hint("write HOST_FOLDER:/BOX_FOLDER, and add :ro for one that is only read")
-        })?;
-    Ok(Mount {
-        source: source.to_owned(),
-        target: target.to_owned(),
-        read_only: mode.eq_ignore_ascii_case("ro"),
-    })
 }

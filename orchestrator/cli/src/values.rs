@@ -44,10 +44,6 @@ pub fn window_id(text: &str) -> Result<u32, String> {
         .ok_or_else(|| "give an id from `deskbox window ls BOX`".to_owned())
 }
 
-pub fn mount(text: &str) -> Result<deskbox_proto::v1::Mount, String> {
-    crate::spec_file::parse_mount(text).map_err(explain)
-}
-
 /// `LISTEN:TARGET`, or one port for both.
 pub fn ports(text: &str) -> Result<(u16, u16), String> {
     let (listen, target) = text.split_once(':').unwrap_or((text, text));

@@ -20,6 +20,7 @@ use deskbox_proto::{
 };
 use parking_lot::Mutex;
 use prost::Message;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Fleet,
@@ -52,6 +53,7 @@ pub struct Order {
     pub notes: Notes,
     /// The pool that the box is for.
     pub pool: String,
+    pub abort: CancellationToken,
 }
 
 pub fn hash_of(message: &impl Message) -> String {
@@ -71,12 +73,13 @@ impl Fleet {
 
     pub async fn plan(&self, request: CreateBoxRequest) -> Result<CreateBoxRequest> {
         let mut request = self.complete(request)?;
-        let placement = request.placement.get_or_insert_default();
-        let candidates = self
-            .hosts
-            .candidates(request.spec.get_or_insert_default(), placement)
+        // The choice is not written in, or a plan that is saved would always go to that runtime.
+        self.hosts
+            .candidates(
+                request.spec.get_or_insert_default(),
+                request.placement.get_or_insert_default(),
+            )
             .await?;
-        settle(placement, self.likeliest(&candidates));
         Ok(request)
     }
 
@@ -145,14 +148,15 @@ impl Fleet {
         );
         self.registry
             .check_is_free(&request.name, &placement.profile)?;
-        let (fleet, order) = (
-            self.clone(),
-            Order {
-                request,
-                notes,
-                pool: String::new(),
-            },
-        );
+        let (fleet, abort) = (self.clone(), CancellationToken::new());
+        // A caller who leaves could not find the box again, except by a request id.
+        let _until_answered = request_id.is_empty().then(|| abort.clone().drop_guard());
+        let order = Order {
+            request,
+            notes,
+            pool: String::new(),
+            abort,
+        };
 
         if let Some((entry, turn)) = self.take_pooled(&order) {
             return to_the_end(async move {
@@ -161,7 +165,7 @@ impl Fleet {
             .await;
         }
         let candidates = self.hosts.candidates(&spec, &placement).await?;
-        // A caller who leaves while this waits gets no box.
+
         let slot = self
             .reserve(
                 candidates.iter().map(|(host, _)| &**host).collect(),
@@ -241,16 +245,20 @@ impl Fleet {
                 },
             notes,
             pool,
+            abort,
         } = order;
         let (spec, mut placement) = (spec.unwrap_or_default(), placement.unwrap_or_default());
-        let candidate @ (host, offer) = candidates
+        let (host, offer) = candidates
             .iter()
             .find(|(host, _)| host.config.name == slot.runtime)
             .expect("the slot is on one of them");
-        settle(&mut placement, candidate);
+        placement.runtime = host.config.name.clone();
         let unlimited = offer
             .get(&Capability::MemoryLimit)
             .and_then(|has| has.as_ref().err());
+        if unlimited.is_none() {
+            placement.memory_bytes = memory_of(&placement);
+        }
         let mut recorded = spec.clone();
         recorded
             .files
@@ -282,7 +290,7 @@ impl Fleet {
             },
             host.clone(),
         );
-        *entry.slot.lock() = Some(slot);
+        (*entry.slot.lock(), *entry.abort.lock()) = (Some(slot), abort.clone());
         let turn = entry.turn().await?;
         self.registry.insert(&entry, &name)?;
         self.registry.announce(BoxChange::Created, &entry, "");
@@ -290,9 +298,12 @@ impl Fleet {
             self.save(&entry, &entry.info()).await?;
             self.boot(&entry, host.runtime.create(&entry.info()))
                 .await?;
-            self.load_profile(&entry).await?;
-            provision::apply(&entry.agent, &spec).await?;
-            open_page(&entry, &spec.url).await?;
+            let furnish = async {
+                self.load_profile(&entry).await?;
+                provision::apply(&entry.agent, &spec).await?;
+                open_page(&entry, &spec.url).await
+            };
+            unless_aborted(&abort, furnish).await?;
             self.commit(&entry, |info| {
                 info.set_state(BoxState::Ready);
                 info.expires_at = expiry(info);
@@ -319,7 +330,7 @@ impl Fleet {
         let (url, asked) = (spec.unwrap_or_default().url, placement.unwrap_or_default());
         self.registry.insert(&entry, &name)?;
         let hand_over = async {
-            open_page(&entry, &url).await?;
+            unless_aborted(&order.abort, open_page(&entry, &url)).await?;
             let mut info = BoxInfo {
                 name,
                 labels,
@@ -369,15 +380,16 @@ impl Fleet {
     }
 }
 
-/// Fills in what only the runtime decides.
-fn settle(placement: &mut Placement, (host, offer): &Candidate) {
-    placement.runtime = host.config.name.clone();
-    if offer
-        .get(&Capability::MemoryLimit)
-        .is_some_and(Result::is_ok)
-    {
-        placement.memory_bytes = memory_of(placement);
-    }
+pub async fn unless_aborted<T>(
+    abort: &CancellationToken,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let outcome = abort.run_until_cancelled(work).await;
+    outcome.unwrap_or_else(|| {
+        Err(Error::precondition(
+            "its start was broken off by a removal, or by its caller's leaving",
+        ))
+    })
 }
 
 pub fn expiry(info: &BoxInfo) -> Option<prost_types::Timestamp> {

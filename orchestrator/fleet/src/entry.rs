@@ -1,6 +1,6 @@
 //! One box, as the server holds it in memory.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::{Arc, OnceLock, atomic::AtomicBool};
 
 use deskbox_proto::{
     Error, Result,
@@ -45,7 +45,10 @@ pub struct Entry {
     pub slot: Mutex<Option<Slot>>,
     /// Cancelled when its processes are about to end.
     pub run: Mutex<CancellationToken>,
+    /// Breaks off a start, or a wait for room, that nobody wants any more.
+    pub abort: Mutex<CancellationToken>,
     pub gone: CancellationToken,
+    pub removal_reason: OnceLock<String>,
     /// A request that waits for room has begun to remove it from its pool.
     pub is_evicted: AtomicBool,
     pub clock: Clock,
@@ -70,7 +73,9 @@ impl Entry {
             exists: Arc::new(true.into()),
             slot: Mutex::default(),
             run: Mutex::default(),
+            abort: Mutex::default(),
             gone: CancellationToken::new(),
+            removal_reason: OnceLock::new(),
             is_evicted: AtomicBool::default(),
             clock: Clock::default(),
         })
@@ -94,14 +99,14 @@ impl Entry {
 
     pub async fn turn(&self) -> Result<Turn> {
         let turn = self.exists.clone().lock_owned().await;
-        if *turn {
-            Ok(turn)
-        } else {
-            Err(Error::not_found(format!(
-                "box {} has been removed",
-                self.id
-            )))
-        }
+        if *turn { Ok(turn) } else { Err(self.removed()) }
+    }
+
+    pub fn removed(&self) -> Error {
+        let reason = self.removal_reason.get().map_or("", String::as_str);
+        Error::not_found(
+            format!("box {} has been removed: {reason}", self.id).trim_end_matches([':', ' ']),
+        )
     }
 
     /// A box in a pool must reach its first user untouched.
@@ -124,12 +129,15 @@ impl Entry {
         };
         Err(match info.state() {
             BoxState::Ready => return Ok(()),
-            BoxState::Starting => Error::precondition(format!("box {id} is still starting")).with_retry(true),
+            BoxState::Starting => {
+                Error::precondition(format!("box {id} is still starting")).with_retry(true)
+            }
             BoxState::Paused => resting("paused"),
             BoxState::Stopped => resting("stopped"),
-            _ => Error::precondition(format!("box {id} is not running: {}", info.failure)).with_hint(format!(
-                "`deskbox logs {id}` shows its console, `deskbox resume {id}` starts it from its files, and `deskbox rm {id}` removes it"
-            )),
+            _ => Error::precondition(format!("box {id} is not running: {}", info.failure))
+                .with_hint(format!(
+                    "`deskbox logs {id}` shows its console, and `resume` starts it from its files"
+                )),
         })
     }
 
@@ -154,10 +162,7 @@ impl Visit {
         let run = self.0.run.lock().clone();
         let _ = tokio::time::timeout(VERDICT_PATIENCE, run.cancelled()).await;
         match run.is_cancelled() && self.0.state() == BoxState::Ready {
-            true => Some(Error::not_found(format!(
-                "box {} has been removed",
-                self.0.id
-            ))),
+            true => Some(self.0.removed()),
             false => self.0.check_is_ready().err(),
         }
     }

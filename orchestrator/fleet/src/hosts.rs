@@ -351,8 +351,11 @@ impl Fleet {
             }
             Origin::Added => self.store.delete(Kind::Runtime, name).await?,
         }
-        self.hosts.0.write().remove(name);
+        let removed = self.hosts.0.write().remove(name);
         self.hosts.fill_in_built_ins(&self.workshop);
+        if let Some(host) = removed {
+            host.runtime.release().await;
+        }
         Ok(())
     }
 }

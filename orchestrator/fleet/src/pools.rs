@@ -83,10 +83,14 @@ impl Keeper {
             request.spec.get_or_insert_default(),
             request.placement.get_or_insert_default(),
         );
-        if !spec.image_dir.is_empty() || !placement.profile.is_empty() {
-            return Err(Error::invalid(
-                "a pool can have neither a profile nor an image folder, since either may change while its boxes wait",
-            ));
+        if !spec.image_dir.is_empty()
+            || !placement.profile.is_empty()
+            || !placement.mounts.is_empty()
+        {
+            return Err(
+                Error::invalid("a pool cannot have a profile, mounts or an image folder")
+                    .with_hint("they may be replaced while its boxes wait"),
+            );
         }
         if placement
             .ttl
@@ -120,7 +124,7 @@ impl Keeper {
 impl Fleet {
     pub(crate) async fn open_pools(self: &Arc<Self>, configured: Vec<Pool>) -> Result<()> {
         for pool in self.store.records::<Pool>(Kind::Pool).await? {
-            // A mounted folder may have gone since, and the server must still start.
+            // An app may have left the catalog since, and the server must still start.
             match Keeper::new(pool.clone(), false) {
                 Ok(keeper) => drop(self.pools.0.lock().insert(pool.name, keeper)),
                 Err(error) => tracing::error!(
@@ -243,6 +247,9 @@ impl Fleet {
     }
 
     async fn remove_pooled(self: &Arc<Self>, entry: Arc<Entry>, reason: &'static str) {
+        if entry.state() == BoxState::Starting {
+            entry.abort.lock().cancel();
+        }
         // A failure is logged, and shows in the box's state.
         let _ = self
             .remove_if(entry, true, move |entry| {
@@ -353,6 +360,7 @@ impl Fleet {
                 request: keeper.request.clone(),
                 notes,
                 pool: keeper.pool.name.clone(),
+                abort: keeper.ended.child_token(),
             },
             &candidates,
             slot,

@@ -1,7 +1,7 @@
 //! The boxes in memory, so that a call finds its box without the database.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, VecDeque},
     sync::Arc,
     time::SystemTime,
 };
@@ -21,6 +21,9 @@ use tokio_stream::wrappers::BroadcastStream;
 use crate::entry::Entry;
 
 const CANDIDATES_SHOWN: usize = 5;
+/// With fewer, a name such as `1` or `db` that has no box could mean a stranger's.
+const SHORTEST_PREFIX: usize = 4;
+const REMOVALS_KEPT: usize = 1000;
 const EVENTS_KEPT: usize = 4096;
 
 pub struct Registry {
@@ -33,6 +36,8 @@ struct Index {
     by_id: BTreeMap<String, Arc<Entry>>,
     by_name: HashMap<String, Arc<Entry>>,
     by_profile: HashMap<String, String>,
+    /// The id and the name of each, and what to tell whoever asks for it. The latest comes first.
+    removed: VecDeque<([String; 2], Error)>,
 }
 
 impl Default for Registry {
@@ -85,7 +90,10 @@ impl Registry {
     }
 
     pub fn remove(&self, entry: &Entry) {
+        let names = [entry.id.clone(), entry.info.lock().name.clone()];
         let mut index = self.index.write();
+        index.removed.push_front((names, entry.removed()));
+        index.removed.truncate(REMOVALS_KEPT);
         index.by_name.retain(|_, named| named.id != entry.id);
         index.by_profile.retain(|_, holder| *holder != entry.id);
         index.by_id.remove(&entry.id);
@@ -157,6 +165,15 @@ impl Registry {
         {
             return Ok(entry.clone());
         }
+        if let Some((_, removal)) = index
+            .removed
+            .iter()
+            .find(|(names, _)| names.iter().any(|name| name == selector))
+        {
+            return Err(removal
+                .clone()
+                .within(format_args!("there is no box {selector:?}")));
+        }
         let from_prefix = index
             .by_id
             .range(selector.to_owned()..)
@@ -165,6 +182,12 @@ impl Registry {
             .take_while(|(id, _)| id.starts_with(selector))
             .collect();
         match matches[..] {
+            [_, ..] if selector.len() < SHORTEST_PREFIX => Err(Error::not_found(format!(
+                "there is no box {selector:?}"
+            ))
+            .with_hint(format!(
+                "a prefix of an id has at least {SHORTEST_PREFIX} characters"
+            ))),
             [(_, entry)] => Ok(entry.clone()),
             [] => {
                 let hint = match text::closest(selector, index.by_name.keys().map(String::as_str)) {

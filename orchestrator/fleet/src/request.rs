@@ -1,23 +1,19 @@
 //! Checks a request for a box, and puts it in the one form that equal requests share.
 
-use std::{
-    collections::BTreeMap,
-    path::{Component, Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use deskbox_proto::{
-    Context, Error, Result,
-    boot::{AGENT_FOLDER, MAX_SCREENS, check_environment},
+    Error, Result,
+    boot::{MAX_SCREENS, check_environment},
     policy::Domains,
     text,
     units::{DEFAULT_SCREEN, bounded_count, bounded_duration, check_screen_size, show_bytes},
-    v1::{BoxSpec, CreateBoxRequest, Mount, Network, Placement},
+    v1::{BoxSpec, CreateBoxRequest, Network, Placement},
 };
 use prost::Message;
 use url::{Host, Url};
 
-use crate::provision;
+use crate::{mounts, provision};
 
 pub const LONGEST_LIFE: Duration = Duration::from_secs(3650 * 24 * 3600);
 const LEAST_BYTES: u64 = 128 << 20;
@@ -30,17 +26,6 @@ const MAX_LABEL_BYTES: usize = 64 << 10;
 const MAX_ARGUMENT_BYTES: usize = 100 << 10;
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_ITEMS: usize = 200;
-/// A mount may neither cover these nor lie in them.
-const SYSTEM_FOLDERS: [&str; 5] = ["/proc", "/sys", "/dev", "/run", AGENT_FOLDER];
-/// A mount may not cover these, which the box writes or runs as it starts.
-const BOOT_PATHS: [&str; 6] = [
-    "/home/user",
-    "/root",
-    "/tmp/.X11-unix",
-    "/var/log/deskbox",
-    "/etc/deskbox",
-    "/usr/bin",
-];
 
 /// The part of a request by which its box could reach the server's host or its network.
 pub fn way_to_the_host(
@@ -307,61 +292,7 @@ fn complete_placement(placement: &mut Placement) -> Result<()> {
         return Err(Error::invalid(format!("there is no port {port}")));
     }
     check_count("mounts", placement.mounts.len())?;
-    placement.mounts.iter_mut().try_for_each(complete_mount)?;
-    placement
-        .mounts
-        .sort_by(|left, right| Path::new(&left.target).cmp(Path::new(&right.target)));
-    match placement
-        .mounts
-        .windows(2)
-        .find(|pair| Path::new(&pair[1].target).starts_with(&pair[0].target))
-    {
-        Some(pair) => Err(Error::invalid(format!(
-            "the mounts at {} and {} overlap",
-            pair[0].target, pair[1].target
-        ))),
-        None => Ok(()),
-    }
-}
-
-fn complete_mount(mount: &mut Mount) -> Result<()> {
-    let (source, target) = (
-        Path::new(&mount.source),
-        Path::new(&mount.target).components().collect::<PathBuf>(),
-    );
-    let doing = format!(
-        "cannot mount {} at {}",
-        text::shorten(&mount.source, 200),
-        text::shorten(&mount.target, 200)
-    );
-    if !source.is_absolute()
-        || !target.is_absolute()
-        || target.components().any(|part| part == Component::ParentDir)
-    {
-        return Err(Error::invalid("both must be absolute paths, without `..`").within(doing));
-    }
-    if SYSTEM_FOLDERS
-        .iter()
-        .any(|folder| target.starts_with(folder))
-        || BOOT_PATHS
-            .iter()
-            .any(|path| Path::new(path).starts_with(&target))
-    {
-        return Err(Error::invalid("the box needs that folder for itself")
-            .within(doing)
-            .with_hint("choose one such as /home/user/project"));
-    }
-    let source = source.canonicalize().context(&doing)?;
-    if !source.is_dir() {
-        return Err(Error::invalid("it is not a folder")
-            .within(doing)
-            .with_hint("`deskbox cp` copies a file"));
-    }
-    (mount.source, mount.target) = (
-        source.to_string_lossy().into_owned(),
-        target.to_string_lossy().into_owned(),
-    );
-    Ok(())
+    mounts::complete(&mut placement.mounts)
 }
 
 /// The image builder would also take a path or a pattern, so only a plain name may pass.

@@ -75,11 +75,15 @@ impl Exposures {
                 .context(&info.exposed_at);
             match listener.and_then(|listener| self.serve(&info.id, listener)) {
                 Ok((task, _)) => drop(self.open.lock().await.insert(info.id, task)),
-                Err(error) => tracing::error!(
-                    id = info.id,
-                    error = error.message,
-                    "a box's port cannot be opened"
-                ),
+                Err(error) => {
+                    tracing::error!(
+                        id = info.id,
+                        error = error.message,
+                        "a box's port cannot be opened"
+                    );
+                    // Its callers would now give their token to whichever program has the port.
+                    let _ = self.unexpose(&info.id).await;
+                }
             }
         }
     }

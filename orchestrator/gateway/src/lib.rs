@@ -15,7 +15,11 @@ mod tickets;
 use std::sync::Arc;
 
 use axum::{
-    Extension, Router, extract::Request, middleware::from_fn, response::IntoResponse, routing::get,
+    Extension, Router,
+    extract::Request,
+    middleware::{from_fn, from_fn_with_state},
+    response::IntoResponse,
+    routing::get,
 };
 use deskbox_fleet::Fleet;
 use deskbox_proto::{
@@ -99,5 +103,9 @@ async fn grpc_router(services: Arc<Services>, tickets: Tickets) -> Router {
     .add_service(reflection().build_v1alpha().expect(checked));
     forward::add_routes(routes.into_axum_router(), &services.fleet)
         .layer(from_fn(caller::authorize))
+        .layer(from_fn_with_state(
+            services.stopping.clone(),
+            listen::answer_before_stopping,
+        ))
         .with_state(())
 }

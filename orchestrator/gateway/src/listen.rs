@@ -1,12 +1,17 @@
 //! Accepting connections, until the server is told to stop.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{io, path::Path, sync::Arc, time::Duration};
 
-use axum::{Extension, Router, middleware::from_fn_with_state};
+use axum::{
+    Extension, Router,
+    extract::{Request, State},
+    middleware::{Next, from_fn_with_state},
+    response::Response,
+};
 use deskbox_fleet::Fleet;
 use deskbox_proto::{
     Error, Result,
-    guard::{SecretHash, Site},
+    guard::{SecretHash, Site, refusal},
     serve::{accept_forever, connection},
 };
 use rustls::{
@@ -26,6 +31,7 @@ use crate::{
 
 /// How long calls under way may take to finish once the server is stopping.
 const DRAIN: Duration = Duration::from_secs(3);
+const TLS_HANDSHAKE: u8 = 22;
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct Listeners {
@@ -139,6 +145,31 @@ pub async fn serve(
     let _ = tokio::time::timeout(DRAIN, connections.open.wait()).await;
 }
 
+async fn refuse_plain(request: Request) -> Response {
+    refusal(
+        &request,
+        Error::invalid("this port speaks TLS").with_hint("use https://"),
+    )
+}
+
+/// Tells a caller whom the server cannot wait for why, before the connection ends.
+pub async fn answer_before_stopping(
+    State(stopping): State<CancellationToken>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let last_call = async {
+        stopping.cancelled().await;
+        tokio::time::sleep(DRAIN.mul_f32(0.9)).await;
+        Error::unavailable("the server stopped before it could answer")
+    };
+    tokio::select! {
+        biased;
+        response = next.run(request) => response,
+        error = last_call => tonic::Status::from(error).into_http(),
+    }
+}
+
 impl Connections {
     pub async fn accept(
         self,
@@ -156,10 +187,21 @@ impl Connections {
                 let Some(tls) = tls else {
                     return connection(stream, router, stopping).await;
                 };
-                if let Ok(Ok(stream)) =
-                    tokio::time::timeout(HANDSHAKE_DEADLINE, tls.accept(stream)).await
-                {
-                    connection(stream, router, stopping).await;
+                let handshake = async {
+                    let mut first = [0];
+                    stream.peek(&mut first).await?;
+                    io::Result::Ok(if first == [TLS_HANDSHAKE] {
+                        Ok(tls.accept(stream).await?)
+                    } else {
+                        Err(stream)
+                    })
+                };
+                match tokio::time::timeout(HANDSHAKE_DEADLINE, handshake).await {
+                    Ok(Ok(Ok(encrypted))) => connection(encrypted, router, stopping).await,
+                    Ok(Ok(Err(plain))) => {
+                        connection(plain, Router::new().fallback(refuse_plain), stopping).await
+                    }
+                    _ => {}
                 }
             });
             Ok(())

@@ -62,7 +62,13 @@ pub fn reachable(site: &Site, mut bound: SocketAddr) -> String {
         .public_url
         .as_ref()
         .map(|url| url.as_str().trim_end_matches('/').to_owned());
-    public.unwrap_or_else(|| format!("{}://{bound}", site.scheme()))
+    public.unwrap_or_else(
+        || match site.is_encrypted && bound.ip() == Ipv4Addr::LOCALHOST {
+            // A certificate is more often for this name than for its address.
+            true => format!("https://localhost:{}", bound.port()),
+            false => format!("{}://{bound}", site.scheme()),
+        },
+    )
 }
 
 impl Tickets {

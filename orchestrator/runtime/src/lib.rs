@@ -64,6 +64,9 @@ pub trait Runtime: Send + Sync {
         Ok(())
     }
 
+    /// Clears away what it keeps for boxes that are yet to come.
+    async fn release(&self) {}
+
     /// Starts a new box. After a failure, the caller removes it.
     async fn create(&self, info: &BoxInfo) -> Result<()>;
 

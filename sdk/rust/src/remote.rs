@@ -79,6 +79,11 @@ fn connector() -> TlsConnector {
 pub fn unreachable(address: impl std::fmt::Display, cause: &io::Error) -> Error {
     let error = Error::unavailable(format!("cannot reach the server at {address}: {cause}"));
     match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(problem))
+            if problem.to_string().contains("CaUsedAsEndEntity") =>
+        {
+            error.with_hint("a server's certificate needs basicConstraints=CA:FALSE")
+        }
         Some(rustls::Error::InvalidCertificate(_)) => error
             .with_hint("SSL_CERT_FILE names the authority that signed the server's certificate"),
         Some(_) => error.with_hint("check whether the server speaks TLS"),

@@ -17,9 +17,9 @@ pub fn mounted_files_keep_their_owner(site: &Site) {
         "--mount",
         &format!("{project}:/home/user/project"),
         "--mount",
-        &format!("{notes}:/notes:ro"),
+        &format!("{notes}:/home/user/deep/notes:ro"),
     ]);
-    assert_eq!(desk.shell("echo more >> project/given; mkdir project/made; touch ~/.config/own; cat /notes/note; whoami"), "from the host\nuser");
+    assert_eq!(desk.shell("echo more >> project/given; mkdir project/made; touch ~/.config/own deep/own; cat deep/notes/note; whoami"), "from the host\nuser");
     home.run(&[
         "cp",
         &format!("{notes}/note"),
@@ -27,13 +27,16 @@ pub fn mounted_files_keep_their_owner(site: &Site) {
     ])
     .ok();
     assert!(
-        desk.as_root("echo x > /notes/note")
+        desk.as_root("echo x > ~user/deep/notes/note")
             .stderr
             .contains("Read-only")
     );
     desk.ok("open", &["/home/user/project/given"]);
     assert!(desk.ok("doctor", &[]).contains("ok  mounts"));
     desk.ok("stop", &[]);
+    shell(&format!("mv {notes} {notes}.real && ln -s /etc {notes}"));
+    desk.run("resume", &[]).refused(1, &["has become a link"]);
+    shell(&format!("rm {notes} && mv {notes}.real {notes}"));
     desk.ok("resume", &[]);
     desk.shell("touch project/later");
     desk.ok("rm", &[]);

@@ -13,6 +13,8 @@ use deskbox_proto::{
     },
 };
 
+use serde_json::Value;
+
 use super::{Context, Selector, images, ordering::Description};
 use crate::{
     output::{headed_table, note, table, write_data},
@@ -70,7 +72,10 @@ impl New {
         if self.dry_run {
             let plan = context.client.fleet().plan_box(request).await?.into_inner();
             return context.output.response(&plan, |plan| {
-                format!("{:#}", json::encode_briefly(&json::to_dynamic(plan)))
+                format!(
+                    "{:#}",
+                    without_zeros(json::encode_briefly(&json::to_dynamic(plan)))
+                )
             });
         }
         images::build(
@@ -87,10 +92,29 @@ impl New {
             |id| context.client.with_request_id(&id),
         )?;
         let info = client.fleet().create_box(request).await?.into_inner();
+        if info.state() != BoxState::Ready {
+            note(format_args!(
+                "warning: the box of that request id is {}",
+                state(&info)
+            ));
+        }
         for warning in &info.warnings {
             note(format_args!("warning: {warning}"));
         }
         context.output.response(&info, |info| info.id.clone())
+    }
+}
+
+/// In a request, a zero stands for the default.
+fn without_zeros(written: Value) -> Value {
+    match written {
+        Value::Object(members) => members
+            .into_iter()
+            .filter(|(_, value)| *value != false && *value != 0.0)
+            .map(|(key, value)| (key, without_zeros(value)))
+            .collect(),
+        Value::Array(items) => items.into_iter().map(without_zeros).collect(),
+        other => other,
     }
 }
 
@@ -298,17 +322,12 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
             ("exposed at", info.exposed_at.clone()),
             ("capabilities", capabilities(info.capabilities())),
         ]);
-        rows.extend(placement.mounts.iter().map(|mount| {
-            (
-                "mount",
-                format!(
-                    "{}:{}{}",
-                    mount.source,
-                    mount.target,
-                    if mount.read_only { ":ro" } else { "" }
-                ),
-            )
-        }));
+        rows.extend(
+            placement
+                .mounts
+                .iter()
+                .map(|mount| ("mount", mount.to_string())),
+        );
         rows.extend(spec.env.keys().map(|name| ("env", name.clone())));
         rows.extend(
             info.labels

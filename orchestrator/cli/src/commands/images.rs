@@ -79,15 +79,15 @@ impl Command {
                 tag,
                 contents,
             } => {
-                export(
-                    context,
-                    &file,
-                    ExportImageRequest {
-                        spec: image_request(contents, false)?.spec,
-                        tag,
-                    },
-                )
-                .await
+                let request = ExportImageRequest {
+                    spec: image_request(contents, false)?.spec,
+                    tag,
+                };
+                // Returning, unlike dying, deletes the unfinished file.
+                tokio::select! {
+                    exported = export(context, &file, request) => exported,
+                    _ = tokio::signal::ctrl_c() => Err(Error::unavailable("the export was interrupted")),
+                }
             }
             Self::Ls => output.response(
                 fleet.list_images(ListImagesRequest {}).await?.get_ref(),

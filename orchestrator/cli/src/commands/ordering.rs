@@ -16,7 +16,7 @@ const NETWORK: &str = "Network";
 const DESKTOP: &str = "Desktop";
 const IMAGE: &str = "Image";
 
-/// The flags that decide which image a box needs.
+// The flags that decide which image a box needs. A doc comment would replace each command's own.
 #[derive(Args)]
 pub struct Contents {
     /// A JSON, TOML or YAML file, or - for standard input. Flags win over it, and add to its lists
@@ -101,7 +101,7 @@ pub struct Description {
     #[arg(long, value_name = "SIZE", value_parser = values::bytes, help_heading = PLACEMENT)]
     disk: Option<u64>,
     /// Show a folder of the server's host in the box
-    #[arg(long, value_name = "HOST:BOX[:ro]", value_parser = values::mount, help_heading = PLACEMENT)]
+    #[arg(long, value_name = "HOST:BOX[:ro]", value_parser = values::parsed::<Mount>, help_heading = PLACEMENT)]
     mount: Vec<Mount>,
 }
 

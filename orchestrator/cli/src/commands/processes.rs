@@ -24,7 +24,7 @@ use crate::{
 
 const CHUNK_BYTES: usize = 256 << 10;
 
-/// Where and as whom a program runs.
+// Where and as whom a program runs.
 #[derive(Args)]
 pub struct Setting {
     #[command(flatten)]

@@ -61,6 +61,7 @@ const OFFERS: &[Offer] = &[
             "spec.allow_domains",
             "spec.locale",
             "spec.keyboard",
+            "spec.timezone",
             "spec.image",
             "spec.image_dir",
             "spec.proxy",

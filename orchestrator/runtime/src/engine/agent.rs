@@ -125,7 +125,7 @@ impl Engine {
     }
 
     /// The engine keeps those that a box still uses.
-    async fn remove_other_volumes(&self, server: &str, kept: &str) {
+    pub async fn remove_other_volumes(&self, server: &str, kept: &str) {
         let filters =
             HashMap::from([("label".to_owned(), vec![format!("deskbox.server={server}")])]);
         let listed = self

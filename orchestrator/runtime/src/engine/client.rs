@@ -70,8 +70,11 @@ pub fn complete_endpoint(config: &mut RuntimeConfig) -> Result<()> {
     }
     match config.endpoint.split_once("://") {
         Some(("unix" | "tcp", _)) => Ok(()),
-        _ => Err(Error::invalid(format!("{:?} is not an engine's endpoint", text::shorten(&config.endpoint, 100)))
-            .with_hint("write unix://PATH or tcp://HOST:PORT; for ssh, forward the engine's socket with `ssh -L`")),
+        _ => Err(Error::invalid(format!(
+            "{:?} is not an engine's endpoint",
+            text::shorten(&config.endpoint, 100)
+        ))
+        .with_hint("write unix://PATH or tcp://HOST:PORT; `ssh -L` can forward a socket")),
     }
 }
 

@@ -30,7 +30,7 @@ pub fn name_of(id: &str) -> String {
 pub fn common(image: &str, role: &str, volume: &str, server_id: &str, box_id: &str) -> Value {
     json!({
         "Image": image, "Entrypoint": [AGENT_PATH], "Cmd": [role], "User": "0:0", "WorkingDir": "/",
-        "StopSignal": "SIGTERM", "Healthcheck": {"Test": ["NONE"]},
+        "StopSignal": "SIGTERM",
         "Labels": {"deskbox.server": server_id, "deskbox.box": box_id},
         "HostConfig": {
             "Init": false, "CapDrop": ["ALL"], "SecurityOpt": ["no-new-privileges"],

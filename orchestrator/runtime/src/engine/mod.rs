@@ -56,6 +56,13 @@ impl EngineRuntime {
             .await
     }
 
+    fn locate(&self, error: Error) -> Error {
+        error.within(format_args!(
+            "runtime {} at {}",
+            self.config.name, self.config.endpoint
+        ))
+    }
+
     /// Nothing when the container is gone.
     async fn state(&self, id: &str) -> Result<Option<ContainerState>> {
         let found = if_found(
@@ -64,8 +71,10 @@ impl EngineRuntime {
                 .api
                 .inspect_container(&name_of(id), None)
                 .await,
-        )?;
-        Ok(found.and_then(|container| container.state))
+        );
+        Ok(found
+            .map_err(|error| self.locate(error))?
+            .and_then(|container| container.state))
     }
 
     async fn installed(&self, engine: &Engine, info: &BoxInfo) -> Result<Installed> {
@@ -180,6 +189,14 @@ impl Runtime for EngineRuntime {
         self.engine().await?.remove_image(name).await
     }
 
+    async fn release(&self) {
+        if let Ok(engine) = self.engine().await {
+            engine
+                .remove_other_volumes(&self.workshop.server_id, "")
+                .await;
+        }
+    }
+
     async fn create(&self, info: &BoxInfo) -> Result<()> {
         let (engine, spec) = (self.engine().await?, info.spec.clone().unwrap_or_default());
         let installed = self.installed(engine, info).await?;
@@ -187,22 +204,6 @@ impl Runtime for EngineRuntime {
             firewall: policy::firewall(&spec, &installed.host_addresses).await?,
             ..Boot::new(&spec, Door::Relay)
         };
-        if !spec.image.is_empty() || !spec.image_dir.is_empty() {
-            let variables = engine
-                .image_config(&info.image)
-                .await?
-                .and_then(|config| config.env)
-                .unwrap_or_default();
-            for (name, value) in variables
-                .iter()
-                .filter_map(|variable| variable.split_once('='))
-                .filter(|(name, _)| !SESSION_VARIABLES.contains(name))
-            {
-                boot.env
-                    .entry(name.to_owned())
-                    .or_insert_with(|| value.to_owned());
-            }
-        }
         let mut body = container::common(
             &info.image,
             "init",
@@ -210,12 +211,37 @@ impl Runtime for EngineRuntime {
             &self.workshop.server_id,
             &info.id,
         );
+        if !spec.image.is_empty() || !spec.image_dir.is_empty() {
+            let config = engine.image_config(&info.image).await?.unwrap_or_default();
+            let variables = config
+                .env
+                .iter()
+                .flatten()
+                .filter_map(|variable| variable.split_once('='));
+            for (name, value) in variables.filter(|(name, _)| !SESSION_VARIABLES.contains(name)) {
+                boot.env
+                    .entry(name.to_owned())
+                    .or_insert_with(|| value.to_owned());
+            }
+            // It would run the box's own files with the rights that only the boot may have.
+            if config.healthcheck.is_some() {
+                body["Healthcheck"] = serde_json::json!({"Test": ["NONE"]});
+            }
+        }
         engine.furnish(&mut body, info, boot)?;
         engine.create_container(&name_of(&info.id), body).await?;
-        self.restart(info).await
+        engine.start_container(&name_of(&info.id)).await
     }
 
     async fn restart(&self, info: &BoxInfo) -> Result<()> {
+        if self.state(&info.id).await?.is_none() {
+            return Err(Error::not_found(
+                "the engine no longer has the box's container, so its files are gone",
+            )
+            .with_hint(
+                "an engine's own `prune` removes stopped boxes; `deskbox rm` forgets this one",
+            ));
+        }
         self.engine()
             .await?
             .start_container(&name_of(&info.id))
@@ -223,7 +249,11 @@ impl Runtime for EngineRuntime {
     }
 
     async fn connect(&self, id: &str) -> Result<Box<dyn Connection>> {
-        self.engine().await?.relay(&name_of(id)).await
+        self.engine()
+            .await?
+            .relay(&name_of(id))
+            .await
+            .map_err(|error| self.locate(error))
     }
 
     async fn set_paused(&self, id: &str, paused: bool) -> Result<()> {
@@ -316,5 +346,6 @@ impl Runtime for EngineRuntime {
             engine.remove_container(&installer)
         )
         .map(drop)
+        .map_err(|error| self.locate(error))
     }
 }

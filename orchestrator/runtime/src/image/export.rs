@@ -148,7 +148,11 @@ fn write(
         "history": vec![json!({"created": created, "created_by": "deskbox"}); digests.len()],
     });
     let described = add("json", description.to_string().as_bytes())?;
-    let manifest = json!([{"Config": format!("{described}.json"), "RepoTags": [tag], "Layers": named(|digest| format!("{digest}.tar"))}]).to_string();
+    let (config, layers) = (
+        format!("{described}.json"),
+        named(|digest| format!("{digest}.tar")),
+    );
+    let manifest = json!([{"Config": config, "RepoTags": [tag], "Layers": layers}]).to_string();
     append(
         &mut archive,
         "manifest.json",

@@ -9,6 +9,8 @@ use deskbox_proto::{Context, Error, Result};
 use rustix::fs::{Access, access};
 
 const MOUNT: &str = "/sys/fs/cgroup";
+const HOW_TO_GET_ONE: &str = "run the server as root, or on cgroup v2 in a delegated scope: \
+    systemd-run --user --scope deskbox serve";
 pub const LIMITS: [&str; 2] = ["memory", "pids"];
 
 #[derive(Default)]
@@ -79,8 +81,11 @@ impl Cgroups {
     pub fn require(&self, controllers: &[&str]) -> Result<()> {
         match self.parent.is_some() && controllers.iter().all(|name| self.has(name)) {
             true => Ok(()),
-            false => Err(Error::unsupported(format!("this host gives the server no cgroup that controls {}", controllers.join(" and ")))
-                .with_hint("run the server as root, or on cgroup v2 in a delegated scope: systemd-run --user --scope deskbox serve")),
+            false => Err(Error::unsupported(format!(
+                "this host gives the server no cgroup that controls {}",
+                controllers.join(" and ")
+            ))
+            .with_hint(HOW_TO_GET_ONE)),
         }
     }
 }

@@ -1,0 +1,164 @@
+//! Starting and ending a box's processes, and noticing when they end by themselves.
+
+use std::{sync::Arc, time::Duration};
+
+use deskbox_proto::{
+    Error, Result, text,
+    units::show_bytes,
+    v1::{BoxRequest, BoxState, agent_client::AgentClient},
+};
+use deskbox_runtime::Ending;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Fleet, creation::unless_aborted, entry::Entry, host_ports, mounts};
+
+const READY_DEADLINE: Duration = Duration::from_secs(90);
+/// An agent's connection breaks a moment before its box is seen to have ended.
+const LAST_WORDS_PATIENCE: Duration = Duration::from_secs(2);
+
+impl Fleet {
+    /// Makes a box ready from any state.
+    pub(crate) async fn wake(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<()> {
+        let runtime = &entry.host.runtime;
+        entry.clock.touch();
+        match entry.state() {
+            // Somebody may have paused it through its engine.
+            BoxState::Ready => return runtime.set_paused(&entry.id, false).await,
+            BoxState::Paused => {
+                runtime.set_paused(&entry.id, false).await?;
+                return self.set_state(entry, BoxState::Ready).await;
+            }
+            _ => self.halt(entry).await?,
+        }
+        let (placement, abort) = (entry.placement(), CancellationToken::new());
+        placement
+            .mounts
+            .iter()
+            .try_for_each(mounts::check_is_unmoved)?;
+        *entry.abort.lock() = abort.clone();
+        // Its runtime's limits may have changed since it was made.
+        let host = self
+            .hosts
+            .get(&entry.host.config.name)
+            .unwrap_or_else(|_| entry.host.clone());
+        let slot = unless_aborted(&abort, self.reserve(vec![&host], &placement)).await?;
+        *entry.slot.lock() = Some(slot);
+        let restart = async {
+            self.boot(entry, runtime.restart(&entry.info())).await?;
+            entry.notes.lock().profile_is_saved = false;
+            entry.clock.touch();
+            self.set_state(entry, BoxState::Ready).await
+        };
+        let restarted = restart.await;
+        match restarted {
+            Ok(()) => self.watch_run(entry),
+            Err(_) => self.halt(entry).await?,
+        }
+        restarted
+    }
+
+    /// Runs `start`, and waits until the desktop is painted and its host ports are open.
+    pub(crate) async fn boot(
+        &self,
+        entry: &Entry,
+        start: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        let _booting = self.boots.acquire().await;
+        *entry.run.lock() = CancellationToken::new();
+        start.await?;
+        let mut agent = AgentClient::new(entry.agent.clone());
+        let ready = async {
+            agent
+                .ready(BoxRequest::default())
+                .await
+                .map_err(Error::from)
+        };
+        let ready = tokio::time::timeout(READY_DEADLINE, ready)
+            .await
+            .unwrap_or_else(|_| Err(Error::timeout("its agent did not answer")));
+        let warnings = match ready {
+            Ok(ready) => ready.into_inner().warnings,
+            Err(error) => return Err(explain_failed_boot(entry, error).await),
+        };
+        {
+            let known = &mut entry.info.lock().warnings;
+            known.retain(|warning| !warnings.contains(warning));
+            known.extend(warnings);
+        }
+        host_ports::open(entry).await
+    }
+
+    /// Ends the box's processes, and frees its room.
+    pub(crate) async fn halt(&self, entry: &Entry) -> Result<()> {
+        entry.run.lock().cancel();
+        if let Err(error) = entry.host.runtime.stop(&entry.id).await {
+            return Err(error.within("cannot stop the box"));
+        }
+        entry.slot.lock().take();
+        self.stirred.send_replace(());
+        Ok(())
+    }
+
+    /// Marks the box as failed if it ends without being asked to.
+    pub(crate) fn watch_run(self: &Arc<Self>, entry: &Arc<Entry>) {
+        let (fleet, entry, run) = (self.clone(), entry.clone(), entry.run.lock().clone());
+        tokio::spawn(async move {
+            let failure = match run
+                .run_until_cancelled(entry.host.runtime.ended(&entry.id))
+                .await
+            {
+                None => return,
+                Some(Err(error)) => {
+                    return tracing::error!(
+                        id = entry.id,
+                        error = error.message,
+                        "a box cannot be watched"
+                    );
+                }
+                Some(Ok(Ending::OutOfMemory)) => out_of_memory(&entry),
+                Some(Ok(Ending::Other)) => {
+                    "its first process ended, by a signal or a restart of the host".to_owned()
+                }
+            };
+            if let Ok(_turn) = entry.turn().await
+                && !run.is_cancelled()
+            {
+                fleet.show_failure(&entry, failure);
+                // The next server would find it ended as well.
+                let _ = fleet.save(&entry, &entry.info()).await;
+                let _ = fleet.halt(&entry).await;
+            }
+        });
+    }
+}
+
+fn out_of_memory(entry: &Entry) -> String {
+    format!(
+        "it ran out of its {} of memory",
+        show_bytes(entry.placement().memory_bytes)
+    )
+}
+
+async fn explain_failed_boot(entry: &Entry, error: Error) -> Error {
+    let runtime = &entry.host.runtime;
+    let ending = tokio::time::timeout(LAST_WORDS_PATIENCE, runtime.ended(&entry.id)).await;
+    let console = runtime.console(&entry.id).await.unwrap_or_default();
+    // An agent that gives up says why in its last line.
+    let verdict = console
+        .text
+        .lines()
+        .last()
+        .and_then(|line| line.strip_prefix("deskbox-agent: "));
+    let error = match (ending, verdict) {
+        (Ok(Ok(Ending::OutOfMemory)), _) => {
+            Error::exhausted(out_of_memory(entry)).with_hint("give it more with --memory")
+        }
+        (Ok(_), Some(verdict)) => Error::precondition(text::shorten(verdict, 1000)),
+        _ => Error::new(
+            error.code(),
+            format!("{error}; its console ends with: {}", console.last_words()),
+        )
+        .with_hint("`deskbox doctor` checks this host"),
+    };
+    error.within("the box did not start")
+}
