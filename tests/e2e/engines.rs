@@ -130,6 +130,7 @@ fn rootless_podman_keeps_the_policy_and_the_owner() {
         ]);
         desk.picture(&[]).assert_painted();
         assert_default_policy(&desk);
+        desk.ok("doctor", &[]);
         assert_eq!(
             desk.json("open", &["http://site.test"])["page"]["title"],
             "hello"
@@ -341,6 +342,21 @@ fn an_engine_builds_the_image_on_a_debian_base() {
             desk.ok("rm", &[]);
             home.run(&["image", "rm", &name]).ok();
             assert_eq!(home.run(&["image", "ls"]).ok().lines().count(), 1);
+
+            let example = include_str!("../../docs/images.md")
+                .split("```")
+                .find_map(|block| block.strip_prefix("dockerfile"));
+            std::fs::create_dir(home.scratch("own")).unwrap();
+            std::fs::write(home.scratch("own/Dockerfile"), example.unwrap()).unwrap();
+            let own = home.start(&[
+                "--image-dir",
+                &home.scratch("own"),
+                "--url",
+                "data:text/html,<button>Go</button>",
+            ]);
+            assert!(own.ok("click", &["Go"]).contains("button"));
+            assert!(!own.ok("doctor", &[]).contains("warning"));
+            own.ok("rm", &[]);
             home.run(&["shutdown"]).ok();
         });
         drop(uplink.join());

@@ -5,6 +5,7 @@ use std::{env, path::Path, time::Duration};
 use bollard::{API_DEFAULT_VERSION, ClientVersion, Docker, errors::Error as EngineError};
 use deskbox_proto::{
     Error, Result, root_cause, text,
+    transport::connect_unix,
     v1::{RuntimeConfig, RuntimeKind},
 };
 
@@ -76,6 +77,15 @@ pub fn complete_endpoint(config: &mut RuntimeConfig) -> Result<()> {
         ))
         .with_hint("write unix://PATH or tcp://HOST:PORT; `ssh -L` can forward a socket")),
     }
+}
+
+/// Podman 4 says so only in a field of its own, which the client library drops.
+fn seems_rootless(endpoint: &str, store: Option<&str>) -> bool {
+    let socket = endpoint
+        .strip_prefix("unix://")
+        .and_then(|path| connect_unix(Path::new(path)).ok());
+    socket.is_some_and(|socket| socket.peer_cred().is_ok_and(|peer| peer.uid() != 0))
+        || store.is_some_and(|store| store.contains("/.local/share/"))
 }
 
 pub fn has_status(error: &EngineError, wanted: u16) -> bool {
@@ -160,7 +170,8 @@ impl Engine {
             .security_options
             .iter()
             .flatten()
-            .any(|option| option.contains("rootless"));
+            .any(|option| option.contains("rootless"))
+            || is_podman && seems_rootless(endpoint, info.docker_root_dir.as_deref());
         let has_cgroups = !is_rootless
             || info
                 .cgroup_version
