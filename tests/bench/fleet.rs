@@ -149,6 +149,57 @@ pub fn crowd(home: &Home, interfaces: &mut Interfaces) {
     );
 }
 
+fn change_states(race: &mut Race, desk: &TestBox) {
+    for (name, verb) in [
+        ("pause", "pause"),
+        ("resume from a pause", "resume"),
+        ("stop", "stop"),
+        ("resume from a stop", "resume"),
+    ] {
+        race.add(name, timed(|| desk.ok(verb, &[])));
+    }
+}
+
+pub fn states(home: &Home, _: &mut Interfaces) {
+    let (mut race, desk) = (
+        Race::new("Changes of state, by the CLI"),
+        home.start_online(&[]),
+    );
+    (0..ROUNDS).for_each(|_| change_states(&mut race, &desk));
+    desk.ok("rm", &[]);
+    race.print();
+}
+
+/// curl times itself, in the box.
+pub fn network(_: &Home, _: &mut Interfaces) {
+    on_runtime("local", |site| {
+        let home = site.home();
+        let (plain, listed) = (
+            home.start_online(&["--host-port", "80"]),
+            home.start_online(&["--allow-domain", "site.test"]),
+        );
+        for (what, path) in [("A small page", ""), ("A download of 256 MiB", "large")] {
+            let mut race = Race::new(what);
+            for _ in 0..ROUNDS / 2 {
+                for (way, desk, name) in [
+                    ("default network", &plain, "site.test"),
+                    ("domain list", &listed, "site.test"),
+                    ("host port", &plain, "localhost"),
+                ] {
+                    let seconds = desk
+                        .shell(&format!(
+                            "curl -sfo /dev/null -w %{{time_total}} {name}/{path}"
+                        ))
+                        .parse()
+                        .unwrap();
+                    race.add(way, Sample { seconds, bytes: 0 });
+                }
+            }
+            race.print();
+        }
+    });
+}
+
 pub fn docker(local: &Home, interfaces: &mut Interfaces) {
     let (near, interfaces) = (local.start(&[]), &*interfaces);
     on_runtime("docker", |site| {
@@ -163,6 +214,7 @@ pub fn docker(local: &Home, interfaces: &mut Interfaces) {
             let mut desks = Vec::new();
             race.add(CLI, timed(|| desks.push(home.start_online(&[]))));
             desks[0].picture(&[]).assert_painted();
+            change_states(&mut race, &desks[0]);
             race.add("deskbox rm", timed(|| desks[0].ok("rm", &[])));
             race.add(
                 DOCKER_RUN,

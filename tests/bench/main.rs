@@ -21,11 +21,13 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 15] = [
+const SECTIONS: [(&str, Section); 17] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("warm", fleet::warm),
     ("crowd", fleet::crowd),
+    ("states", fleet::states),
+    ("network", fleet::network),
     ("docker", fleet::docker),
     ("screenshot", screenshots::run),
     ("images", images::run),

@@ -107,7 +107,7 @@ pub fn in_a_made_up_world(test: impl FnOnce(&World) + Send) {
     });
 }
 
-/// A web server that says hello, or for `/to/NAME` redirects there. Gives its port and its log.
+/// A web server that says hello, at length for `/large`, or for `/to/NAME` redirects there. Gives its port and its log.
 pub fn greet_on(address: &str) -> (u16, Lookups) {
     let (listener, requests) = (TcpListener::bind(address).unwrap(), Lookups::default());
     let (port, log) = (listener.local_addr().unwrap().port(), requests.clone());
@@ -139,6 +139,9 @@ pub fn greet_on(address: &str) -> (u16, Lookups) {
                     }
                 };
                 let _ = stream.write_all(answer.as_bytes());
+                if first.contains(" /large ") {
+                    let _ = (0..256).try_for_each(|_| stream.write_all(&vec![0; 1 << 20]));
+                }
             });
         }
     });

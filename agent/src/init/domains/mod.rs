@@ -20,8 +20,11 @@ use nix::sys::socket::{setsockopt, sockopt::Mark};
 use parking_lot::Mutex;
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpListener, TcpSocket, TcpStream, UdpSocket},
+    io::{AsyncReadExt, AsyncWriteExt, BufReader},
+    net::{
+        TcpListener, TcpSocket, TcpStream, UdpSocket,
+        tcp::{ReadHalf, WriteHalf},
+    },
     task::JoinSet,
 };
 
@@ -31,6 +34,7 @@ use greeting::Greeting;
 pub const MARK: u32 = 1;
 pub const DNS_PORT: u16 = 53;
 const MAX_CONNECTIONS: usize = 2048;
+const BUFFER_BYTES: usize = 64 << 10;
 const MAX_LOOKUPS: usize = 256;
 const MAX_ADDRESSES: usize = 100_000;
 const MAX_REFUSALS_NOTED: usize = 200;
@@ -95,6 +99,10 @@ pub fn start(domains: Domains, resolvers: Vec<Ipv4Addr>) -> Result<Gate> {
 
 fn mark(socket: &impl AsFd) -> io::Result<()> {
     Ok(setsockopt(socket, Mark, &MARK)?)
+}
+
+async fn pour(from: &mut ReadHalf<'_>, to: &mut WriteHalf<'_>) -> io::Result<u64> {
+    tokio::io::copy_buf(&mut BufReader::with_capacity(BUFFER_BYTES, from), to).await
 }
 
 async fn make_room<T: 'static>(tasks: &mut JoinSet<T>, most: usize) {
@@ -192,13 +200,13 @@ impl Keeper {
                     _ => return Err(refused()),
                 }
                 to_outer.write_all(&first).await?;
-                tokio::io::copy(&mut from_inner, &mut to_outer).await?;
+                pour(&mut from_inner, &mut to_outer).await?;
                 break;
             }
             to_outer.shutdown().await
         };
         let inward = async {
-            tokio::io::copy(&mut from_outer, &mut to_inner).await?;
+            pour(&mut from_outer, &mut to_inner).await?;
             to_inner.shutdown().await
         };
         tokio::try_join!(outward, inward).map(drop)
