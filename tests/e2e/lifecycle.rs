@@ -110,18 +110,6 @@ fn removal_leaves_no_process_mount_cgroup_or_file() {
 }
 
 #[test]
-fn many_clients_at_once_get_one_server_and_a_box_each() {
-    let home = Home::default();
-    let count = 30;
-    std::thread::scope(|scope| {
-        for _ in 0..count {
-            scope.spawn(|| home.start(&[]).picture(&[]).assert_painted());
-        }
-    });
-    assert_eq!(home.boxes().len(), count);
-}
-
-#[test]
 fn a_home_may_have_a_long_and_odd_path() {
     let mut home = Home::default();
     home.path = home.path.join("a, b: é ".repeat(15));

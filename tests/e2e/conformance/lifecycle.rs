@@ -1,4 +1,4 @@
-use deskbox_tests::{Site, TestBox, eventually, shell, world::greet_on};
+use deskbox_tests::{Site, TestBox, eventually, repetitions, shell, world::greet_on};
 
 /// The host's ids of the processes whose environment holds `mark`, of which init's is the first.
 pub fn marked(mark: &str) -> String {
@@ -131,4 +131,32 @@ pub fn a_profile_outlives_its_boxes(site: &Site) {
         .refused(1, &["cannot save", "unreadable", "--force"]);
     fourth.ok("rm", &["--force"]);
     assert_eq!(recall(&start()), "\"who=bob bob\"");
+}
+
+pub fn many_clients_at_once_get_one_server_and_a_box_each(site: &Site) {
+    let home = site.home();
+    let count = if site.runtime == "local" {
+        30
+    } else {
+        repetitions(6, 30)
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..count {
+            scope.spawn(|| {
+                let desk = home.start_online(&[]);
+                desk.picture(&[]).assert_painted();
+                assert_eq!(desk.shell("curl -s site.test"), "<title>hello</title>");
+            });
+        }
+    });
+    let boxes = home.boxes();
+    let ids = boxes.iter().map(|info| info["id"].as_str().unwrap());
+    assert_eq!(
+        home.run(&["rm"].into_iter().chain(ids).collect::<Vec<_>>())
+            .ok()
+            .lines()
+            .count(),
+        count
+    );
+    assert_eq!((home.box_folders(), site.containers()), (0, vec![]));
 }

@@ -36,6 +36,7 @@ suite! {
     desktop::root_reaches_neither_the_agent_nor_the_firewall,
     lifecycle::a_box_pauses_stops_fails_and_resumes,
     lifecycle::a_profile_outlives_its_boxes,
+    lifecycle::many_clients_at_once_get_one_server_and_a_box_each,
     crashes::a_killed_server_loses_no_box_and_leaks_nothing,
     network::a_box_reaches_the_internet_and_nothing_nearer,
     network::the_other_network_modes_are_all_and_nothing,
