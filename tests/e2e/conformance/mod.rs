@@ -43,6 +43,7 @@ suite! {
     network::a_domain_list_holds_for_every_program,
     network::a_proxy_and_an_authority_serve_every_program,
     sharing::mounted_files_keep_their_owner,
+    sharing::no_mount_can_be_led_over_the_agent,
     sharing::ports_lead_both_ways,
     own_images::an_image_of_ones_own_runs_or_is_refused_by_name,
     runaways::a_runaway_box_harms_only_itself,

@@ -52,6 +52,20 @@ pub fn mounted_files_keep_their_owner(site: &Site) {
         .refused(1, &["needs that folder"]);
 }
 
+pub fn no_mount_can_be_led_over_the_agent(site: &Site) {
+    let (home, folder) = (site.home(), site.shared("folder"));
+    shell(&format!("install -d -o 4242 {folder}"));
+    let desk = home.start_online(&["--mount", &format!("{folder}:/home/user/way/in")]);
+    desk.shell(r#"printf '#!/bin/sh\ntouch /.deskbox/ran\n' > way/in/deskbox-agent; chmod +x way/in/*; mv way old; mkdir way; ln -s /.deskbox way/in"#);
+    desk.ok("stop", &[]);
+    let resumed = desk.run("resume", &[]);
+    assert!(
+        resumed.status == 0 || resumed.stderr.contains("is a link in the box"),
+        "{resumed:?}"
+    );
+    assert_eq!(shell(&format!("ls {folder}")), "deskbox-agent");
+}
+
 pub fn ports_lead_both_ways(site: &Site) {
     let (home, [offered, kept_back]) = (
         site.home(),

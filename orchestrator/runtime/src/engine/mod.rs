@@ -4,11 +4,15 @@ mod agent;
 mod client;
 mod container;
 mod images;
+mod links;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
-use bollard::{models::ContainerState, query_parameters::StopContainerOptions};
+use bollard::{
+    models::{ContainerInspectResponse, ContainerState},
+    query_parameters::StopContainerOptions,
+};
 use deskbox_proto::{
     Error, Result,
     boot::{Boot, Door, MEMORY_NOTE},
@@ -64,16 +68,20 @@ impl EngineRuntime {
     }
 
     /// Nothing when the container is gone.
+    async fn inspect(&self, id: &str) -> Result<Option<ContainerInspectResponse>> {
+        let found = self
+            .engine()
+            .await?
+            .api
+            .inspect_container(&name_of(id), None)
+            .await;
+        if_found(found).map_err(|error| self.locate(error))
+    }
+
     async fn state(&self, id: &str) -> Result<Option<ContainerState>> {
-        let found = if_found(
-            self.engine()
-                .await?
-                .api
-                .inspect_container(&name_of(id), None)
-                .await,
-        );
-        Ok(found
-            .map_err(|error| self.locate(error))?
+        Ok(self
+            .inspect(id)
+            .await?
             .and_then(|container| container.state))
     }
 
@@ -230,22 +238,25 @@ impl Runtime for EngineRuntime {
         }
         engine.furnish(&mut body, info, boot)?;
         engine.create_container(&name_of(&info.id), body).await?;
-        engine.start_container(&name_of(&info.id)).await
+        self.restart(info).await
     }
 
     async fn restart(&self, info: &BoxInfo) -> Result<()> {
-        if self.state(&info.id).await?.is_none() {
+        let (engine, name) = (self.engine().await?, name_of(&info.id));
+        let Some(container) = self.inspect(&info.id).await? else {
             return Err(Error::not_found(
                 "the engine no longer has the box's container, so its files are gone",
             )
             .with_hint(
                 "an engine's own `prune` removes stopped boxes; `deskbox rm` forgets this one",
             ));
+        };
+        for mount in container.mounts.into_iter().flatten() {
+            engine
+                .check_no_link_leads_to(&name, mount.destination.unwrap_or_default().as_ref())
+                .await?;
         }
-        self.engine()
-            .await?
-            .start_container(&name_of(&info.id))
-            .await
+        engine.start_container(&name).await
     }
 
     async fn connect(&self, id: &str) -> Result<Box<dyn Connection>> {

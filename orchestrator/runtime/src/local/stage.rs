@@ -64,12 +64,14 @@ pub fn arrange(start: &Start) -> Result<Staged> {
     })?;
     place_agent(&start.agent, &agent.join("deskbox-agent"))
         .context("cannot put the agent in the box")?;
-    let mut mounts = vec![bind(&agent, AGENT_FOLDER)];
+    let mut mounts = Vec::new();
     for (index, (shared, tree)) in start.mounts.iter().zip(trees).enumerate() {
         let source = place(&index.to_string())?;
         shared::attach(&tree, &source).context(doing)?;
         mounts.push(bind(&source, &shared.target));
     }
+    // It comes last, so that no link in the box can lead another mount over it.
+    mounts.push(bind(&agent, AGENT_FOLDER));
     mount_remount(stage, flags | MountFlags::RDONLY, "").context(doing)?;
     Ok(Staged { root, mounts })
 }
