@@ -25,7 +25,9 @@ pub fn main() -> ExitCode {
     match run(&arguments) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("deskbox-agent: {error}");
+            // In one write, since an engine logs each piece by itself.
+            let line = format!("deskbox-agent: {error}\n");
+            eprint!("{line}");
             ExitCode::FAILURE
         }
     }

@@ -1,14 +1,11 @@
 //! Starting and ending a box's processes, and noticing when they end by themselves.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 use deskbox_proto::{
     Error, Result, text,
     units::show_bytes,
-    v1::{BoxRequest, BoxState, Log, agent_client::AgentClient},
+    v1::{BoxRequest, BoxState, agent_client::AgentClient},
 };
 use deskbox_runtime::Ending;
 use tokio_util::sync::CancellationToken;
@@ -145,12 +142,7 @@ fn out_of_memory(entry: &Entry) -> String {
 async fn explain_failed_boot(entry: &Entry, error: Error) -> Error {
     let runtime = &entry.host.runtime;
     let ending = tokio::time::timeout(LAST_WORDS_PATIENCE, runtime.ended(&entry.id)).await;
-    // Podman may report the end before it has written the log, and has no event for that.
-    let (mut console, deadline) = (Log::default(), Instant::now() + LAST_WORDS_PATIENCE);
-    while console.text.is_empty() && Instant::now() < deadline {
-        tokio::time::sleep(LAST_WORDS_PATIENCE / 40).await;
-        console = runtime.console(&entry.id).await.unwrap_or_default();
-    }
+    let console = runtime.console(&entry.id).await.unwrap_or_default();
     // An agent that gives up says why in its last line.
     let verdict = console
         .text

@@ -20,8 +20,6 @@ use crate::{
     rights::{BOOT_CAPABILITIES, CAPABILITIES, seccomp},
 };
 
-const CONSOLE_LINES: &str = "2000";
-
 pub fn name_of(id: &str) -> String {
     format!("deskbox-{id}")
 }
@@ -153,11 +151,12 @@ impl Engine {
         }
     }
 
+    /// All of it, which the engine keeps within a megabyte.
     pub async fn output(&self, name: &str) -> Result<Log> {
         let options = LogsOptions {
             stdout: true,
             stderr: true,
-            tail: CONSOLE_LINES.to_owned(),
+            tail: "all".to_owned(),
             ..LogsOptions::default()
         };
         let lines: Vec<_> = self
