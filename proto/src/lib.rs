@@ -44,3 +44,10 @@ impl v1::HealthResponse {
         }
     }
 }
+
+impl v1::BoxSpec {
+    /// Whether it names a user's image in place of ours.
+    pub fn has_own_image(&self) -> bool {
+        !self.image.is_empty() || !self.image_dir.is_empty()
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use deskbox_proto::v1::{ClickRequest, CreateBoxRequest, ScreenshotRequest};
+use deskbox_proto::v1::{ClickRequest, ScreenshotRequest};
 use deskbox_sdk::Client;
 use deskbox_tests::{Home, TestBox, eventually, on_runtime};
 
@@ -10,7 +10,7 @@ use crate::{
     interfaces::{CLI, GRPC, Interfaces},
     peers::put_scripts,
     report::{Race, Sample, timed, verdict},
-    startup::{BARE, bare, megabytes_of},
+    startup::{BARE, bare, megabytes_of, time_new},
 };
 
 const ROUNDS: usize = 20;
@@ -51,26 +51,7 @@ pub fn warm(home: &Home, interfaces: &mut Interfaces) {
     for _ in 0..ROUNDS {
         for contender in [CLI, GRPC] {
             await_pool();
-            let mut id = String::new();
-            let sample = timed(|| {
-                id = match contender {
-                    CLI => home.start_online(&[]).id,
-                    _ => {
-                        interfaces
-                            .grpc(
-                                interfaces
-                                    .client
-                                    .fleet()
-                                    .create_box(CreateBoxRequest::default()),
-                            )
-                            .id
-                    }
-                }
-            });
-            race.add(contender, sample);
-            let desk = TestBox { home, id };
-            desk.picture(&[]).assert_painted();
-            desk.ok("rm", &[]);
+            time_new(home, interfaces, contender, &mut race).ok("rm", &[]);
         }
         await_pool();
         race.add(BARE, bare(&host));

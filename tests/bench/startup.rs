@@ -27,31 +27,38 @@ pub fn megabytes_of(pid: i32) -> f64 {
     sum_of(&format!("/proc/{pid}/smaps_rollup"), "Pss:") as f64 * 1024.0 / 1e6
 }
 
+/// Adds the time of one creation to `race`, and gives the painted box.
+pub fn time_new<'a>(
+    home: &'a Home,
+    interfaces: &Interfaces,
+    contender: &str,
+    race: &mut Race,
+) -> TestBox<'a> {
+    let mut id = String::new();
+    let sample = timed(|| {
+        id = match contender {
+            CLI => home.start_online(&[]).id,
+            _ => {
+                let mut fleet = interfaces.client.fleet();
+                interfaces
+                    .grpc(fleet.create_box(CreateBoxRequest::default()))
+                    .id
+            }
+        }
+    });
+    race.add(contender, sample);
+    let desk = TestBox { home, id };
+    desk.picture(&[]).assert_painted();
+    desk
+}
+
 pub fn start(home: &Home, interfaces: &mut Interfaces) {
     let host = home.start(&[]);
     put_scripts(&host);
     let mut race = Race::new("A new box with the default network, until it is painted");
     for _ in 0..ROUNDS {
         for contender in [CLI, GRPC] {
-            let mut id = String::new();
-            let sample = timed(|| {
-                id = match contender {
-                    CLI => home.start_online(&[]).id,
-                    _ => {
-                        interfaces
-                            .grpc(
-                                interfaces
-                                    .client
-                                    .fleet()
-                                    .create_box(CreateBoxRequest::default()),
-                            )
-                            .id
-                    }
-                }
-            });
-            race.add(contender, sample);
-            let desk = TestBox { home, id };
-            desk.picture(&[]).assert_painted();
+            let desk = time_new(home, interfaces, contender, &mut race);
             race.add("deskbox rm", timed(|| desk.ok("rm", &[])));
         }
         race.add(BARE, bare(&host));

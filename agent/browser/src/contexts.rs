@@ -1,7 +1,7 @@
 //! Isolated contexts, by name.
 
 use deskbox_proto::{
-    Error, ErrorCode, Result,
+    Error, Result,
     text::{check_name, shorten},
     v1::Window,
 };
@@ -70,10 +70,7 @@ impl Browser {
         check_name(&name, "a context's")?;
         let known = self.contexts();
         if known.contains(&name) || name == DEFAULT || name.is_empty() {
-            return Err(Error::new(
-                ErrorCode::AlreadyExists,
-                format!("there is a context {name} already"),
-            ));
+            return Err(Error::taken(format!("there is a context {name} already")));
         }
         if known.len() >= MOST_CONTEXTS {
             return Err(Error::exhausted(format!(

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use deskbox_proto::{Error, ErrorCode, Result, text};
+use deskbox_proto::{Error, Result, text};
 use rustix::process::{Signal, kill_process_group};
 use tokio::sync::watch;
 
@@ -76,10 +76,9 @@ fn choose_name(init: &Init, wanted: String, invocation: &Invocation) -> Result<S
         Ok(_) => Err(Error::invalid(format!(
             "the name {wanted:?} would read as a process id"
         ))),
-        _ if is_taken(init, &wanted) => Err(Error::new(
-            ErrorCode::AlreadyExists,
-            format!("a process named {wanted:?} is running"),
-        )
+        _ if is_taken(init, &wanted) => Err(Error::taken(format!(
+            "a process named {wanted:?} is running"
+        ))
         .with_hint("choose another name, or kill it first")),
         _ => Ok(wanted),
     }

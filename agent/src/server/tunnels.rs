@@ -48,6 +48,7 @@ impl Waiting {
             return None;
         }
         sockets.lock().insert(number, socket);
+        // A claim takes it out at once. This is only the deadline for one that never comes.
         tokio::spawn(async move {
             tokio::time::sleep(CLAIM_DEADLINE).await;
             sockets.lock().remove(&number);

@@ -128,7 +128,7 @@ impl Contents {
             request.spec.get_or_insert_default(),
             request.placement.get_or_insert_default(),
         );
-        if !spec.image.is_empty() || !spec.image_dir.is_empty() {
+        if spec.has_own_image() {
             (old_spec.image, old_spec.image_dir) = Default::default();
         }
         old_placement.mounts.retain(|old| {

@@ -12,7 +12,7 @@ use clap::Args;
 use deskbox_fleet::Fleet;
 use deskbox_gateway::{Listeners, Port};
 use deskbox_proto::{
-    Context, Error, ErrorCode, Result,
+    Context, Error, Result,
     guard::{self, Site},
     json,
     transport::{connect_unix, with_socket_address},
@@ -186,10 +186,10 @@ async fn bind_port(listening: Listening, home: &Home) -> Result<Option<Port>> {
 /// Makes this the one server of `home`, and records its process id.
 async fn claim(home: &Home) -> Result<File> {
     let taken = || {
-        Error::new(
-            ErrorCode::AlreadyExists,
-            format!("a server is already running in {}", home.state.display()),
-        )
+        Error::taken(format!(
+            "a server is already running in {}",
+            home.state.display()
+        ))
         .with_hint("stop it with `deskbox shutdown`; its boxes keep running")
     };
     if connect_unix(&home.socket()).is_ok() {

@@ -11,7 +11,7 @@ use deskbox_proto::{
 
 use crate::image::architecture;
 
-const GREETING_DEADLINE: Duration = Duration::from_secs(10);
+pub const GREETING_DEADLINE: Duration = Duration::from_secs(10);
 const CALL_SECONDS: u64 = 120;
 /// Podman frames its streams as Docker did up to this version.
 const PODMAN_API: ClientVersion = ClientVersion {

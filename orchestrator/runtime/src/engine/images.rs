@@ -93,7 +93,7 @@ impl Engine {
                 }
             }
         }
-        if !spec.image.is_empty() || !spec.image_dir.is_empty() {
+        if spec.has_own_image() {
             self.check_contract(&reference).await?;
         }
         Ok(reference)

@@ -26,7 +26,7 @@ use crate::{
     policy,
 };
 use agent::{Installed, installer_of};
-use client::{Engine, explain, if_found};
+use client::{Engine, GREETING_DEADLINE, explain, if_found};
 use container::name_of;
 
 /// An engine that is restarting has nothing to wait on.
@@ -103,7 +103,7 @@ impl EngineRuntime {
 impl Runtime for EngineRuntime {
     async fn offer(&self) -> Result<Offer> {
         let engine = self.engine().await?;
-        let answer = tokio::time::timeout(STOP_GRACE, engine.api.ping()).await;
+        let answer = tokio::time::timeout(GREETING_DEADLINE, engine.api.ping()).await;
         answer
             .unwrap_or(Err(bollard::errors::Error::RequestTimeoutError))
             .map_err(|error| explain(error).within(&self.config.endpoint))?;
@@ -219,7 +219,7 @@ impl Runtime for EngineRuntime {
             &self.workshop.server_id,
             &info.id,
         );
-        if !spec.image.is_empty() || !spec.image_dir.is_empty() {
+        if spec.has_own_image() {
             let config = engine.image_config(&info.image).await?.unwrap_or_default();
             let variables = config
                 .env
