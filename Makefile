@@ -23,15 +23,15 @@ demo:
 	$(MAKE) --no-print-directory build
 	PATH="$(TARGET)/release:$$PATH" scripts/demo demo.png
 
-# ONLY=word runs the tests, or the benchmark's sections, that are named so.
+# ONLY=word runs the tests, or the benchmark's sections, that are named so. A panic is printed beside its test.
 test:
 	scripts/install-tools test
-	cargo $(AS_ROOT) test --locked --workspace --no-fail-fast -- $(ONLY)
+	cargo $(AS_ROOT) test --locked --workspace --no-fail-fast -- --no-capture $(ONLY)
 
 # These start a Docker and a Podman of their own, in namespaces of their own.
 test-engines:
 	scripts/install-tools engines
-	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --ignored $(ONLY)
+	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(ONLY)
 
 test-full:
 	DESKBOX_TEST_FULL=1 $(MAKE) --no-print-directory test test-engines

@@ -88,11 +88,8 @@ fn open_says_why_a_page_has_not_loaded_and_gets_past_a_stuck_tab() {
     Page::open(&desk, "input.html");
     let open = |url: &str| desk.run("open", &[url, "--timeout", "10s", "--no-wait"]);
     let assert_recovers = || {
-        assert!(
-            open("localhost:8000/input.html")
-                .ok()
-                .starts_with("\"Input\" at ")
-        )
+        let said = open("localhost:8000/input.html").ok();
+        assert!(said.starts_with("\"Input\" at "), "{said}");
     };
     assert!(
         open("data:application/zip,PK")
@@ -114,6 +111,28 @@ fn open_says_why_a_page_has_not_loaded_and_gets_past_a_stuck_tab() {
     desk.ok("key", &["ctrl+shift+w", "--no-wait"]);
     eventually(0, || desk.windows().len());
     assert_recovers();
+}
+
+#[test]
+fn open_waits_for_its_own_page_when_the_last_one_moves_meanwhile() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    Page::open(&desk, "input.html");
+    for _ in 0..deskbox_tests::repetitions(5, 50) {
+        desk.ok("open", &["localhost:8000/input.html", "--no-wait"]);
+        desk.ok(
+            "eval",
+            &[
+                "setInterval(() => history.replaceState(0, '', '#' + Math.random()), 20)",
+                "--no-wait",
+            ],
+        );
+        let page = &desk.json("open", &["localhost:8000/slow.html?200", "--no-wait"])["page"];
+        assert_eq!(
+            [&page["title"], &page["loaded"]],
+            [&serde_json::json!("Loaded"), &true.into()]
+        );
+    }
 }
 
 #[test]

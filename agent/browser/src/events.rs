@@ -13,6 +13,7 @@ use crate::{
 };
 
 pub const LONGEST_URL: usize = 2000;
+const LOADERS_KEPT: usize = 8;
 /// Parsing these would be most of the work, and they say nothing that is kept.
 const IGNORED: [&str; 4] = [
     "Network.requestWillBeSentExtraInfo",
@@ -185,6 +186,9 @@ fn page_event(state: &mut State, tab: &Tab, session: &str, method: &str, params:
             let frame = &params["frame"];
             page.documents.clear();
             page.pending.forget_document(string(&frame["loaderId"]));
+            page.loaders
+                .push_front(string(&frame["loaderId"]).to_owned());
+            page.loaders.truncate(LOADERS_KEPT);
             page.unreachable = frame["unreachableUrl"].as_str().map(str::to_owned);
             (page.is_crashed, page.dialog) = (false, None);
             page.is_loading = params["type"] != "BackForwardCacheRestore";

@@ -16,7 +16,7 @@ use crate::{
     cdp::{ROOT, items, string},
     events::LONGEST_URL,
     resolve_address,
-    tab::PAGE_DEADLINE,
+    tab::{PAGE_DEADLINE, TabState},
     within,
 };
 
@@ -183,6 +183,13 @@ impl Tab {
         };
         self.connection
             .tell(&self.session(), "Page.bringToFront", json!({}));
+        // Another commit so far was an error page that reloaded itself, or a new tab's blank page.
+        let commits = match (started["loaderId"].as_str(), &*self.state.lock()) {
+            (Some(ours), state) if !state.loaders.iter().any(|loader| loader == ours) => {
+                state.commits
+            }
+            _ => commits,
+        };
         match string(&started["errorText"]) {
             _ if started["isDownload"] == true => {
                 Ok(self.unloaded(url, "it is a download, which goes to the Downloads folder"))
@@ -232,15 +239,20 @@ impl Tab {
         deadline: Instant,
         expects_error_page: bool,
     ) -> Result<v1::Page> {
-        let outcome = self.until(|state| match (&state.dialog, &state.unreachable) {
-            (Some(dialog), _) => Some(Ok(dialog_note(dialog))),
-            _ if state.commits == commits && !state.is_closed => None,
-            _ if state.is_crashed || state.is_closed => self.blockage(state).map(Err),
-            (_, Some(url)) if !expects_error_page => Some(Err(Error::precondition(format!(
+        let dead_end = |state: &TabState| {
+            let url = state.unreachable.as_ref().filter(|_| !expects_error_page)?;
+            Some(Error::precondition(format!(
                 "the page went on to {:?}, which cannot be opened",
                 shorten(url, 200)
-            )))),
-            _ => (!state.is_loading).then(|| Ok(String::new())),
+            )))
+        };
+        let outcome = self.until(|state| match &state.dialog {
+            Some(dialog) => Some(Ok(dialog_note(dialog))),
+            _ if state.commits == commits && !state.is_closed => None,
+            _ if state.is_crashed || state.is_closed => self.blockage(state).map(Err),
+            _ => dead_end(state)
+                .map(Err)
+                .or_else(|| (!state.is_loading).then(|| Ok(String::new()))),
         });
         let note = timeout_at(deadline, outcome)
             .await
@@ -250,6 +262,8 @@ impl Tab {
                 self.document().await?.ask::<()>("painted", json!([])).await
             })
             .await;
+            // A page can count as loaded a moment before its own redirect fails.
+            dead_end(&self.state.lock()).map_or(Ok(()), Err)?;
         }
         Ok(v1::Page {
             loaded: note.is_empty(),

@@ -1,7 +1,7 @@
 //! One tab, and calls to its page.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     sync::{
         Arc,
         atomic::{AtomicU32, Ordering},
@@ -51,6 +51,8 @@ pub(crate) struct TabState {
     pub url: String,
     /// Counts navigations, within a document too.
     pub commits: u64,
+    /// The loaders of the latest documents.
+    pub loaders: VecDeque<String>,
     pub is_loading: bool,
     /// The address that an error page stands for.
     pub unreachable: Option<String>,
