@@ -1,15 +1,15 @@
 export TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/deskbox-tools
-export PATH := $(PATH):$(TOOLS)/python/bin:$(TOOLS)/node/node_modules/.bin:$(TOOLS)/grpcurl/bin:$(TOOLS)/docker-compose/bin
+export PATH := $(PATH):$(TOOLS)/python/bin:$(TOOLS)/clients/node_modules/.bin:$(TOOLS)/grpcurl/bin:$(TOOLS)/docker-compose/bin
 export DESKBOX_PEERS := $(TOOLS)/peers
 export RUFF_NO_CACHE := true
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 
 # Tests make namespaces and act as other users, so they run as root. Cargo itself does not.
 ifneq ($(shell id -u),0)
-AS_ROOT := --config 'target."cfg(unix)".runner = ["sudo", "--preserve-env=DESKBOX_TEST_FULL,DESKBOX_PEERS", "env", "PATH=$(PATH)"]'
+AS_ROOT := --config 'target."cfg(unix)".runner = ["sudo", "--preserve-env=DESKBOX_TEST_FULL,DESKBOX_PEERS,DESKBOX_DIST", "env", "PATH=$(PATH)"]'
 endif
 
-.PHONY: build install demo test test-engines test-full lint bench
+.PHONY: build install demo dist typescript test test-engines test-installs test-full check-macos generate lint bench
 
 build:
 	cargo build --release --locked
@@ -23,8 +23,19 @@ demo:
 	$(MAKE) --no-print-directory build
 	PATH="$(TARGET)/release:$$PATH" scripts/demo demo.png
 
+# The release archive, its install script, the wheel and the npm package, for this machine.
+dist: build typescript
+	rm -rf dist
+	scripts/package archive "$(TARGET)/release" dist
+	scripts/package wheel dist/*.tar.gz dist
+	scripts/package npm dist/*.tar.gz dist
+
+typescript:
+	scripts/install-tools clients
+	$(TOOLS)/clients/node_modules/.bin/tsc --project sdk/typescript
+
 # ONLY=word runs the tests, or the benchmark's sections, that are named so. A panic is printed beside its test.
-test:
+test: typescript
 	scripts/install-tools test
 	cargo $(AS_ROOT) test --locked --workspace --no-fail-fast -- --no-capture $(ONLY)
 
@@ -33,17 +44,31 @@ test-engines:
 	scripts/install-tools engines
 	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(ONLY)
 
+# `make test` packs its debug build. This tries the real packages, and an install from the last commit.
+test-installs: dist
+	cargo install --locked --force --git "file://$(CURDIR)" --root "$(TOOLS)/from-git"
+	DESKBOX_DIST="$(CURDIR)/dist" $(MAKE) --no-print-directory test ONLY=installs::
+
 test-full:
 	DESKBOX_TEST_FULL=1 $(MAKE) --no-print-directory test test-engines
+	$(MAKE) --no-print-directory test-installs check-macos
 
-lint:
+check-macos:
+	scripts/check-macos
+
+generate:
+	DESKBOX_GENERATE=1 cargo test --locked --workspace --lib generated_files_are_fresh
+
+lint: typescript
 	scripts/install-tools test
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	ruff check .
 	ruff format --check .
+	cd sdk/python && $(TOOLS)/python/bin/mypy --cache-dir $(TOOLS)/mypy
+	$(TOOLS)/clients/node_modules/.bin/tsc --project sdk/typescript/examples
 	biome lint --error-on-warnings .
 
-bench:
+bench: typescript
 	scripts/install-tools bench
 	cargo $(AS_ROOT) bench --locked --workspace --bench peers -- $(ONLY)

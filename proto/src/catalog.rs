@@ -3,9 +3,14 @@
 use std::sync::LazyLock;
 
 use http::{Method, uri::PathAndQuery};
-use prost_reflect::{DescriptorPool, FieldDescriptor, FileDescriptor, MethodDescriptor};
+use prost_reflect::{
+    DescriptorPool, ExtensionDescriptor, FieldDescriptor, FileDescriptor, MethodDescriptor,
+};
 
 use crate::v1::{self, Audience, Effect, Scope};
+
+/// It marks the last request of a stream, so that one that was cut off can be told from a whole one.
+pub const END_FIELD: &str = "end";
 
 pub static POOL: LazyLock<DescriptorPool> =
     LazyLock::new(|| DescriptorPool::decode(crate::DESCRIPTORS).expect("the build checked them"));
@@ -33,12 +38,27 @@ pub struct Route {
     pub method: Method,
     /// A path in which `{field}` stands for a field of the request.
     pub template: String,
-    /// The answer is the response's image, and not JSON.
-    pub raw_image: bool,
+    /// A query whose values hold unless the caller gives others.
+    pub defaults: String,
+    pub body: Option<RawBody>,
+}
+
+/// Bytes that travel as they are, and not in JSON.
+#[derive(Debug)]
+pub struct RawBody {
+    /// The dotted path of their field.
+    pub field: String,
+    pub media_type: String,
 }
 
 pub fn operations() -> &'static [Operation] {
     &OPERATIONS
+}
+
+pub fn routes() -> impl Iterator<Item = (&'static Operation, &'static Route)> {
+    operations()
+        .iter()
+        .flat_map(|operation| operation.routes.iter().map(move |route| (operation, route)))
 }
 
 pub fn find(name: &str) -> Option<&'static Operation> {
@@ -47,10 +67,9 @@ pub fn find(name: &str) -> Option<&'static Operation> {
 
 impl Operation {
     fn read(method: MethodDescriptor) -> Self {
-        let extension = POOL.get_extension_by_name("deskbox.v1.operation");
         let declared: v1::Operation = method
             .options()
-            .get_extension(&extension.expect("operation.proto declares it"))
+            .get_extension(&option("operation"))
             .as_message()
             .and_then(|option| option.transcode_to().ok())
             .expect("the option is a message");
@@ -61,14 +80,20 @@ impl Operation {
             routes.push(Route {
                 method: Method::POST,
                 template: format!("/v1/boxes/{{box}}/{name}"),
-                raw_image: false,
+                defaults: String::new(),
+                body: None,
             });
         }
-        if let Some((verb, template)) = declared.route.split_once(' ') {
+        if let Some((verb, target)) = declared.route.split_once(' ') {
+            let (template, defaults) = target.split_once('?').unwrap_or((target, ""));
             routes.push(Route {
                 method: verb.parse().expect("a route starts with an HTTP method"),
                 template: template.to_owned(),
-                raw_image: declared.scope() == Scope::Box && verb == "GET",
+                defaults: defaults.to_owned(),
+                body: (!declared.body.is_empty()).then(|| RawBody {
+                    field: declared.body.clone(),
+                    media_type: declared.media_type.clone(),
+                }),
             });
         }
 
@@ -84,8 +109,34 @@ impl Operation {
         }
     }
 
+    pub fn takes_request_id(&self) -> bool {
+        self.effect != Effect::Read && (self.scope == Scope::Box || self.name == "create_box")
+    }
+
     pub fn is_streaming(&self) -> bool {
         self.method.is_client_streaming() || self.method.is_server_streaming()
+    }
+
+    /// The fields of the request that a route takes neither from its path nor from how its body arrives.
+    pub fn fields_given_to(&self, route: &Route) -> Vec<FieldDescriptor> {
+        let input = self.method.input();
+        let raw = route
+            .raw_request()
+            .and_then(|raw| input.get_field_by_name(&raw.field));
+        let is_body = |field: &FieldDescriptor| {
+            raw.as_ref().is_some_and(|raw| {
+                raw == field
+                    || raw
+                        .containing_oneof()
+                        .is_some_and(|group| field.containing_oneof() == Some(group))
+            })
+        };
+        let is_given = |field: &FieldDescriptor| {
+            field.name() != END_FIELD
+                && !is_body(field)
+                && route.path_fields().all(|name| name != field.name())
+        };
+        input.fields().filter(is_given).collect()
     }
 
     pub fn description(&self) -> String {
@@ -109,6 +160,14 @@ impl Route {
         segments.next().is_none().then_some(fields)
     }
 
+    pub fn raw_request(&self) -> Option<&RawBody> {
+        self.body.as_ref().filter(|_| self.method == Method::PUT)
+    }
+
+    pub fn raw_response(&self) -> Option<&RawBody> {
+        self.body.as_ref().filter(|_| self.method != Method::PUT)
+    }
+
     pub fn path_fields(&self) -> impl Iterator<Item = &str> {
         self.template.split('/').filter_map(placeholder)
     }
@@ -118,15 +177,31 @@ fn placeholder(segment: &str) -> Option<&str> {
     segment.strip_prefix('{')?.strip_suffix('}')
 }
 
-pub(crate) fn is_required(field: &FieldDescriptor) -> bool {
-    let extension = POOL.get_extension_by_name("deskbox.v1.required");
-    field
-        .options()
-        .has_extension(&extension.expect("operation.proto declares it"))
+pub fn is_required(field: &FieldDescriptor) -> bool {
+    static REQUIRED: LazyLock<ExtensionDescriptor> = LazyLock::new(|| option("required"));
+    field.options().has_extension(&REQUIRED)
+}
+
+pub(crate) fn holds_json(field: &FieldDescriptor) -> bool {
+    // Reading options is slow, and this is asked of every string that is written as JSON.
+    static FIELDS: LazyLock<Vec<FieldDescriptor>> = LazyLock::new(|| {
+        let fields = POOL
+            .all_messages()
+            .flat_map(|message| message.fields().collect::<Vec<_>>());
+        fields
+            .filter(|field| field.options().has_extension(&option("json")))
+            .collect()
+    });
+    FIELDS.contains(field)
+}
+
+fn option(name: &str) -> ExtensionDescriptor {
+    POOL.get_extension_by_name(&format!("deskbox.v1.{name}"))
+        .expect("operation.proto declares it")
 }
 
 /// The comment above the declaration at `path`, as one line.
-pub(crate) fn comment(file: &FileDescriptor, path: &[i32]) -> String {
+pub fn comment(file: &FileDescriptor, path: &[i32]) -> String {
     let source = file.file_descriptor_proto().source_code_info.as_ref();
     source
         .and_then(|source| {

@@ -22,7 +22,8 @@ const CODES: [(ErrorCode, Code, u16); 11] = [
     (ErrorCode::Unauthenticated, Code::Unauthenticated, 401),
     (ErrorCode::PermissionDenied, Code::PermissionDenied, 403),
     (ErrorCode::ResourceExhausted, Code::ResourceExhausted, 429),
-    (ErrorCode::Timeout, Code::DeadlineExceeded, 504),
+    // What was awaited did not come. After 504 or 408, a proxy or a browser may send the input again.
+    (ErrorCode::Timeout, Code::DeadlineExceeded, 422),
     (ErrorCode::Unavailable, Code::Unavailable, 503),
     (ErrorCode::Internal, Code::Internal, 500),
 ];
@@ -108,6 +109,14 @@ impl Error {
     pub fn within(mut self, context: impl fmt::Display) -> Self {
         self.message = format!("{context}: {}", self.message);
         self
+    }
+
+    /// The message and the hint, as a model is told them.
+    pub fn in_full(&self) -> String {
+        match self.hint.is_empty() {
+            true => self.message.clone(),
+            false => format!("{}\nhint: {}", self.message, self.hint),
+        }
     }
 
     pub fn http_status(&self) -> StatusCode {

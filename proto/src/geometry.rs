@@ -77,6 +77,21 @@ impl From<Size> for Rect {
     }
 }
 
+impl Size {
+    /// `what` names the thing that has this size.
+    pub fn check_holds(self, point: Point, what: &str) -> Result<()> {
+        if Rect::from(self).contains(point) {
+            return Ok(());
+        }
+        let hint = format!(
+            "x runs from 0 to {}, and y from 0 to {}",
+            self.width - 1,
+            self.height - 1
+        );
+        Err(Error::invalid(format!("{point} is outside the {self} {what}")).with_hint(hint))
+    }
+}
+
 impl Rect {
     pub fn new(Point { x, y }: Point, Size { width, height }: Size) -> Self {
         Self {
@@ -122,7 +137,7 @@ impl Rect {
         u64::from(self.width) * u64::from(self.height)
     }
 
-    fn between(left: i32, top: i32, right: i32, bottom: i32) -> Self {
+    pub fn between(left: i32, top: i32, right: i32, bottom: i32) -> Self {
         Self {
             x: left,
             y: top,

@@ -6,20 +6,24 @@ pub mod boot;
 pub mod catalog;
 mod element;
 mod error;
+pub mod excerpt;
 mod geometry;
 pub mod guard;
 pub mod json;
 pub mod log;
 mod mount;
 pub mod openapi;
+mod outcome;
 pub mod policy;
 pub mod rest;
 pub mod schema;
 pub mod serve;
+pub mod shape;
 pub mod text;
 pub mod transport;
 pub mod tunnel;
 pub mod units;
+mod view;
 
 /// The generated messages, clients and servers.
 #[allow(clippy::all, unused_qualifications)]

@@ -1,89 +1,129 @@
 //! JSON Schemas of messages.
-//!
-//! They are written inline, without `$ref`, unions, type arrays or boolean schemas, because each of
-//! those makes some MCP client drop every tool.
 
-use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
+use prost_reflect::{FieldDescriptor, MessageDescriptor};
 use serde_json::{Map, Value as Json, json};
 
 use crate::{
-    catalog::{comment, is_required},
-    json::{DURATION, POINT, RECT, SIZE, TIMESTAMP, choices, map_value, short_name},
+    catalog::is_required,
+    shape::{self, Shape, Side},
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Side {
-    Request,
-    Response,
+/// The schema of a request for a model, without the fields that `is_omitted` picks by their dotted paths.
+///
+/// It has no `$ref`, union, type array or boolean schema, because each makes some MCP client drop every tool.
+pub fn plain(message: &MessageDescriptor, is_omitted: &dyn Fn(&str) -> bool) -> Json {
+    plain_object(message.fields().collect(), "", is_omitted)
 }
 
-/// The schema of a message, without the fields whose dotted paths are in `omitted`.
-pub fn of_message(message: &MessageDescriptor, side: Side, omitted: &[&str]) -> Json {
-    let mut properties = Map::new();
-    let mut required = Vec::new();
-    for field in message
-        .fields()
-        .filter(|field| !omitted.contains(&field.name()))
-    {
-        let prefix = format!("{}.", field.name());
-        let mut within: Vec<_> = omitted
-            .iter()
-            .filter_map(|path| path.strip_prefix(&prefix))
-            .collect();
-        // A request that is nested in another takes these from the outer one.
-        if field.containing_oneof().is_some() {
-            within.extend(["screen", "observe"]);
+fn plain_object(
+    mut fields: Vec<FieldDescriptor>,
+    prefix: &str,
+    is_omitted: &dyn Fn(&str) -> bool,
+) -> Json {
+    let path = |field: &FieldDescriptor| format!("{prefix}{}", field.name());
+    fields.retain(|field| !is_omitted(&path(field)));
+    object(&fields, Side::Request, &mut |field| {
+        of_shape(&Shape::of(field), Side::Request, &mut |shape| match shape {
+            Shape::Integer { .. } | Shape::ByteCount => Some(json!({"type": "integer"})),
+            Shape::Duration => Some(json!({"type": "string"})),
+            Shape::Message(message) => Some(match shape::written_form(message) {
+                Some(example) => json!({"type": "string", "examples": [example]}),
+                None => plain_object(
+                    shape::nested_fields(message, Side::Request),
+                    &(path(field) + "."),
+                    is_omitted,
+                ),
+            }),
+            _ => None,
+        })
+    })
+}
+
+/// Exact schemas that refer to each other, as OpenAPI has them.
+#[derive(Default)]
+pub struct Components(pub Map<String, Json>);
+
+impl Components {
+    pub fn object(&mut self, fields: &[FieldDescriptor], side: Side) -> Json {
+        let mut schema = object(fields, side, &mut |field| {
+            self.shape(&Shape::of(field), side)
+        });
+        if side == Side::Request {
+            schema["additionalProperties"] = false.into();
         }
-        within.push("box");
-        properties.insert(field.name().to_owned(), of_field(&field, side, &within));
-        if side == Side::Request && is_required(&field) {
-            required.push(field.name().to_owned());
+        schema
+    }
+
+    pub fn shape(&mut self, shape: &Shape, side: Side) -> Json {
+        of_shape(shape, side, &mut |shape| match shape {
+            Shape::Message(message) => Some(self.message(message, side)),
+            _ => None,
+        })
+    }
+
+    pub fn message(&mut self, message: &MessageDescriptor, side: Side) -> Json {
+        let name = shape::type_name(message, side);
+        if !self.0.contains_key(&name) {
+            let mut schema = self.object(&shape::nested_fields(message, side), side);
+            let short_forms = shape::short_forms(message);
+            if side == Side::Request && !short_forms.is_empty() {
+                let others = short_forms.iter().map(|form| self.shape(form, side));
+                let forms: Vec<_> = [schema].into_iter().chain(others).collect();
+                schema = json!({"anyOf": forms});
+            }
+            if let Some(example) = shape::written_form(message).filter(|_| side == Side::Request) {
+                schema["examples"] = json!([example]);
+            }
+            self.0.insert(name.clone(), schema);
+        }
+        json!({"$ref": format!("#/components/schemas/{name}")})
+    }
+}
+
+fn object(
+    fields: &[FieldDescriptor],
+    side: Side,
+    of_field: &mut dyn FnMut(&FieldDescriptor) -> Json,
+) -> Json {
+    let mut schema = json!({"type": "object", "properties": {}});
+    for field in fields {
+        let property = &mut schema["properties"][field.name()];
+        *property = of_field(field);
+        let description = shape::description(field);
+        if !description.is_empty() {
+            property["description"] = description.into();
         }
     }
-    let mut schema = json!({"type": "object", "properties": properties});
+    let is_always_there = |field: &&FieldDescriptor| match side {
+        Side::Request => is_required(field),
+        Side::Response => shape::is_always_written(field),
+    };
+    let required: Vec<_> = fields
+        .iter()
+        .filter(is_always_there)
+        .map(FieldDescriptor::name)
+        .collect();
     if !required.is_empty() {
         schema["required"] = required.into();
     }
     schema
 }
 
-fn of_field(field: &FieldDescriptor, side: Side, omitted: &[&str]) -> Json {
-    let mut schema = if field.is_map() {
-        let values = of_kind(map_value(field).kind(), side, omitted);
-        json!({"type": "object", "additionalProperties": values})
-    } else if field.is_list() {
-        json!({"type": "array", "items": of_kind(field.kind(), side, omitted)})
-    } else {
-        of_kind(field.kind(), side, omitted)
-    };
-    let description = comment(&field.parent_file(), field.path());
-    if !description.is_empty() {
-        schema["description"] = description.into();
-    }
-    schema
-}
-
-fn of_kind(kind: Kind, side: Side, omitted: &[&str]) -> Json {
-    match kind {
-        Kind::Bool => json!({"type": "boolean"}),
-        Kind::Double | Kind::Float => json!({"type": "number"}),
-        Kind::String => json!({"type": "string"}),
-        Kind::Bytes => json!({"type": "string", "contentEncoding": "base64"}),
-        Kind::Enum(names) if side == Side::Request => {
-            json!({"type": "string", "enum": choices(&names)})
-        }
-        Kind::Enum(names) => {
-            let all: Vec<_> = names.values().map(|value| short_name(&value)).collect();
-            json!({"type": "string", "enum": all})
-        }
-        Kind::Message(message) => match (message.full_name(), side) {
-            (DURATION, _) => json!({"type": "string", "examples": ["10s"]}),
-            (TIMESTAMP, _) => json!({"type": "string", "format": "date-time"}),
-            (POINT, Side::Request) => json!({"type": "string", "examples": ["640,400"]}),
-            (SIZE, Side::Request) => json!({"type": "string", "examples": ["1280x800"]}),
-            (RECT, Side::Request) => json!({"type": "string", "examples": ["0,0,640x400"]}),
-            _ => of_message(&message, side, omitted),
-        },
-        _ => json!({"type": "integer"}),
-    }
+/// `own` has the first word on each shape, and must have one on messages.
+fn of_shape(shape: &Shape, side: Side, own: &mut dyn FnMut(&Shape) -> Option<Json>) -> Json {
+    own(shape).unwrap_or_else(|| match shape {
+        Shape::Flag => json!({"type": "boolean"}),
+        Shape::Integer { least, most } => json!({"type": "integer", "minimum": least, "maximum": most}),
+        Shape::ByteCount if side == Side::Request => json!({"type": ["integer", "string"], "minimum": 0, "examples": ["2g"]}),
+        Shape::ByteCount => json!({"type": "integer", "minimum": 0}),
+        Shape::Number => json!({"type": "number"}),
+        Shape::Text => json!({"type": "string"}),
+        Shape::Bytes => json!({"type": "string", "contentEncoding": "base64"}),
+        Shape::Duration => json!({"type": "string", "pattern": r"^([0-9]+(\.[0-9]+)? ?[A-Za-zµ]+ ?)+$", "examples": ["10s"]}),
+        Shape::Timestamp => json!({"type": "string", "format": "date-time"}),
+        Shape::Json | Shape::Message(_) => json!({}),
+        Shape::Choice(names) => json!({"type": "string", "enum": shape::values(names, side)}),
+        Shape::List(item) => json!({"type": "array", "items": of_shape(item, side, own)}),
+        Shape::Map(value) => json!({"type": "object", "additionalProperties": of_shape(value, side, own)}),
+    })
 }

@@ -43,6 +43,12 @@ pub fn shorten(text: &str, most: usize) -> String {
     }
 }
 
+/// Puts text from a box between markers that it cannot forge.
+pub fn fenced(text: &str) -> crate::Result<String> {
+    let nonce = crate::guard::random_hex::<8>()?;
+    Ok(format!("<content-{nonce}>\n{text}\n</content-{nonce}>"))
+}
+
 /// Escapes control characters other than line breaks and tabs, which could drive a terminal.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

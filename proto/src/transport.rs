@@ -7,7 +7,7 @@ use std::{
 
 use bytes::{Buf, BufMut, Bytes};
 use futures::{
-    Stream, StreamExt,
+    FutureExt, Stream, StreamExt,
     future::BoxFuture,
     stream::{self, BoxStream},
 };
@@ -41,6 +41,8 @@ pub(crate) const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
 
 /// A call to a peer that has frozen fails after twice this. Idle connections are never pinged.
 const KEEPALIVE: std::time::Duration = std::time::Duration::from_secs(30);
+
+pub type Messages = BoxStream<'static, Result<DynamicMessage>>;
 
 type Request = http::Request<Body>;
 type Response = http::Response<Body>;
@@ -150,23 +152,33 @@ impl Transport {
         }
     }
 
+    /// Calls any operation. `rest` is for a client stream, and an error in it breaks the call off.
     pub async fn call_dynamic(
         &self,
         operation: &Operation,
-        requests: Vec<DynamicMessage>,
-    ) -> Result<BoxStream<'static, Result<DynamicMessage>>> {
-        let requests: Vec<Bytes> = requests
-            .iter()
-            .map(|request| request.encode_to_vec().into())
-            .collect();
-        let responses = match &requests[..] {
-            [request] if !operation.is_streaming() => {
-                stream::iter([self.call_unary(operation, request.clone()).await]).boxed()
-            }
-            _ => self
-                .call_encoded(operation, stream::iter(requests))
-                .await?
-                .boxed(),
+        first: DynamicMessage,
+        rest: Messages,
+    ) -> Result<Messages> {
+        let encode = |request: DynamicMessage| Bytes::from(request.encode_to_vec());
+        let responses = if operation.is_streaming() {
+            let (rest, failure) = until_failure(rest);
+            let mut failure = failure.map(Status::from).boxed();
+            let responses = tokio::select! {
+                biased;
+                status = &mut failure => return Err(status.into()),
+                responses = self.call_encoded(operation, stream::iter([first]).chain(rest).map(encode)) => responses?,
+            };
+            stream::unfold(Some((responses, failure)), async |state| {
+                let (mut responses, mut failure) = state?;
+                tokio::select! {
+                    biased;
+                    status = &mut failure => Some((Err(status), None)),
+                    response = responses.next() => Some((response?, Some((responses, failure)))),
+                }
+            })
+            .boxed()
+        } else {
+            stream::iter([self.call_unary(operation, encode(first)).await]).boxed()
         };
         let output = operation.method.output();
         let decode = move |response: Result<Bytes, Status>| {
@@ -175,6 +187,26 @@ impl Transport {
         };
         Ok(responses.map(decode).boxed())
     }
+}
+
+/// gRPC's requests cannot fail. So they end at an error, and the future, which otherwise never resolves, gives it.
+pub fn until_failure<T>(
+    items: impl Stream<Item = Result<T>>,
+) -> (impl Stream<Item = T>, impl Future<Output = Error>) {
+    let (sender, failure) = tokio::sync::oneshot::channel();
+    let items = items.scan(Some(sender), |sender, item| {
+        std::future::ready(
+            item.map_err(|error| sender.take().map(|sender| sender.send(error)))
+                .ok(),
+        )
+    });
+    (
+        items,
+        failure.then(async |failure| match failure {
+            Ok(error) => error,
+            Err(_) => std::future::pending().await,
+        }),
+    )
 }
 
 /// Keeps a dialer's own error. Anything else is a broken connection, and carries no [`Error`].

@@ -76,7 +76,7 @@ impl Action {
     pub fn check_fits(&self, screen: Size) -> Result<()> {
         self.path
             .iter()
-            .try_for_each(|point| target::check_within(*point, screen, "screen"))
+            .try_for_each(|point| screen.check_holds(*point, "screen"))
     }
 
     pub fn elements(&self) -> &[(usize, Locator)] {

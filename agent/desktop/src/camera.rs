@@ -15,7 +15,7 @@ use crate::{
     target::Transform,
 };
 
-const LONGEST_EDGE: f64 = 8192.0;
+const LONGEST_EDGE: u32 = 8192;
 const LEAST_BYTES: u64 = 2000;
 /// Below this, text reads better if the image shrinks instead.
 const LEAST_QUALITY: u8 = 50;
@@ -26,8 +26,8 @@ pub struct Shot {
     /// The screen looks this window up, and sets `region` to its frame.
     pub(crate) window: Option<u32>,
     pub(crate) region: Option<Rect>,
-    scale: f64,
-    max_size: Option<u32>,
+    /// It is kept for its limits of size.
+    asked: v1::Capture,
     max_bytes: Option<u64>,
     format: ImageFormat,
     quality: u8,
@@ -61,8 +61,7 @@ impl TryFrom<v1::Capture> for Shot {
         Ok(Self {
             window: (capture.window != 0).then_some(capture.window),
             region: capture.region,
-            scale,
-            max_size: (capture.max_size != 0).then_some(capture.max_size),
+            asked: capture,
             max_bytes: (capture.max_bytes != 0).then_some(capture.max_bytes),
             format: capture.format(),
             quality: bounded_count("quality", capture.quality, 80, 100)?
@@ -88,29 +87,16 @@ impl Shot {
     }
 
     fn size_of(&self, source: Size) -> Result<Size> {
-        let longest = f64::from(source.width.max(source.height));
-        let scale = self
-            .max_size
-            .map_or(self.scale, |most| self.scale.min(f64::from(most) / longest));
-        if longest * scale > LONGEST_EDGE.max(longest) {
+        let (size, longest) = (self.asked.size_of(source), |size: Size| {
+            size.width.max(size.height)
+        });
+        if longest(size) > LONGEST_EDGE.max(longest(source)) {
             return Err(Error::invalid(format!(
-                "at scale {scale} the image would be over {LONGEST_EDGE} pixels long"
+                "at scale {} the image would be over {LONGEST_EDGE} pixels long",
+                self.asked.scale
             )));
         }
-        Ok(scaled(source, scale))
-    }
-}
-
-fn scaled(size: Size, scale: f64) -> Size {
-    #[expect(
-        clippy::cast_possible_truncation,
-        clippy::cast_sign_loss,
-        reason = "the result is a bounded size"
-    )]
-    let edge = |length: u32| (f64::from(length) * scale).round().max(1.0) as u32;
-    Size {
-        width: edge(size.width),
-        height: edge(size.height),
+        Ok(size)
     }
 }
 
@@ -267,7 +253,7 @@ impl Attempt {
             _ => {
                 let scale = f64::from(self.size.width.max(self.size.height))
                     / f64::from(source.width.max(source.height));
-                self.size = scaled(source, scale * share.sqrt() * 0.95);
+                self.size = source.scaled(scale * share.sqrt() * 0.95);
             }
         }
     }

@@ -64,7 +64,7 @@ impl Transform {
 
     /// The screen's pixel under the middle of an image's pixel.
     fn to_screen(self, point: Point) -> Result<Point> {
-        check_within(point, self.size, "image")?;
+        self.size.check_holds(point, "image")?;
         let along = |position: i32, image: u32, start: i32, screen: u32| {
             let offset =
                 (2 * i128::from(position) + 1) * i128::from(screen) / (2 * i128::from(image));
@@ -86,18 +86,6 @@ pub fn resolve(target: &str, transform: &str) -> Result<Target> {
             .map(Target::Point),
         target => Ok(target),
     }
-}
-
-pub fn check_within(point: Point, size: Size, what: &str) -> Result<()> {
-    if Rect::from(size).contains(point) {
-        return Ok(());
-    }
-    let hint = format!(
-        "x runs from 0 to {}, and y from 0 to {}",
-        size.width - 1,
-        size.height - 1
-    );
-    Err(Error::invalid(format!("{point} is outside the {size} {what}")).with_hint(hint))
 }
 
 #[cfg(test)]

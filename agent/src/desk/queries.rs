@@ -10,11 +10,7 @@ use deskbox_proto::{
     v1::{ElementList, FindRequest, OptionsRequest, ReadRequest, ReadResponse, TextFormat},
 };
 
-use super::{
-    Desk, check_pin,
-    locate::about,
-    snapshot::{MOST_ELEMENTS, fenced},
-};
+use super::{Desk, check_pin, locate::about, snapshot::MOST_ELEMENTS};
 
 const CONVERT_DEADLINE: Duration = Duration::from_secs(60);
 
@@ -194,7 +190,11 @@ impl Desk {
             request.offset.saturating_add(limit),
         );
         Ok(ReadResponse {
-            text: if request.fence { fenced(&part)? } else { part },
+            text: if request.fence {
+                deskbox_proto::text::fenced(&part)?
+            } else {
+                part
+            },
             total,
             next_offset: if end < total { end } else { 0 },
             gaps: content.gaps,

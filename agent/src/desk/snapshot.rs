@@ -4,7 +4,7 @@ use std::{fmt::Write, sync::Arc, time::Duration};
 
 use deskbox_elements::{Handle, Node, Purpose, Reading, Tree, compare, is_stale};
 use deskbox_proto::{
-    Error, ErrorCode, Result,
+    ErrorCode, Result,
     units::{bounded_count, count},
     v1::{Pin, SnapshotRequest, SnapshotResponse},
 };
@@ -15,14 +15,6 @@ pub const MOST_ELEMENTS: u32 = 100_000;
 const BUDGET_BYTES: usize = 16_000;
 const DEEPEST_INDENT: u32 = 12;
 const RELOAD_PATIENCE: Duration = Duration::from_secs(3);
-
-/// Wraps text from a box between markers that it cannot have known.
-pub fn fenced(text: &str) -> Result<String> {
-    let nonce = getrandom::u64().map_err(|error| Error::internal(error.to_string()))?;
-    Ok(format!(
-        "<content-{nonce:016x}>\n{text}\n</content-{nonce:016x}>"
-    ))
-}
 
 fn is_wanted(node: &Node, tree: &Tree, request: &SnapshotRequest) -> bool {
     let is_in_view = || {
@@ -145,7 +137,7 @@ impl Desk {
             }
         }
         let text = if request.fence {
-            fenced(&lines.join("\n"))?
+            deskbox_proto::text::fenced(&lines.join("\n"))?
         } else {
             lines.join("\n")
         };

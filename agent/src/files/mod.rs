@@ -1,5 +1,6 @@
 //! The box's files.
 
+pub mod contents;
 pub mod search;
 
 use deskbox_proto::{Context, Error, Result};

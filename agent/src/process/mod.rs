@@ -1,6 +1,5 @@
 //! Programs that callers run and wait for.
 
-mod excerpt;
 mod group;
 mod output;
 pub mod table;
@@ -11,6 +10,7 @@ use std::{io, time::Duration};
 use bytes::Bytes;
 use deskbox_proto::{
     Error, Result,
+    excerpt::Excerpt,
     v1::{ExecRequest, ExecResponse, Exit, Size, exec_stream_response::Event},
 };
 use futures::{Stream, StreamExt, stream};
@@ -21,7 +21,7 @@ use crate::{
     limits::Tally,
     session::{Session, User},
 };
-use excerpt::Excerpt;
+
 use group::Group;
 pub use group::end_abandoned;
 use output::Output;

@@ -10,8 +10,8 @@ use deskbox_proto::{
         ActionResult, ChangeWindowRequest, ClickRequest, ClipboardContents, DragRequest,
         FramesRequest, GetClipboardRequest, HoldRequest, KeyRequest, LaunchRequest,
         ListWindowsResponse, MoveRequest, Point, ReleaseRequest, ResizeRequest, ScreenRequest,
-        ScreenshotRequest, ScreenshotResponse, ScrollRequest, SetClipboardRequest, TypeRequest,
-        WaitRequest, WallpaperRequest, Window, clipboard_server::Clipboard,
+        ScreenshotRequest, ScreenshotResponse, ScrollRequest, SetClipboardRequest, Size,
+        TypeRequest, WaitRequest, WallpaperRequest, Window, clipboard_server::Clipboard,
         desktop_server::Desktop, step::Action, windows_server::Windows,
     },
 };
@@ -71,6 +71,12 @@ impl Desktop for Server {
                 .await?
                 .pointer()
                 .await?,
+        ))
+    }
+
+    async fn screen_size(&self, request: Request<ScreenRequest>) -> Reply<Size> {
+        Ok(Response::new(
+            self.screen(request.get_ref().screen).await?.size(),
         ))
     }
 

@@ -25,14 +25,14 @@ use std::sync::Arc;
 use deskbox_proto::{
     Context, Result,
     boot::Boot,
-    transport::MAX_MESSAGE_BYTES,
+    transport::{MAX_MESSAGE_BYTES, Transport},
     v1::{
         actions_server::ActionsServer, agent_server::AgentServer, browser_server::BrowserServer,
         clipboard_server::ClipboardServer, desktop_server::DesktopServer,
         dev_tools_server::DevToolsServer, elements_server::ElementsServer,
-        files_server::FilesServer, processes_server::ProcessesServer,
-        site_data_server::SiteDataServer, tunnels_server::TunnelsServer,
-        windows_server::WindowsServer,
+        files_server::FilesServer, model_tools_server::ModelToolsServer,
+        processes_server::ProcessesServer, site_data_server::SiteDataServer,
+        tunnels_server::TunnelsServer, windows_server::WindowsServer,
     },
 };
 use futures::stream::BoxStream;
@@ -66,7 +66,7 @@ pub async fn run() -> Result<()> {
     };
     ScreenId::first(server.session.boot.screens).for_each(|screen| server.screens.connect(screen));
     let most = MAX_MESSAGE_BYTES;
-    let router = Routes::new(AgentServer::new(server.clone()))
+    let routes = Routes::new(AgentServer::new(server.clone()))
         .add_service(DesktopServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(WindowsServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(ClipboardServer::new(server.clone()).max_decoding_message_size(most))
@@ -77,7 +77,12 @@ pub async fn run() -> Result<()> {
         .add_service(ActionsServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(TunnelsServer::new(tunnels::Waiting::default()))
         .add_service(FilesServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(ProcessesServer::new(server).max_decoding_message_size(most))
+        .add_service(ProcessesServer::new(server).max_decoding_message_size(most));
+    let model_tools = deskbox_model_tools::Service::new(Transport::in_process(
+        routes.clone().into_axum_router().with_state(()),
+    ));
+    let router = routes
+        .add_service(ModelToolsServer::new(model_tools).max_decoding_message_size(most))
         .into_axum_router()
         .layer(axum::middleware::from_fn_with_state(
             requests::Ledger::load(),

@@ -10,7 +10,7 @@ mod values;
 
 use std::{process::ExitCode, time::Duration};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use deskbox_proto::{Context as _, Result};
 use tokio::runtime::Builder;
 
@@ -44,6 +44,12 @@ fn main() -> ExitCode {
         output.error(&error);
         failure
     })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "deskbox", &mut script);
+    output::write_data(&script)
 }
 
 fn run(command: Command, output: Output) -> Result<ExitCode> {

@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum};
 use deskbox_fleet::Rules;
 use deskbox_proto::{
     Context, Error, Result, json, units,
-    v1::{Pool, RuntimeConfig},
+    v1::{CreateBoxRequest, Pool, RuntimeConfig},
 };
 use deskbox_runtime::ImageSettings;
 use serde::{Deserialize, Deserializer};
@@ -32,6 +32,7 @@ pub struct Settings {
     queue: Queue,
     runtimes: BTreeMap<String, Map<String, Value>>,
     pools: BTreeMap<String, Map<String, Value>>,
+    mcp: Map<String, Value>,
     #[serde(skip)]
     path: PathBuf,
 }
@@ -171,6 +172,12 @@ impl Settings {
             }
             Ok(config)
         })
+    }
+
+    /// `[mcp]` is a spec file for the boxes that models create.
+    pub fn for_models(&self) -> Result<CreateBoxRequest> {
+        let request = spec_file::interpret(self.mcp.clone().into(), self.folder());
+        request.map_err(|error| error.within(format_args!("{}: [mcp]", self.path.display())))
     }
 
     /// A pool is a spec file with a `count`.

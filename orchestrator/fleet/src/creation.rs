@@ -341,6 +341,7 @@ impl Fleet {
             info.spec.get_or_insert_default().url = url;
             let placement = info.placement.get_or_insert_default();
             (placement.ttl, placement.idle, placement.lease) = (asked.ttl, asked.idle, asked.lease);
+            placement.idle_stop = asked.idle_stop;
             info.expires_at = expiry(&info);
             *entry.notes.lock() = Notes {
                 runtime: Some(entry.host.config.clone()),

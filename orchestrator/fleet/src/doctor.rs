@@ -74,7 +74,7 @@ impl Fleet {
     }
 
     pub async fn check_box(self: &Arc<Self>, selector: &str) -> Result<Vec<Check>> {
-        let (visit, info) = (self.visit(selector)?, self.get(selector)?);
+        let (visit, info) = (self.visit(selector).await?, self.get(selector)?);
         let agent = visit.agent();
         let mut checks = check_desktop(&agent).await;
         match AgentClient::new(agent.clone())

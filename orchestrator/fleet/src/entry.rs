@@ -141,10 +141,9 @@ impl Entry {
         })
     }
 
-    pub fn visit(self: Arc<Self>) -> Result<Visit> {
-        self.check_is_ready()?;
+    pub fn begin_visit(self: Arc<Self>) -> Visit {
         self.clock.begin_call();
-        Ok(Visit(self))
+        Visit(self)
     }
 }
 

@@ -136,14 +136,9 @@ impl Fleet {
         entry.host.runtime.console(&entry.id).await
     }
 
-    /// A box that is ready for calls. It is not idle while the result lasts.
-    pub fn visit(&self, selector: &str) -> Result<Visit> {
-        self.registry.find(selector)?.visit()
-    }
-
     /// The connection to a box that is ready for a short call.
-    pub fn agent(&self, selector: &str) -> Result<Transport> {
-        Ok(self.visit(selector)?.agent())
+    pub async fn agent(self: &Arc<Self>, selector: &str) -> Result<Transport> {
+        Ok(self.visit(selector).await?.agent())
     }
 
     /// Resolves when the box has been removed.

@@ -52,21 +52,25 @@ impl Fleet {
 
     pub async fn stop(self: &Arc<Self>, selector: &str) -> Result<BoxInfo> {
         self.change(selector, async |fleet, entry| {
-            if matches!(entry.state(), BoxState::Ready | BoxState::Paused)
-                && let Err(error) = fleet.save_profile(&entry).await
-            {
-                // It is still among the box's files, and removing the box tries again.
-                tracing::warn!(
-                    id = entry.id,
-                    error = error.message,
-                    "a profile was not saved"
-                );
-            }
-            fleet.set_state(&entry, BoxState::Stopped).await?;
-            let halted = fleet.halt(&entry).await;
-            halted.inspect_err(|error| fleet.show_failure(&entry, error.message.clone()))
+            fleet.put_to_rest(&entry).await
         })
         .await
+    }
+
+    pub(crate) async fn put_to_rest(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<()> {
+        if matches!(entry.state(), BoxState::Ready | BoxState::Paused)
+            && let Err(error) = self.save_profile(entry).await
+        {
+            // It is still among the box's files, and removing the box tries again.
+            tracing::warn!(
+                id = entry.id,
+                error = error.message,
+                "a profile was not saved"
+            );
+        }
+        self.set_state(entry, BoxState::Stopped).await?;
+        let halted = self.halt(entry).await;
+        halted.inspect_err(|error| self.show_failure(entry, error.message.clone()))
     }
 
     pub async fn resume(self: &Arc<Self>, selector: &str) -> Result<BoxInfo> {

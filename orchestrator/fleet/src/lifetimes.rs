@@ -1,4 +1,4 @@
-//! The three ways in which a box's time can run out.
+//! The ways in which a box's time can run out.
 
 use std::{
     sync::Arc,
@@ -13,7 +13,12 @@ use deskbox_proto::{
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::{Fleet, creation::expiry, entry::Entry, request};
+use crate::{
+    Fleet,
+    creation::expiry,
+    entry::{Entry, Visit},
+    request,
+};
 
 /// Timers stand still while the host sleeps, and a time to live does not. A failed removal is tried again after this too.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
@@ -21,6 +26,8 @@ const LONGEST_NAP: Duration = Duration::from_secs(60);
 pub struct Clock {
     marks: Mutex<Marks>,
     changed: Notify,
+    /// Held from just before the decision to stop an idle box until it has stopped.
+    dozing: tokio::sync::Mutex<()>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,6 +47,7 @@ impl Default for Clock {
                 open_calls: 0,
             }),
             changed: Notify::new(),
+            dozing: Default::default(),
         }
     }
 }
@@ -60,21 +68,40 @@ impl Clock {
         (marks.used, marks.touched) = (Instant::now(), Instant::now());
     }
 
+    /// A call counts itself before it asks `is_dozing`, so either it is seen here, or it sees this.
+    fn doze_if(&self, is_due: impl FnOnce() -> bool) -> Option<impl Drop> {
+        self.dozing.try_lock().ok().filter(|_| is_due())
+    }
+
+    fn is_dozing(&self) -> bool {
+        self.dozing.try_lock().is_err()
+    }
+
     /// For a change that can bring the end nearer. Calls and touches only put it off, and need no wake-up.
     pub fn rethink(&self) {
         self.changed.notify_one();
     }
 }
 
-/// How long the box has left if nobody uses it, and what will end it.
-fn time_left(entry: &Entry) -> Option<(Duration, &'static str)> {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Removal(&'static str),
+    Stop,
+}
+
+/// How long the box has left if nobody uses it, and what happens then.
+fn time_left(entry: &Entry) -> Option<(Duration, Fate)> {
     let marks = *entry.clock.marks.lock();
     let info = entry.info.lock();
     let placement = info.placement.as_ref()?;
     let until = info.expires_at.and_then(|at| SystemTime::try_from(at).ok());
-    // Whoever paused or stopped a box meant to keep it.
-    let idle = lifetime(placement.idle)
-        .filter(|_| matches!(info.state(), BoxState::Ready | BoxState::Failed));
+    let idle_stop = lifetime(placement.idle_stop);
+    // Whoever paused or stopped a box meant to keep it, unless it stops by itself.
+    let idle = lifetime(placement.idle).filter(|_| match info.state() {
+        BoxState::Ready | BoxState::Failed => true,
+        BoxState::Stopped => idle_stop.is_some(),
+        _ => false,
+    });
     let unused = if marks.open_calls > 0 {
         Duration::ZERO
     } else {
@@ -84,14 +111,17 @@ fn time_left(entry: &Entry) -> Option<(Duration, &'static str)> {
         until.map(|until| {
             (
                 until.duration_since(SystemTime::now()).unwrap_or_default(),
-                "its time to live ended",
+                Fate::Removal("its time to live ended"),
             )
         }),
-        idle.map(|idle| (idle.saturating_sub(unused), "it was idle")),
+        idle.map(|idle| (idle.saturating_sub(unused), Fate::Removal("it was idle"))),
+        idle_stop
+            .filter(|_| info.state() == BoxState::Ready)
+            .map(|idle| (idle.saturating_sub(unused), Fate::Stop)),
         lifetime(placement.lease).map(|lease| {
             (
                 lease.saturating_sub(marks.touched.elapsed()),
-                "its lease ended",
+                Fate::Removal("its lease ended"),
             )
         }),
     ]
@@ -101,7 +131,54 @@ fn time_left(entry: &Entry) -> Option<(Duration, &'static str)> {
 }
 
 impl Fleet {
-    /// Removes the box when its time is up. Its idle time and its lease start now.
+    /// A call may come while this waits for the box's turn, so it looks again then.
+    async fn meet(self: &Arc<Self>, fate: Fate, entry: &Arc<Entry>) -> Result<()> {
+        let is_due = move |entry: &Entry| time_left(entry) == Some((Duration::ZERO, fate));
+        match fate {
+            Fate::Removal(reason) => self
+                .remove_if(entry.clone(), true, move |entry| {
+                    is_due(entry).then_some(reason)
+                })
+                .await
+                .map(drop),
+            Fate::Stop => {
+                let stop = async move |fleet: Arc<Self>, entry: Arc<Entry>| match entry
+                    .clock
+                    .doze_if(|| is_due(&entry))
+                {
+                    Some(_dozing) => fleet.put_to_rest(&entry).await,
+                    None => Ok(()),
+                };
+                self.change(&entry.id, stop).await.map(drop)
+            }
+        }
+    }
+
+    /// A box that is ready for calls, and is not idle while the result lasts. One that stops by itself is resumed.
+    pub async fn visit(self: &Arc<Self>, selector: &str) -> Result<Visit> {
+        let entry = self.registry.find(selector)?;
+        let visit = entry.clone().begin_visit();
+        let stops_itself = entry
+            .info
+            .lock()
+            .placement
+            .as_ref()
+            .and_then(|placement| lifetime(placement.idle_stop))
+            .is_some();
+        if stops_itself
+            && (entry.clock.is_dozing()
+                || matches!(entry.state(), BoxState::Stopped | BoxState::Starting))
+        {
+            let wake = async |fleet: Arc<Self>, entry: Arc<Entry>| match entry.state() {
+                BoxState::Stopped => fleet.wake(&entry).await,
+                _ => Ok(()),
+            };
+            self.change(&entry.id, wake).await?;
+        }
+        entry.check_is_ready().map(|()| visit)
+    }
+
+    /// Removes or stops the box when its time is up. Its idle time and its lease start now.
     pub(crate) fn keep_time(self: &Arc<Self>, entry: &Arc<Entry>) {
         entry.clock.touch();
         let (fleet, entry, gone) = (self.clone(), entry.clone(), entry.gone.clone());
@@ -109,13 +186,8 @@ impl Fleet {
             loop {
                 match time_left(&entry) {
                     None => entry.clock.changed.notified().await,
-                    Some((Duration::ZERO, _)) => {
-                        let is_up = |entry: &Entry| {
-                            time_left(entry)
-                                .filter(|(left, _)| left.is_zero())
-                                .map(|(_, reason)| reason)
-                        };
-                        if fleet.remove_if(entry.clone(), true, is_up).await.is_err() {
+                    Some((Duration::ZERO, fate)) => {
+                        if fleet.meet(fate, &entry).await.is_err() {
                             tokio::time::sleep(LONGEST_NAP).await;
                         }
                     }

@@ -1,6 +1,6 @@
 //! Logins that go from box to box through the store, and through no client.
 
-use std::time::SystemTime;
+use std::{sync::Arc, time::SystemTime};
 
 use deskbox_proto::{
     Error, Result,
@@ -20,11 +20,12 @@ fn unknown(name: &str) -> Error {
 }
 
 impl Fleet {
-    fn site_data(&self, selector: &str) -> Result<SiteDataClient<Transport>> {
-        Ok(SiteDataClient::new(self.agent(selector)?).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    async fn site_data(self: &Arc<Self>, selector: &str) -> Result<SiteDataClient<Transport>> {
+        Ok(SiteDataClient::new(self.agent(selector).await?)
+            .max_decoding_message_size(MAX_MESSAGE_BYTES))
     }
 
-    pub async fn save_login(&self, request: SaveLoginRequest) -> Result<LoginSummary> {
+    pub async fn save_login(self: &Arc<Self>, request: SaveLoginRequest) -> Result<LoginSummary> {
         let SaveLoginRequest {
             r#box,
             origins,
@@ -38,7 +39,7 @@ impl Fleet {
             return Err(Error::invalid("a login needs a name"));
         }
         check_name(&name, "a login's")?;
-        let mut agent = self.site_data(&r#box)?;
+        let mut agent = self.site_data(&r#box).await?;
         let exported = agent
             .export_login(ExportLoginRequest {
                 r#box,
@@ -62,7 +63,7 @@ impl Fleet {
     }
 
     pub async fn load_login(
-        &self,
+        self: &Arc<Self>,
         LoadLoginRequest {
             r#box,
             name,
@@ -77,7 +78,8 @@ impl Fleet {
             .await?
             .ok_or_else(|| unknown(&name))?;
         let imported = self
-            .site_data(&r#box)?
+            .site_data(&r#box)
+            .await?
             .import_login(ImportLoginRequest {
                 r#box,
                 state,

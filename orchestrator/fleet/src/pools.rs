@@ -52,8 +52,9 @@ pub fn likeness(request: &CreateBoxRequest) -> String {
         placement.ttl,
         placement.idle,
         placement.lease,
+        placement.idle_stop,
         placement.memory_bytes,
-    ) = (None, None, None, memory_of(placement));
+    ) = (None, None, None, None, memory_of(placement));
     hash_of(&core)
 }
 
@@ -96,6 +97,7 @@ impl Keeper {
             .ttl
             .or(placement.idle)
             .or(placement.lease)
+            .or(placement.idle_stop)
             .is_some()
         {
             return Err(Error::invalid("a pool has no lifetimes")

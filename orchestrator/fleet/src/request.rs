@@ -278,6 +278,7 @@ fn complete_placement(placement: &mut Placement) -> Result<()> {
         ("ttl", placement.ttl),
         ("idle", placement.idle),
         ("lease", placement.lease),
+        ("idle_stop", placement.idle_stop),
     ])?;
     placement.profile = placement.profile.to_lowercase();
     text::check_name(&placement.profile, "a profile's")?;

@@ -12,12 +12,13 @@ use deskbox_proto::{
     Error, ErrorCode, Result,
     catalog::{self, Operation},
     guard::{self, SecretHash, Site},
-    v1::{Audience, BoxSpec, Effect, Placement, Scope, TokenScope},
+    v1::{Audience, BoxSpec, Effect, Placement, Scope, TokenScope, WaitRequest},
 };
 use futures::{
     Stream, StreamExt,
     stream::{self, BoxStream},
 };
+use prost::Message;
 use tonic::Status;
 use url::Url;
 
@@ -200,6 +201,22 @@ impl Caller {
                 "only an admin's token may give a box {way}"
             ))),
             None => Ok(()),
+        }
+    }
+
+    /// `wait` only reads, unless it is given a script.
+    pub fn check_may_send(&self, operation: &Operation, request: &[u8]) -> Result<()> {
+        let only_reads = self
+            .token()
+            .is_some_and(|token| token.info.scope() == TokenScope::Read);
+        match only_reads
+            && operation.name == "wait"
+            && !WaitRequest::decode(request).is_ok_and(|wait| wait.js.is_empty())
+        {
+            true => Err(Error::denied(
+                "the token may only read, and cannot run a script",
+            )),
+            false => Ok(()),
         }
     }
 

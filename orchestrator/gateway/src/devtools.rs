@@ -32,15 +32,15 @@ pub fn routes(tickets: Tickets) -> Router {
         .with_state(tickets)
 }
 
-fn admit(tickets: &Tickets, secret: &str) -> Result<(Ticket, DevToolsClient<Transport>)> {
+async fn admit(tickets: &Tickets, secret: &str) -> Result<(Ticket, DevToolsClient<Transport>)> {
     let ticket = tickets.redeem(secret)?;
-    let client = DevToolsClient::new(tickets.fleet.agent(&ticket.r#box)?)
+    let client = DevToolsClient::new(tickets.fleet.agent(&ticket.r#box).await?)
         .max_decoding_message_size(MAX_RESPONSE_BYTES);
     Ok((ticket, client))
 }
 
 async fn version(State(tickets): State<Tickets>, Path(secret): Path<String>) -> Result<Response> {
-    let (ticket, mut agent) = admit(&tickets, &secret)?;
+    let (ticket, mut agent) = admit(&tickets, &secret).await?;
     let request = CdpCallRequest {
         method: "Browser.getVersion".to_owned(),
         browser: true,
@@ -68,7 +68,7 @@ async fn connect(
     Path(secret): Path<String>,
     upgrade: WebSocketUpgrade,
 ) -> Result<Response> {
-    let (ticket, mut agent) = admit(&tickets, &secret)?;
+    let (ticket, mut agent) = admit(&tickets, &secret).await?;
     let (commands, queue) = mpsc::channel(BACKLOG);
     let _ = commands.try_send(CdpStreamRequest {
         screen: ticket.screen,
@@ -86,7 +86,7 @@ async fn connect(
         .max_message_size(MAX_MESSAGE_BYTES)
         .max_frame_size(MAX_MESSAGE_BYTES);
     Ok(upgrade.on_upgrade(async move |socket| {
-        let _visit = tickets.fleet.visit(&ticket.r#box);
+        let _visit = tickets.fleet.visit(&ticket.r#box).await;
         tickets
             .connections
             .stopping

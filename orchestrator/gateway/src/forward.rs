@@ -56,8 +56,9 @@ async fn forward(
     let selector = BoxRequest::decode(first.clone())
         .map_err(|error| Error::invalid(format!("the request is malformed: {error}")))?
         .r#box;
+    caller.check_may_send(operation, &first)?;
     let (visit, began) = (
-        fleet.visit(&caller.select(&fleet, &selector)?)?,
+        fleet.visit(&caller.select(&fleet, &selector)?).await?,
         Instant::now(),
     );
     let agent = visit

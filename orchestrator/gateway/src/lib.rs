@@ -28,8 +28,9 @@ use deskbox_proto::{
     rest,
     transport::{MAX_MESSAGE_BYTES, Transport},
     v1::{
-        access_server::AccessServer, capacity_server::CapacityServer, fleet_server::FleetServer,
-        logins_server::LoginsServer, server_server::ServerServer, tickets_server::TicketsServer,
+        CreateBoxRequest, access_server::AccessServer, capacity_server::CapacityServer,
+        fleet_server::FleetServer, logins_server::LoginsServer, server_server::ServerServer,
+        tickets_server::TicketsServer,
     },
 };
 use tonic::service::Routes;
@@ -43,14 +44,16 @@ use tickets::Tickets;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// HTTP and MCP are clients of the gRPC services, in the same process.
-async fn router(services: Arc<Services>, tickets: Tickets) -> Router {
+async fn router(services: Arc<Services>, tickets: Tickets, for_models: CreateBoxRequest) -> Router {
     let (fleet, stopping) = (services.fleet.clone(), services.stopping.clone());
     let grpc = grpc_router(services, tickets.clone()).await;
     let transport = Transport::in_process(grpc.clone());
-    let mcp = |all_tools| mcp::over_http(transport.clone(), stopping.clone(), all_tools);
+
     let routes = Router::new()
-        .route_service("/mcp", mcp(false))
-        .route_service("/mcp/all", mcp(true))
+        .route_service(
+            "/mcp",
+            mcp::over_http(transport.clone(), for_models, stopping),
+        )
         .route(
             "/metrics",
             get(async move |Extension(caller)| metrics(&fleet, &caller)),

@@ -13,6 +13,7 @@ use deskbox_proto::{
     Error, Result,
     guard::{SecretHash, Site, refusal},
     serve::{accept_forever, connection},
+    v1::CreateBoxRequest,
 };
 use rustls::{
     ServerConfig,
@@ -38,6 +39,8 @@ pub struct Listeners {
     /// For the server's own user, who needs no token.
     pub socket: UnixListener,
     pub port: Option<Port>,
+    /// What each box gets that a model creates through `/mcp`.
+    pub for_models: CreateBoxRequest,
 }
 
 pub struct Port {
@@ -82,7 +85,11 @@ pub fn load_tls(certificates: &Path, key: &Path) -> Result<TlsAcceptor> {
 
 pub async fn serve(
     fleet: Arc<Fleet>,
-    Listeners { socket, port }: Listeners,
+    Listeners {
+        socket,
+        port,
+        for_models,
+    }: Listeners,
     stopping: CancellationToken,
 ) {
     let connections = Connections {
@@ -98,6 +105,7 @@ pub async fn serve(
     let router = crate::router(
         services.clone(),
         Tickets::new(fleet.clone(), connections.clone(), port.as_ref()),
+        for_models,
     )
     .await;
     services.exposures.start(router.clone()).await;

@@ -136,7 +136,7 @@ impl tickets_server::Tickets for Tickets {
             ))
             .into());
         }
-        self.fleet.agent(&request.r#box)?;
+        self.fleet.agent(&request.r#box).await?;
         let base = match &asker.url {
             Some(url) => url.as_str(),
             None => self.local_url.get_or_try_init(|| self.listen()).await?,

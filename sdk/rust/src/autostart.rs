@@ -57,7 +57,7 @@ async fn start(home: &Home, deskbox: &Path) -> Result<()> {
     unsafe { command.pre_exec(detach) };
     let output = command
         .spawn()
-        .context(doing)?
+        .context(format_args!("cannot run {}", deskbox.display()))?
         .stdout
         .take()
         .expect("it is piped");

@@ -1,15 +1,12 @@
 //! Copying files and folders to, from and between boxes.
 
-use std::{
-    future::ready,
-    path::PathBuf,
-    sync::{Arc, Mutex},
-};
+use std::path::PathBuf;
 
 use bytes::Bytes;
 use deskbox_proto::{
     Context, Error, Result,
     archive::{self, ChunkReader, Chunks},
+    transport::until_failure,
     v1::{DownloadRequest, UploadRequest, UploadResponse},
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -98,18 +95,13 @@ impl Client {
                 ..UploadRequest::default()
             })]));
         // A source that fails ends the requests early, and the box then keeps nothing.
-        let failure = Arc::new(Mutex::new(None));
-        let noted = failure.clone();
-        let requests = whole.scan((), move |(), request| {
-            ready(
-                request
-                    .map_err(|error| *noted.lock().expect("nothing panics") = Some(error))
-                    .ok(),
-            )
-        });
-        let uploaded = self.files().upload(requests).await;
-        let failure = failure.lock().expect("nothing panics").take();
-        failure.map_or_else(|| Ok(uploaded?.into_inner()), Err)
+        let (requests, failure) = until_failure(whole);
+        let mut files = self.files();
+        tokio::select! {
+            biased;
+            error = failure => Err(error),
+            uploaded = files.upload(requests) => Ok(uploaded?.into_inner()),
+        }
     }
 }
 

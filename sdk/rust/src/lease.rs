@@ -3,20 +3,20 @@
 use std::time::Duration;
 
 use deskbox_proto::{
-    Error, ErrorCode, Result,
+    ErrorCode, Result,
     units::{lifetime, to_wire},
-    v1::{BoxInfo, CreateBoxRequest, RemoveBoxRequest, TouchBoxRequest},
+    v1::{BoxInfo, CreateBoxRequest},
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::Client;
+use crate::{BoxHandle, Client};
 
 const DEFAULT_TERM: Duration = Duration::from_secs(60);
 
 /// It renews itself. Once it is dropped, or its program dies, the server removes the box at the end of the term.
 pub struct Lease {
     pub info: BoxInfo,
-    client: Client,
+    handle: BoxHandle,
     _renewing: AbortOnDropHandle<()>,
 }
 
@@ -26,22 +26,17 @@ impl Client {
         let placement = request.placement.get_or_insert_default();
         let term = lifetime(placement.lease).unwrap_or(DEFAULT_TERM);
         placement.lease = Some(to_wire(term));
-        let info = self.fleet().create_box(request).await?.into_inner();
-        let (mut fleet, touch) = (
-            self.fleet(),
-            TouchBoxRequest {
-                r#box: info.id.clone(),
-                ..TouchBoxRequest::default()
-            },
-        );
+        let info = self.create_box().with(|asked| *asked = request).await?;
+        let handle = self.handle(&info.id);
+        let renewed = handle.clone();
         let renewing = tokio::spawn(async move {
             loop {
                 // Two renewals in a row may fail.
                 tokio::time::sleep(term / 4).await;
-                if fleet
-                    .touch_box(touch.clone())
+                if renewed
+                    .touch()
                     .await
-                    .is_err_and(|status| Error::from(status).code() == ErrorCode::NotFound)
+                    .is_err_and(|error| error.code() == ErrorCode::NotFound)
                 {
                     break;
                 }
@@ -49,7 +44,7 @@ impl Client {
         });
         Ok(Lease {
             info,
-            client: self.clone(),
+            handle,
             _renewing: AbortOnDropHandle::new(renewing),
         })
     }
@@ -58,13 +53,14 @@ impl Client {
 impl Lease {
     /// Removes the box now.
     pub async fn end(self) -> Result<()> {
-        self.client
-            .fleet()
-            .remove_box(RemoveBoxRequest {
-                r#box: self.info.id.clone(),
-                force: false,
-            })
-            .await?;
-        Ok(())
+        self.remove().await.map(drop)
+    }
+}
+
+impl std::ops::Deref for Lease {
+    type Target = BoxHandle;
+
+    fn deref(&self) -> &BoxHandle {
+        &self.handle
     }
 }

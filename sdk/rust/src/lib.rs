@@ -1,9 +1,13 @@
 //! A client for a deskbox server.
 
 mod autostart;
+mod call;
 mod copy;
+mod handle;
 mod home;
 mod lease;
+#[rustfmt::skip]
+mod operations;
 mod remote;
 
 use std::{env, path::PathBuf, sync::Arc};
@@ -17,15 +21,18 @@ use deskbox_proto::{
         capacity_client::CapacityClient, clipboard_client::ClipboardClient,
         desktop_client::DesktopClient, dev_tools_client::DevToolsClient,
         elements_client::ElementsClient, files_client::FilesClient, fleet_client::FleetClient,
-        logins_client::LoginsClient, processes_client::ProcessesClient,
-        server_client::ServerClient, site_data_client::SiteDataClient,
-        tickets_client::TicketsClient, windows_client::WindowsClient,
+        logins_client::LoginsClient, model_tools_client::ModelToolsClient,
+        processes_client::ProcessesClient, server_client::ServerClient,
+        site_data_client::SiteDataClient, tickets_client::TicketsClient,
+        windows_client::WindowsClient,
     },
 };
 use http::{HeaderValue, Uri, header};
 
 pub use autostart::{NOTIFY_FLAG, READY_LINE};
+pub use call::{Call, Replies};
 pub use copy::{BoxPath, Place};
+pub use handle::BoxHandle;
 pub use home::Home;
 pub use lease::Lease;
 use remote::unreachable;
@@ -35,6 +42,13 @@ use remote::unreachable;
 pub struct Client(Transport);
 
 impl Client {
+    /// The server that the command line would use. The user's own is started when it is first needed.
+    pub fn new() -> Result<Self> {
+        let deskbox = env::var_os("DESKBOX_EXECUTABLE").unwrap_or("deskbox".into());
+        Self::from_environment()?
+            .map_or_else(|| Ok(Self::local(Home::locate()?, deskbox.into())), Ok)
+    }
+
     /// The server that `DESKBOX_SERVER` and `DESKBOX_TOKEN` name, if any.
     pub fn from_environment() -> Result<Option<Self>> {
         let variable = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
@@ -153,6 +167,10 @@ impl Client {
 
     pub fn actions(&self) -> ActionsClient<Transport> {
         ActionsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn model_tools(&self) -> ModelToolsClient<Transport> {
+        ModelToolsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
     pub fn files(&self) -> FilesClient<Transport> {

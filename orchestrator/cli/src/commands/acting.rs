@@ -5,15 +5,12 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::Args;
 use deskbox_proto::{
     Error, Result, json,
-    v1::{
-        ActRequest, ActResponse, ActionEvent, ActionResult, Capture, EventsRequest, Observe,
-        StepResult, step_result::Outcome,
-    },
+    v1::{ActRequest, ActResponse, ActionEvent, ActionResult, Capture, EventsRequest, Observe},
 };
 use deskbox_sdk::Client;
 use serde_json::Value;
 
-use super::{Context, OnScreen, Selector, saving, screenshots, windows};
+use super::{Context, OnScreen, Selector, saving, screenshots};
 use crate::{
     input::read_input,
     output::{note, write_data},
@@ -69,7 +66,7 @@ impl Acting {
     pub fn show(&self, context: &Context, response: tonic::Response<ActionResult>) -> Result<()> {
         let mut result = response.into_inner();
         self.save_screenshot(&mut result)?;
-        context.output.response(&result, describe)
+        context.output.response(&result, ToString::to_string)
     }
 
     fn save_screenshot(&self, result: &mut ActionResult) -> Result<()> {
@@ -78,30 +75,6 @@ impl Acting {
             _ => Ok(()),
         }
     }
-}
-
-pub fn describe(result: &ActionResult) -> String {
-    let page = result.page.iter().map(|page| match page.loaded {
-        true => format!("{:?} at {}", page.title, page.url),
-        false => format!("{} has not loaded: {}", page.url, page.note),
-    });
-    let window = result.window.iter().map(windows::describe);
-    // A report may show the same element as changed.
-    let changed = result
-        .report
-        .iter()
-        .flat_map(|report| &report.elements)
-        .flat_map(|changes| &changes.changed);
-    let element = result
-        .element
-        .iter()
-        .filter(|element| !changed.clone().any(|other| other.r#ref == element.r#ref));
-    page.chain(window)
-        .chain(element.map(ToString::to_string))
-        .chain(Some(result.value.clone()).filter(|value| !value.is_empty()))
-        .chain(result.report.iter().map(|report| report.summary.clone()))
-        .collect::<Vec<_>>()
-        .join("\n")
 }
 
 #[derive(Args)]
@@ -152,13 +125,11 @@ impl Act {
             .map_or(Ok(()), |observation| {
                 self.acting.save_screenshot(observation)
             })?;
-        context.output.response(&response, describe_batch)?;
-        for (step, position) in response.steps.into_iter().zip(1..) {
-            if let Some(Outcome::Error(error)) = step.outcome {
-                context
-                    .output
-                    .error(&error.within(format_args!("step {position}")));
-            }
+        context.output.response(&response, ToString::to_string)?;
+        for (position, error) in response.failures() {
+            context
+                .output
+                .error(&error.clone().within(format_args!("step {position}")));
         }
         Ok(if response.ok {
             ExitCode::SUCCESS
@@ -166,28 +137,6 @@ impl Act {
             ExitCode::FAILURE
         })
     }
-}
-
-fn describe_step(step: &StepResult) -> String {
-    match &step.outcome {
-        Some(Outcome::Result(result)) => Some(describe(result).replace('\n', "; "))
-            .filter(|text| !text.is_empty())
-            .unwrap_or("sent".to_owned()),
-        Some(Outcome::Error(error)) => format!("failed: {error}"),
-        _ => "skipped".to_owned(),
-    }
-}
-
-fn describe_batch(response: &ActResponse) -> String {
-    let steps = response
-        .steps
-        .iter()
-        .zip(1..)
-        .map(|(step, position)| format!("{position}. {}", describe_step(step)));
-    steps
-        .chain(response.observation.iter().map(describe))
-        .collect::<Vec<_>>()
-        .join("\n")
 }
 
 #[derive(Args)]
@@ -232,6 +181,6 @@ fn describe_event(event: &ActionEvent) -> String {
     format!(
         "{} {name}: {}",
         event.started_at.unwrap_or_default(),
-        describe_step(&event.outcome.clone().unwrap_or_default())
+        event.outcome.clone().unwrap_or_default()
     )
 }

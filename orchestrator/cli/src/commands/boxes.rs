@@ -15,13 +15,14 @@ use deskbox_proto::{
 
 use serde_json::Value;
 
-use super::{Context, Selector, images, ordering::Description};
+use super::{
+    Context, Selector, images,
+    ordering::{Description, Lifetime},
+};
 use crate::{
     output::{headed_table, note, table, write_data},
     values,
 };
-
-const LIFETIME: &str = "Lifetime";
 
 #[derive(Args)]
 pub struct New {
@@ -39,33 +40,16 @@ pub struct New {
     dry_run: bool,
     #[command(flatten)]
     description: Description,
-    /// Remove it this long after its start. 0s is never
-    #[arg(long, value_name = "D", value_parser = values::duration, help_heading = LIFETIME)]
-    ttl: Option<prost_types::Duration>,
-    /// Remove it after this long without a call. 0s is never
-    #[arg(long, value_name = "D", value_parser = values::duration, help_heading = LIFETIME)]
-    idle: Option<prost_types::Duration>,
-    /// Remove it after this long without `touch`
-    #[arg(long, value_name = "D", value_parser = values::duration, help_heading = LIFETIME)]
-    lease: Option<prost_types::Duration>,
-    /// A browser profile that outlives the box
-    #[arg(long, value_name = "NAME", help_heading = LIFETIME)]
-    profile: Option<String>,
+    #[command(flatten)]
+    lifetime: Lifetime,
 }
 
 impl New {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let placement = Placement {
-            ttl: self.ttl,
-            idle: self.idle,
-            lease: self.lease,
-            profile: self.profile.unwrap_or_default(),
-            ..Placement::default()
-        };
         let flags = CreateBoxRequest {
             name: self.name.unwrap_or_default(),
             labels: self.label.into_iter().collect(),
-            placement: Some(placement),
+            placement: self.lifetime.placement(),
             spec: None,
         };
         let request = self.description.request(flags)?;
@@ -309,6 +293,12 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
             (
                 "idle time",
                 lifetime(placement.idle)
+                    .map(show_duration)
+                    .unwrap_or_default(),
+            ),
+            (
+                "idle stop",
+                lifetime(placement.idle_stop)
                     .map(show_duration)
                     .unwrap_or_default(),
             ),

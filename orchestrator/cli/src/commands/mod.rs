@@ -16,6 +16,7 @@ mod inspect;
 mod keyboard;
 mod lifecycle;
 mod logins;
+mod models;
 mod ordering;
 mod pointer;
 mod processes;
@@ -128,11 +129,14 @@ pub enum Command {
     /// Stop the server, and leave the boxes running
     Shutdown,
     /// Serve MCP on standard input and output
-    Mcp {
-        /// Offer every tool for pages, widgets and windows, and not only the 15 that are used most
-        #[arg(long)]
-        all_tools: bool,
-    },
+    Mcp(Box<models::Mcp>),
+    /// Carry out the computer-use calls of Anthropic's, OpenAI's and Google's models
+    #[command(subcommand)]
+    Tool(models::Tool),
+    /// Print a skill file that teaches an agent this command line
+    Skill,
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Check that this host can run boxes, or that a box can do what it claims
     Doctor {
         /// The box's id or name. It is paused for a moment
@@ -173,17 +177,18 @@ pub struct Context {
     is_remote: bool,
 }
 
+/// With links resolved, since the agent is beside the file itself.
+fn this_executable() -> Result<std::path::PathBuf> {
+    std::env::current_exe()
+        .and_then(std::fs::canonicalize)
+        .context("cannot find this executable")
+}
+
 impl Context {
     pub fn new(output: Output) -> Result<Self> {
         let (client, is_remote) = match Client::from_environment()? {
             Some(client) => (client, true),
-            None => (
-                Client::local(
-                    Home::locate()?,
-                    std::env::current_exe().context("cannot find this executable")?,
-                ),
-                false,
-            ),
+            None => (Client::local(Home::locate()?, this_executable()?), false),
         };
         Ok(Self {
             output,
@@ -244,9 +249,10 @@ impl Command {
             Self::Image(command) => command.run(context).await,
             Self::Serve(command) => command.run().await,
             Self::Shutdown => server::shutdown(context).await,
-            Self::Mcp { all_tools } => {
-                deskbox_gateway::mcp::over_stdio(context.client.transport(), all_tools).await
-            }
+            Self::Mcp(command) => command.run(context).await,
+            Self::Tool(command) => return command.run(context).await,
+            Self::Skill => models::skill(),
+            Self::Completions { shell } => crate::print_completions(shell),
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -49,6 +49,46 @@ pub struct Contents {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Lifetime")]
+pub struct Lifetime {
+    /// Remove it this long after its start. 0s is never
+    #[arg(long, value_name = "D", value_parser = values::duration)]
+    ttl: Option<prost_types::Duration>,
+    /// Remove it after this long without a call. 0s is never
+    #[arg(long, value_name = "D", value_parser = values::duration)]
+    idle: Option<prost_types::Duration>,
+    /// Stop it after this long without a call, and resume it at the next one. 0s is never
+    #[arg(long, value_name = "D", value_parser = values::duration)]
+    idle_stop: Option<prost_types::Duration>,
+    /// Remove it after this long without `touch`
+    #[arg(long, value_name = "D", value_parser = values::duration)]
+    lease: Option<prost_types::Duration>,
+    /// A browser profile that outlives the box
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+}
+
+impl Lifetime {
+    pub fn placement(self) -> Option<Placement> {
+        let Self {
+            ttl,
+            idle,
+            idle_stop,
+            lease,
+            profile,
+        } = self;
+        Some(Placement {
+            ttl,
+            idle,
+            idle_stop,
+            lease,
+            profile: profile.unwrap_or_default(),
+            ..Placement::default()
+        })
+    }
+}
+
+#[derive(Args)]
 pub struct Description {
     #[command(flatten)]
     contents: Contents,
@@ -108,7 +148,7 @@ pub struct Description {
 impl Contents {
     /// The file's request, with `flags` and these laid over it.
     pub fn request(self, mut flags: CreateBoxRequest) -> Result<CreateBoxRequest> {
-        let mut request = self
+        let request = self
             .spec
             .as_deref()
             .map(spec_file::read)
@@ -123,29 +163,40 @@ impl Contents {
         [spec.locale, spec.image, spec.image_dir, placement.runtime] =
             [self.locale, self.image, self.image_dir, self.runtime].map(Option::unwrap_or_default);
 
-        // Protobuf's merge is the rule that we want, apart from these.
-        let (old_spec, old_placement) = (
-            request.spec.get_or_insert_default(),
-            request.placement.get_or_insert_default(),
-        );
-        if spec.has_own_image() {
-            (old_spec.image, old_spec.image_dir) = Default::default();
-        }
-        old_placement.mounts.retain(|old| {
-            placement
-                .mounts
-                .iter()
-                .all(|new| Path::new(&new.target) != Path::new(&old.target))
-        });
-        old_placement.ttl.take_if(|_| placement.ttl.is_some());
-        old_placement.idle.take_if(|_| placement.idle.is_some());
-        old_placement.lease.take_if(|_| placement.lease.is_some());
         spec_file::make_absolute(&mut flags, Path::new(""))?;
-        request
-            .merge(&flags.encode_to_vec()[..])
-            .expect("it was just encoded");
-        Ok(request)
+        Ok(laid_over(request, flags))
     }
+}
+
+/// Protobuf's merge is the rule that we want, apart from what is cleared first.
+pub fn laid_over(mut request: CreateBoxRequest, mut flags: CreateBoxRequest) -> CreateBoxRequest {
+    let (spec, placement) = (
+        flags.spec.get_or_insert_default(),
+        flags.placement.get_or_insert_default(),
+    );
+    let (old_spec, old_placement) = (
+        request.spec.get_or_insert_default(),
+        request.placement.get_or_insert_default(),
+    );
+    if spec.has_own_image() {
+        (old_spec.image, old_spec.image_dir) = Default::default();
+    }
+    old_placement.mounts.retain(|old| {
+        placement
+            .mounts
+            .iter()
+            .all(|new| Path::new(&new.target) != Path::new(&old.target))
+    });
+    old_placement.ttl.take_if(|_| placement.ttl.is_some());
+    old_placement.idle.take_if(|_| placement.idle.is_some());
+    old_placement
+        .idle_stop
+        .take_if(|_| placement.idle_stop.is_some());
+    old_placement.lease.take_if(|_| placement.lease.is_some());
+    request
+        .merge(&flags.encode_to_vec()[..])
+        .expect("it was just encoded");
+    request
 }
 
 impl Description {

@@ -130,7 +130,7 @@ impl Command {
                 };
                 context.output.response(
                     context.client.desktop().wait(request).await?.get_ref(),
-                    acting::describe,
+                    ToString::to_string,
                 )
             }
             Self::Launch {

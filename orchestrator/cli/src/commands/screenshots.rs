@@ -58,7 +58,7 @@ impl Capturing {
                 .unwrap_or(file.map(format_of).unwrap_or_default().into()),
             quality: self.quality.unwrap_or(0),
             pointer: self.pointer,
-            marks: false,
+            ..Capture::default()
         })
     }
 }

@@ -18,7 +18,7 @@ use deskbox_proto::{
     transport::{connect_unix, with_socket_address},
 };
 use deskbox_runtime::Images;
-use deskbox_sdk::{Home, NOTIFY_FLAG, READY_LINE};
+use deskbox_sdk::{Client, Home, NOTIFY_FLAG, READY_LINE};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::{TcpListener, UnixListener},
@@ -26,7 +26,11 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::settings::{Listening, LogFormat, Settings};
+use super::this_executable;
+use crate::{
+    output::write_data,
+    settings::{Listening, LogFormat, Settings},
+};
 
 /// The server holds a lock on this state file for as long as it runs.
 pub const SERVER_LOCK: &str = "server.lock";
@@ -39,6 +43,9 @@ const SUCCESSION_DEADLINE: Duration = Duration::from_secs(10);
 pub struct Serve {
     #[command(flatten)]
     listening: Listening,
+    /// Start it in the background unless it runs, as other commands do, and print its address
+    #[arg(long, conflicts_with_all = ["Listening", "notify"])]
+    background: bool,
     #[arg(long = NOTIFY_FLAG, hide = true)]
     notify: bool,
 }
@@ -46,6 +53,12 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> Result<()> {
         let home = Home::locate()?;
+        if self.background {
+            Client::local(home.clone(), this_executable()?)
+                .health()
+                .await?;
+            return write_data(format!("unix:{}\n", home.socket().display()).as_bytes());
+        }
         let stopping = CancellationToken::new();
         let started = self.start(&home, &stopping).await;
         if self.notify {
@@ -71,7 +84,11 @@ impl Serve {
         stopping: &CancellationToken,
     ) -> Result<(File, Arc<Fleet>, Listeners)> {
         let settings = Settings::read(&home.settings)?;
-        let (runtimes, pools) = (settings.runtimes()?, settings.pools()?);
+        let (runtimes, pools, for_models) = (
+            settings.runtimes()?,
+            settings.pools()?,
+            settings.for_models()?,
+        );
         let listening = settings.listening(self.listening.clone());
         start_log(listening.log_format);
         let lock = claim(home).await?;
@@ -101,9 +118,7 @@ impl Serve {
         let fleet = Fleet::open(deskbox_fleet::Settings {
             database: home.state.join(DATABASE_FILE),
             state: home.state.clone(),
-            agent: std::env::current_exe()
-                .context("cannot find this executable")?
-                .with_file_name("deskbox-agent"),
+            agent: this_executable()?.with_file_name("deskbox-agent"),
             rules: settings.rules(),
             images: Images::new(home.cache.clone(), settings.image),
             runtimes,
@@ -111,7 +126,15 @@ impl Serve {
         })
         .await?;
         tracing::info!("listening on {}", home.socket().display());
-        Ok((lock, fleet, Listeners { socket, port }))
+        Ok((
+            lock,
+            fleet,
+            Listeners {
+                socket,
+                port,
+                for_models,
+            },
+        ))
     }
 }
 

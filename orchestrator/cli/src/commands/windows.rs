@@ -53,41 +53,13 @@ pub enum Command {
     },
 }
 
-fn states(window: &Window) -> String {
-    let flags = [
-        (window.active, "active"),
-        (window.dialog, "dialog"),
-        (window.minimized, "minimized"),
-        (window.maximized, "maximized"),
-    ];
-    flags
-        .iter()
-        .filter(|(set, _)| *set)
-        .map(|(_, name)| *name)
-        .collect::<Vec<_>>()
-        .join(",")
-}
-
-pub fn describe(window: &Window) -> String {
-    let frame = window.frame.unwrap_or_default();
-    format!(
-        "window {} {:?} ({}) is at {frame} {}",
-        window.id,
-        window.title,
-        window.class.escape_debug(),
-        states(window)
-    )
-    .trim_end()
-    .to_owned()
-}
-
 fn list(windows: &[Window]) -> String {
     let row = |window: &Window| {
         [
             window.id.to_string(),
             window.class.clone(),
             window.frame.unwrap_or_default().to_string(),
-            states(window),
+            window.states(),
             window.title.clone(),
         ]
     };
@@ -124,7 +96,7 @@ impl Command {
                         .active_window(place.request())
                         .await?
                         .get_ref(),
-                    describe,
+                    ToString::to_string,
                 );
             }
             Self::Focus(chosen) => (chosen, only(WindowChange::Focus)),

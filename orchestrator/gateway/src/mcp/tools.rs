@@ -5,188 +5,304 @@ use std::sync::Arc;
 use deskbox_proto::{
     Error, Result,
     catalog::{self, Operation},
-    json,
-    schema::{self, Side},
-    v1::Effect,
+    json::descriptor_of,
+    schema,
+    shape::{self, Shape, Side},
+    text,
+    v1::{Effect, Scope, Step},
 };
-use prost_reflect::DynamicMessage;
+use prost_reflect::FieldDescriptor;
 use rmcp::model::{Tool, ToolAnnotations};
-use serde_json::Value;
+use serde_json::json;
 
-pub struct Offer {
-    pub name: &'static str,
-    /// Dotted paths of the fields that are the server's owner's to set, and not a model's.
-    withheld: &'static [&'static str],
-}
-
-const fn whole(name: &'static str) -> Offer {
-    Offer {
-        name,
-        withheld: &[],
-    }
-}
-
-/// Actions always settle, and a model takes its screenshots itself, so their tools can stay small.
-const fn action(name: &'static str) -> Offer {
-    Offer {
-        name,
-        withheld: &["observe", "motion", "seed", "pin"],
-    }
-}
-
-/// Long lists cost a model tokens at every turn, so it gets these first ones unless it asks for all.
-const USUAL: usize = 15;
-/// The short list leaves these out of its schemas too.
-const RARE_FIELDS: [&str; 7] = [
+/// Every tool costs a model tokens at every turn, so it gets only these unless its host asks for more.
+const USUAL: [&str; 15] = [
+    "create_box",
+    "list_boxes",
+    "remove_box",
+    "snapshot",
+    "screenshot",
+    "read",
+    "open",
+    "click",
+    "fill",
+    "type",
+    "key",
+    "scroll",
+    "wait",
+    "act",
+    "exec",
+];
+const TOOLSETS: [(&str, &[&str]); 8] = [
+    (
+        "elements",
+        &[
+            "find", "options", "select", "deselect", "check", "uncheck", "focus", "invoke",
+            "attach",
+        ],
+    ),
+    ("pointer", &["move", "drag", "hold", "release"]),
+    (
+        "windows",
+        &[
+            "launch",
+            "list_windows",
+            "change_window",
+            "resize",
+            "get_clipboard",
+            "set_clipboard",
+        ],
+    ),
+    (
+        "tabs",
+        &[
+            "list_tabs",
+            "switch_tab",
+            "close_tab",
+            "back",
+            "forward",
+            "reload",
+            "answer_dialog",
+            "viewport",
+            "downloads",
+        ],
+    ),
+    ("debug", &["eval", "console", "requests"]),
+    (
+        "files",
+        &["read_file", "write_file", "list_files", "glob", "grep"],
+    ),
+    ("processes", &["spawn", "list_processes", "kill", "logs"]),
+    (FIELDS, &[]),
+];
+/// The toolset that adds these to the schemas. They are taken in any case.
+const FIELDS: &str = "fields";
+const RARE_FIELDS: [&str; 25] = [
     "screen",
+    "pin",
     "depth",
     "context",
+    "label",
     "delay",
     "pixels",
     "quiet",
+    "motion",
+    "seed",
+    "active",
+    "enabled",
     "capture.quality",
+    "capture.format",
+    "capture.max_size",
+    "capture.max_bytes",
+    "capture.max_pixels",
+    "capture.pointer",
+    "spec.minimal",
+    "spec.audio",
+    "spec.screens",
+    "spec.env",
+    "spec.locale",
+    "spec.timezone",
+    "spec.keyboard",
 ];
-/// Vision models shrink a taller image until its text cannot be read.
-const TILE_HEIGHT: u32 = 1500;
+const EVERYTHING: &str = "all";
 
-pub fn offers(all: bool) -> &'static [Offer] {
-    if all { OFFERS } else { &OFFERS[..USUAL] }
+/// What a model may ask of a new box. Anything else, a field that is added later too, is the server's owner's to set.
+const CHOICES_FOR_A_BOX: [&str; 13] = [
+    "name",
+    "spec",
+    "spec.size",
+    "spec.url",
+    "spec.apps",
+    "spec.packages",
+    "spec.minimal",
+    "spec.audio",
+    "spec.screens",
+    "spec.env",
+    "spec.locale",
+    "spec.timezone",
+    "spec.keyboard",
+];
+/// An argument of each action that no request has.
+pub const WITH_SCREENSHOT: &str = "screenshot";
+
+pub fn toolset_names() -> Vec<&'static str> {
+    TOOLSETS
+        .iter()
+        .map(|(name, _)| *name)
+        .chain([EVERYTHING])
+        .collect()
 }
 
-const OFFERS: &[Offer] = &[
-    Offer {
-        name: "create_box",
-        withheld: &[
-            "spec.network",
-            "spec.allow_domains",
-            "spec.locale",
-            "spec.keyboard",
-            "spec.timezone",
-            "spec.image",
-            "spec.image_dir",
-            "spec.proxy",
-            "spec.ca_certificates",
-            "spec.files",
-            "spec.setup",
-            "placement",
-        ],
-    },
-    Offer {
-        name: "list_boxes",
-        withheld: &["pooled"],
-    },
-    Offer {
-        name: "remove_box",
-        withheld: &["force"],
-    },
-    Offer {
-        name: "screenshot",
-        withheld: &["tile_height"],
-    },
-    Offer {
-        name: "snapshot",
-        withheld: &["fence", "text_only"],
-    },
-    action("click"),
-    action("fill"),
-    action("select"),
-    action("scroll"),
-    action("type"),
-    action("key"),
-    action("wait"),
-    action("open"),
-    action("launch"),
-    whole("exec"),
-    action("move"),
-    action("drag"),
-    whole("list_windows"),
-    action("change_window"),
-    whole("find"),
-    Offer {
-        name: "read",
-        withheld: &["fence"],
-    },
-    whole("options"),
-    action("check"),
-    action("uncheck"),
-    action("deselect"),
-    action("focus"),
-    action("invoke"),
-    action("attach"),
-    action("back"),
-    action("forward"),
-    action("reload"),
-    whole("list_tabs"),
-    action("switch_tab"),
-    action("close_tab"),
-    action("answer_dialog"),
-    action("eval"),
-    whole("console"),
-    whole("requests"),
-    whole("downloads"),
-];
+/// What an MCP host has asked for.
+#[derive(Clone, Default)]
+pub struct Choice {
+    toolsets: Vec<String>,
+    /// The tools then take no `box`, and none creates or removes one.
+    pub(super) only_box: Option<String>,
+}
+
+impl Choice {
+    pub fn new(toolsets: Vec<String>, only_box: Option<String>) -> Result<Self> {
+        let toolsets: Vec<_> = toolsets
+            .iter()
+            .map(|name| name.trim().to_lowercase())
+            .filter(|name| !name.is_empty())
+            .collect();
+        if let Some(name) = toolsets
+            .iter()
+            .find(|name| !toolset_names().contains(&name.as_str()))
+        {
+            return Err(Error::invalid(format!(
+                "there is no toolset {:?}",
+                text::shorten(name, 64)
+            ))
+            .with_hint(text::suggest(name, &toolset_names())));
+        }
+        Ok(Self { toolsets, only_box })
+    }
+
+    pub(super) fn from_query(query: &str) -> Result<Self> {
+        let (mut toolsets, mut only_box) = (Vec::new(), None);
+        for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
+            match &*name {
+                "toolset" | "toolsets" => toolsets.extend(value.split(',').map(str::to_owned)),
+                "box" => only_box = Some(value.into_owned()),
+                _ => {
+                    return Err(Error::invalid(format!(
+                        "unknown parameter {:?}",
+                        text::shorten(&name, 64)
+                    ))
+                    .with_hint("the address takes `toolset` and `box`"));
+                }
+            }
+        }
+        Self::new(toolsets, only_box)
+    }
+
+    fn has(&self, toolset: &str) -> bool {
+        self.toolsets
+            .iter()
+            .any(|name| name == toolset || name == EVERYTHING)
+    }
+
+    pub(super) fn offers(&self) -> impl Iterator<Item = Offer> {
+        let further = TOOLSETS
+            .iter()
+            .filter(|(name, _)| self.has(name))
+            .flat_map(|(_, names)| *names);
+        let all = USUAL.iter().chain(further).map(|name| Offer { name });
+        all.filter(|offer| self.only_box.is_none() || offer.operation().scope == Scope::Box)
+    }
+}
+
+pub(super) struct Offer {
+    pub name: &'static str,
+}
+
+/// The actions that a batch takes, apart from those that a model has no use for.
+pub(super) fn steps() -> impl Iterator<Item = FieldDescriptor> {
+    let all: Vec<_> = descriptor_of::<Step>().fields().collect();
+    all.into_iter()
+        .filter(|step| !["wallpaper", "highlight"].contains(&step.name()))
+}
 
 impl Offer {
     pub fn operation(&self) -> &'static Operation {
-        catalog::find(self.name).expect("a test lists the tools")
+        catalog::find(self.name).expect("a test lists every tool")
     }
 
-    pub fn tool(&self, with_rare_fields: bool) -> Tool {
-        let omitted = [
-            self.withheld,
-            if with_rare_fields { &[] } else { &RARE_FIELDS },
-        ]
-        .concat();
+    /// Whether a model may not set the field at this dotted path.
+    pub fn withholds(&self, path: &str) -> bool {
+        match self.name {
+            "create_box" => !CHOICES_FOR_A_BOX.contains(&path),
+            "list_boxes" => true,
+            // A script can change a page, and this tool promises not to.
+            "wait" if path == "js" => true,
+            _ => [
+                "observe",
+                "force",
+                "fence",
+                "text_only",
+                "tile_height",
+                "end",
+            ]
+            .contains(&path),
+        }
+    }
+
+    pub fn is_action(&self) -> bool {
+        self.operation()
+            .method
+            .input()
+            .get_field_by_name("observe")
+            .is_some()
+    }
+
+    pub fn tool(&self, choice: &Choice) -> Tool {
         let operation = self.operation();
-        let schema = schema::of_message(&operation.method.input(), Side::Request, &omitted);
-        let reads = operation.effect == Effect::Read;
+        let is_omitted = |path: &str| {
+            self.withholds(path)
+                || path.starts_with("steps.")
+                || path == "box" && choice.only_box.is_some()
+                || RARE_FIELDS.contains(&path) && !choice.has(FIELDS)
+        };
+        let mut schema = schema::plain(&operation.method.input(), &is_omitted);
+        if let Some(selector) = schema["properties"].get_mut("box") {
+            *selector = json!({"type": "string"});
+        }
+        if self.is_action() {
+            schema["properties"][WITH_SCREENSHOT] =
+                json!({"type": "boolean", "description": "Also returns the screen."});
+        }
+        if self.name == "act" {
+            schema["properties"]["steps"] = json!({"type": "array", "items": {"type": "object"}, "description": describe_steps(choice)});
+        }
+        let hints = ToolAnnotations::new()
+            .read_only(operation.effect == Effect::Read)
+            .destructive(operation.effect == Effect::Mutate && self.name != "create_box");
         Tool::new(
             self.name,
             operation.description(),
             Arc::new(schema.as_object().cloned().unwrap_or_default()),
         )
-        .annotate(
-            ToolAnnotations::new()
-                .read_only(reads)
-                .destructive(operation.effect == Effect::Mutate),
-        )
-    }
-
-    pub fn request(&self, arguments: &Value) -> Result<DynamicMessage> {
-        let mut request = json::decode(&self.operation().method.input(), arguments)?;
-        // The decoded message is checked, because a field has more than one spelling in JSON.
-        if let Some(path) = self.withheld.iter().find(|path| is_set(&request, path)) {
-            return Err(Error::denied(format!("`{path}` cannot be set over MCP")));
-        }
-        if let Some(observe) = request
-            .get_field_by_name_mut("observe")
-            .and_then(|field| field.as_message_mut())
-        {
-            observe.set_field_by_name("settle", prost_reflect::Value::Bool(self.name != "wait"));
-        }
-        for flag in ["fence", "text_only"]
-            .into_iter()
-            .filter(|flag| self.withheld.contains(flag))
-        {
-            request.set_field_by_name(flag, prost_reflect::Value::Bool(true));
-        }
-        if request.has_field_by_name("full") {
-            request.set_field_by_name("tile_height", prost_reflect::Value::U32(TILE_HEIGHT));
-        }
-        Ok(request)
+        .annotate(hints)
     }
 }
 
-fn is_set(message: &DynamicMessage, path: &str) -> bool {
-    match path.split_once('.') {
-        Some((outer, inner)) => {
-            let value = message.get_field_by_name(outer);
-            value.is_some_and(|value| {
-                value
-                    .as_message()
-                    .is_some_and(|nested| is_set(nested, inner))
-            })
+/// The schemas of all steps would be larger than the rest of the list.
+fn describe_steps(choice: &Choice) -> String {
+    let describe = |step: FieldDescriptor| {
+        if choice.offers().any(|offer| offer.name == step.name()) {
+            return step.name().to_owned();
         }
-        None => message.has_field_by_name(path),
-    }
+        let request = step
+            .kind()
+            .as_message()
+            .expect("a step is a request")
+            .clone();
+        let fields = shape::nested_fields(&request, Side::Request).into_iter();
+        let usual = fields.filter(|field| {
+            catalog::is_required(field)
+                || !RARE_FIELDS.contains(&field.name())
+                    && !["timeout", "transform", "tab", "data"].contains(&field.name())
+        });
+        let shown = |field: FieldDescriptor| match Shape::of(&field) {
+            Shape::List(_) => format!("{}[]", field.name()),
+            Shape::Choice(names) if field.name() == "change" => {
+                format!("change:{}", shape::values(&names, Side::Request).join("|"))
+            }
+            _ => field.name().to_owned(),
+        };
+        format!(
+            "{}({})",
+            step.name(),
+            usual.map(shown).collect::<Vec<_>>().join(",")
+        )
+    };
+    format!(
+        "Such as [{}, {}]. A step takes the arguments of the tool of its name, or those shown: {}",
+        r#"{"select": {"target": "Size", "options": ["Small"]}}"#,
+        r#"{"click": "Save"}"#,
+        steps().map(describe).collect::<Vec<_>>().join(" ")
+    )
 }

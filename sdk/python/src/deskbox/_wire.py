@@ -1,0 +1,111 @@
+"""From a call to an HTTP request, and from JSON to a response."""
+
+import base64
+import functools
+import json
+import os
+from collections.abc import AsyncIterable, Iterable, Mapping
+from datetime import timedelta
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote
+
+import httpx2
+import msgspec
+
+from ._duration import decode_duration
+from ._errors import from_info
+from ._server import Server
+from .types import ErrorInfo
+
+T = TypeVar("T")
+Body = bytes | str | Iterable[bytes]
+AsyncBody = bytes | str | AsyncIterable[bytes]
+
+
+class Call(NamedTuple):
+    method: str
+    path: str
+    fields: dict[str, Any]
+    request_id: str | None = None
+    body: Body | AsyncBody | None = None
+
+    def request(self, server: Server, box: str | None) -> httpx2.Request:
+        fields = {name: value for name, value in self.fields.items() if value is not None}
+        path = "/".join(_segment(part, fields, box) for part in self.path.split("/"))
+        headers = server.headers | ({"idempotency-key": self.request_id} if self.request_id else {})
+        is_json = self.method == "POST"
+        if is_json:
+            headers["content-type"] = "application/json"
+        return httpx2.Request(
+            self.method,
+            server.url + path,
+            params=None if is_json else {name: _in_query(value) for name, value in fields.items()},
+            content=json.dumps(fields, default=_encode) if is_json else self.body,
+            headers=headers,
+            extensions={"timeout": server.timeouts},
+        )
+
+
+def settled(observe: Mapping[str, object] | None) -> dict[str, object]:
+    return {"settle": True, **(observe or {})}
+
+
+def _segment(part: str, fields: dict[str, Any], box: str | None) -> str:
+    if not part.startswith("{"):
+        return part
+    name = box if part == "{box}" else fields.pop(part[1:-1])
+    # An empty name, or a dot, would lead to another route.
+    return quote(name or " ", safe="").replace(".", "%2E")
+
+
+def _in_query(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _encode(value: object) -> object:
+    match value:
+        case bytes() | bytearray() | memoryview():
+            return base64.b64encode(value).decode()
+        case timedelta():
+            return f"{value // timedelta(microseconds=1)}us"
+        case os.PathLike():
+            return os.fspath(value)
+        case msgspec.Struct():
+            return {field.encode_name: getattr(value, field.name) for field in msgspec.structs.fields(value)}
+        case Mapping():
+            return dict(value)
+    # The objects of the model vendors' SDKs.
+    if dump := getattr(value, "model_dump", None):
+        return dump(mode="json", exclude_none=True)
+    raise TypeError(f"cannot send a {type(value).__name__}")
+
+
+@functools.cache
+def _decoder(kind: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind, dec_hook=decode_duration)
+
+
+def decode(body: bytes, kind: type[T]) -> T:
+    decoded: T = _decoder(kind).decode(body)
+    return decoded
+
+
+def decode_line(line: bytes, kind: type[T]) -> T:
+    if line.startswith(b'{"error":'):
+        raise from_info(msgspec.json.decode(line, type=dict[str, ErrorInfo])["error"])
+    return decode(line, kind)
+
+
+class Lines:
+    """httpx's own also breaks at U+2028, which JSON may hold."""
+
+    def __init__(self) -> None:
+        self._begun = bytearray()
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        *whole, rest = chunk.split(b"\n")
+        if whole:
+            whole[0] = bytes(self._begun) + whole[0]
+            self._begun.clear()
+        self._begun += rest
+        return whole

@@ -1,0 +1,102 @@
+// From a call to an HTTP request, and from its answer to objects.
+
+import { DeskboxError, errorOfBody } from "./error.js";
+import { brokenConnection, type Outgoing, type Server } from "./server.js";
+
+const LINE_FEED = 10;
+
+export type Body = string | Uint8Array | AsyncIterable<Uint8Array>;
+
+export interface CallOptions {
+  /** Breaks the call off. `AbortSignal.timeout` bounds it. */
+  signal?: AbortSignal;
+}
+
+export interface OnceOptions extends CallOptions {
+  /** With the same id, the operation runs at most once. */
+  request_id?: string;
+}
+
+interface Call {
+  method: string;
+  path: string;
+  fields: OnceOptions & Record<string, unknown>;
+  body?: Body;
+}
+
+/** By then `toJSON` has made an object of a Buffer, so the holder's own value is read. */
+function withBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const own = this[key];
+  return own instanceof Uint8Array ? Buffer.from(own.buffer, own.byteOffset, own.length).toString("base64") : value;
+}
+
+function decodeBytes(holder: unknown, [key, ...rest]: string[]): void {
+  for (const one of [holder].flat() as (Record<string, unknown> | undefined)[]) {
+    if (rest.length > 0) decodeBytes(one?.[key] ?? [], rest);
+    else if (typeof one?.[key] === "string") one[key] = Buffer.from(one[key], "base64");
+  }
+}
+
+function decode<T>(parts: Uint8Array[], bytePaths: string[]): T {
+  const decoded = JSON.parse(Buffer.concat(parts).toString());
+  for (const path of bytePaths) decodeBytes(decoded, path.split("."));
+  return decoded;
+}
+
+export class Caller {
+  readonly #server: Server;
+  readonly #box: string | undefined;
+
+  constructor(server: Server, box?: string) {
+    this.#server = server;
+    this.#box = box;
+  }
+
+  #outgoing({ method, path, fields: { signal, request_id, ...fields }, body }: Call): Outgoing {
+    const filled = path.replace(/\{(\w+)\}/g, (_, name) => {
+      const value = name === "box" ? this.#box : fields[name];
+      delete fields[name];
+      // An empty name would lead to another route.
+      return encodeURIComponent(String(value) || " ");
+    });
+    const headers: Record<string, string> = request_id ? { "idempotency-key": request_id } : {};
+    if (method === "POST") {
+      headers["content-type"] = "application/json";
+      return { method, path: filled, headers, signal, body: JSON.stringify(fields, withBase64) };
+    }
+    const pairs = Object.entries(fields).flatMap(([name, given]) => [given ?? []].flat().map((one) => [name, `${one}`]));
+    return { method, path: `${filled}?${new URLSearchParams(pairs as [string, string][])}`, headers, signal, body };
+  }
+
+  /** Leaving its loop closes the connection, which ends the call. */
+  protected async *chunks(call: Call): AsyncGenerator<Uint8Array> {
+    const response = await this.#server.send(this.#outgoing(call));
+    try {
+      if (response.statusCode === 200) return yield* response;
+      const body = Buffer.concat(await response.toArray()).toString();
+      throw errorOfBody(body, `the server answered ${response.statusCode}`);
+    } catch (error) {
+      call.fields.signal?.throwIfAborted();
+      throw error instanceof DeskboxError ? error : brokenConnection(error);
+    }
+  }
+
+  protected async call<T>(call: Call, bytePaths: string[]): Promise<T> {
+    const parts = [];
+    for await (const chunk of this.chunks(call)) parts.push(chunk);
+    return decode(parts, bytePaths);
+  }
+
+  protected async *stream<T>(call: Call, bytePaths: string[]): AsyncGenerator<T> {
+    const begun: Uint8Array[] = [];
+    for await (let chunk of this.chunks(call)) {
+      for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED)) {
+        const line = decode<T & { error?: DeskboxError }>([...begun.splice(0), chunk.subarray(0, end)], bytePaths);
+        if (line.error) throw new DeskboxError(line.error);
+        yield line;
+        chunk = chunk.subarray(end + 1);
+      }
+      begun.push(chunk);
+    }
+  }
+}
