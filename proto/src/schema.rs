@@ -119,7 +119,7 @@ fn of_shape(shape: &Shape, side: Side, own: &mut dyn FnMut(&Shape) -> Option<Jso
         Shape::Number => json!({"type": "number"}),
         Shape::Text => json!({"type": "string"}),
         Shape::Bytes => json!({"type": "string", "contentEncoding": "base64"}),
-        Shape::Duration => json!({"type": "string", "pattern": r"^([0-9]+(\.[0-9]+)? ?[A-Za-zµ]+ ?)+$", "examples": ["10s"]}),
+        Shape::Duration => json!({"type": "string", "pattern": r"^([0-9]+(\.[0-9]+)? ?(ns|us|ms|s|m|h|d) ?)+$", "examples": ["10s"]}),
         Shape::Timestamp => json!({"type": "string", "format": "date-time"}),
         Shape::Json | Shape::Message(_) => json!({}),
         Shape::Choice(names) => json!({"type": "string", "enum": shape::values(names, side)}),

@@ -32,6 +32,8 @@ fn a_token_does_only_what_its_scope_allows_on_every_interface() {
     let run = |token: &str, arguments: &[&str]| home.run_at(&url, token, arguments);
 
     run(&reader, &["pointer", &desk.id]).ok();
+    run(&reader, &["wait", &desk.id, "--still", "10ms"]).ok();
+    run(&reader, &["wait", &desk.id, "--js", "close()"]).refused(1, &["cannot run a script"]);
     for forbidden in [
         &["click", &desk.id, "1,1"][..],
         &["rm", &desk.id],

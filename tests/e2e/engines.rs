@@ -232,6 +232,32 @@ fn the_image_runs_alone() {
 
             let run = |arguments: &[&str]| home.run_at(&url, "open-sesame", arguments);
             run(&["ls"]).refused(1, &["runs alone"]);
+            let authorized = |route: &str, flags: &[&str]| {
+                get(
+                    &format!("/v1/{route}"),
+                    &[&["--oauth2-bearer", "open-sesame"], flags].concat(),
+                )
+            };
+            authorized("boxes/box/file?path=note", &["-X", "PUT", "-d", "hi"]).json(200);
+            let call = r#"{"call": {"type": "tool_use", "id": "1", "name": "bash", "input": {"command": "cat note"}}}"#;
+            assert_eq!(
+                authorized("boxes/box/call_tool", &["-d", call]).json(200)["result"]["content"][0]
+                    ["text"],
+                "hi"
+            );
+            assert_eq!(
+                authorized("openapi.json", &[]).json(200)["openapi"],
+                "3.1.0"
+            );
+            let mut model = deskbox_tests::McpClient::spawn(home.command_at(
+                &url,
+                "open-sesame",
+                &["mcp", "--box", "box"],
+            ));
+            assert_eq!(
+                model.call("screenshot", serde_json::json!({}))["content"][0]["type"],
+                "image"
+            );
             let as_root = |script: &str| run(&["exec", "box", "--root", "--", "sh", "-c", script]);
             assert!(
                 run(&["open", "box", "http://site.test"])

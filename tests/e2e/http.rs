@@ -2,7 +2,9 @@
 
 use std::{os::unix::fs::PermissionsExt, process::Command};
 
-use deskbox_tests::{Home, Listening, Outcome, Picture};
+use deskbox_tests::{
+    Home, JsonLines, Listening, Outcome, Picture, eventually, peak_kilobytes, shell,
+};
 use serde_json::{Value, json};
 
 pub struct Answer {
@@ -250,4 +252,150 @@ fn the_port_wants_a_token_and_its_own_host_and_origin() {
             .unwrap()
             .contains(&server.token)
     );
+}
+
+#[test]
+fn files_archives_and_images_travel_as_raw_bodies() {
+    let home = Home::default();
+    let server = home.listen(&[]);
+    let desk = home.start(&["--name", "web"]);
+    let at = |route: &str, flags: &[&str]| curl(&server, &format!("/v1/boxes/web/{route}"), flags);
+    let [large, archive, image] = ["large", "archive", "image"].map(|name| home.scratch(name));
+    shell(&format!("head -c 100M /dev/urandom > {large}"));
+    assert_eq!(
+        at("file?path=new/a%20b", &["-T", &large]).json(200),
+        json!({"path": "/home/user/new/a b", "size_bytes": 100 << 20})
+    );
+    assert_eq!(
+        desk.shell("sha256sum < 'new/a b'"),
+        shell(&format!("sha256sum < {large}"))
+    );
+    let read = at("file?path=new/a+b", &[]);
+    assert!(
+        read.content_type == "application/octet-stream"
+            && read.body == std::fs::read(&large).unwrap()
+    );
+    assert!(peak_kilobytes(home.server_pid()) < 90_000);
+
+    desk.shell("rm new/*; echo old > new/run; chmod 750 new/run; ln -s run new/link; mkfifo pipe; touch locked; chmod 400 locked");
+    at("file?path=/home/user/new/link&root=true", &["-X", "PUT", "-d", "new"]).json(200);
+    assert_eq!(
+        desk.shell("stat -c '%U %a' new/run; cat new/link; test -L new/link"),
+        "user 750\nnew"
+    );
+    for (path, status) in [
+        ("pipe", 409),
+        ("new", 409),
+        ("locked", 403),
+        ("/etc/new", 403),
+        ("other/", 400),
+    ] {
+        at(&format!("file?path={path}"), &["-X", "PUT", "-d", "x"]).json(status);
+    }
+    for (path, status) in [
+        ("pipe", 409),
+        ("/dev/zero", 409),
+        ("new", 409),
+        ("nothing", 404),
+        ("/etc/shadow", 403),
+    ] {
+        at(&format!("file?path={path}"), &[]).json(status);
+    }
+    assert_eq!(at("file?path=locked", &[]).body, b"");
+    // A body that is cut off changes nothing.
+    at(
+        "file?path=new/run",
+        &[
+            "-X",
+            "PUT",
+            "-d",
+            "half",
+            "-H",
+            "Content-Length: 99",
+            "--max-time",
+            "0.5",
+        ],
+    );
+    eventually("link\nrun\nnew", || desk.shell("ls -A new; cat new/run"));
+
+    assert_eq!(
+        at("archive?path=new", &["-o", &archive]).content_type,
+        "application/x-tar"
+    );
+    at("archive?path=copy", &["-T", &archive]).json(200);
+    assert_eq!(desk.shell("readlink copy/link; cat copy/run"), "run\nnew");
+
+    desk.ok("open", &["data:text/html,<body bgcolor=123456>"]);
+    assert!(at("pdf?paper=a5", &[]).body.starts_with(b"%PDF"));
+    at("screenshot?region=600,400,9x9", &["-o", &image]);
+    desk.ok("key", &["ctrl+shift+w"]);
+    at("wallpaper?settle=true", &["-T", &image]).json(200);
+    eventually(0x12_3456, || desk.picture(&[]).pixel(20, 20));
+}
+
+#[test]
+fn a_program_and_a_screen_are_followed_as_they_change() {
+    let home = Home::default();
+    let server = home.listen(&[]);
+    let desk = home.start(&[]);
+    let client = |route: &str, flags: &[&str]| {
+        let mut curl = Command::new("curl");
+        curl.args([
+            "-sN",
+            "--oauth2-bearer",
+            &server.token,
+            &format!("http://{}/v1/boxes/{}/{route}", server.address, desk.id),
+        ])
+        .args(flags);
+        curl
+    };
+    // With `-T .`, curl sends its input as it comes, and reads the answer meanwhile.
+    let mut program = JsonLines::spawn(client(
+        "exec_stream",
+        &[
+            "-X",
+            "POST",
+            "-T",
+            ".",
+            "-H",
+            "Content-Type: application/x-ndjson",
+        ],
+    ));
+    assert_eq!(
+        program.ask(&json!({"start": ["cat"], "stdin": "YQ=="})),
+        json!({"stdout": "YQ=="})
+    );
+    assert_eq!(
+        program.ask(&json!({"stdin": "Yg=="})),
+        json!({"stdout": "Yg=="})
+    );
+    assert_eq!(
+        program.ask(&json!({"stdn": ""}))["error"]["hint"],
+        "did you mean `stdin`?"
+    );
+
+    let feed = home.scratch("feed");
+    let mut viewer = client("frames?max_size=320", &["-i", "-o", &feed])
+        .spawn()
+        .unwrap();
+    let parts = || {
+        let text = String::from_utf8_lossy(&std::fs::read(&feed).unwrap_or_default()).into_owned();
+        let boundary = text
+            .split_once("multipart/x-mixed-replace; boundary=")?
+            .1
+            .lines()
+            .next()?
+            .to_owned();
+        let whole = text
+            .matches(&format!("--{boundary}\r\nContent-Type: image/jpeg\r\n"))
+            .count();
+        text.ends_with(&format!("--{boundary}\r\n"))
+            .then_some(whole)
+    };
+    eventually(true, || parts() >= Some(1));
+    let before = parts();
+    desk.launch(&["terminal"]);
+    eventually(true, || parts() > before);
+    viewer.kill().unwrap();
+    viewer.wait().unwrap();
 }

@@ -42,10 +42,19 @@ pub fn fixture(name: &str) -> PathBuf {
         .join(name)
 }
 
+pub fn checkout() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).with_file_name("")
+}
+
+/// A path in the folder of tools that `make` installs.
+pub fn tool(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("DESKBOX_PEERS").expect("run this through `make`"))
+        .with_file_name(path)
+}
+
 /// The npm packages that `make test` and `make bench` install.
 pub fn peer_packages() -> PathBuf {
-    PathBuf::from(std::env::var_os("DESKBOX_PEERS").expect("run this through `make`"))
-        .join("node_modules")
+    tool("peers/node_modules")
 }
 
 /// Runs a script on the host, and returns what it printed.

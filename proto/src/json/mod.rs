@@ -19,7 +19,7 @@ use crate::{
     v1::Image,
 };
 pub use read::{decode, field_named};
-pub(crate) use read::{decode_continuation, set_parameter, sole_required_field};
+pub(crate) use read::{decode_part, set_parameter, sole_required_field};
 pub use write::{encode, encode_line};
 
 pub(crate) const DURATION: &str = "google.protobuf.Duration";

@@ -33,7 +33,7 @@ pub fn decode(descriptor: &MessageDescriptor, json: &Json) -> Result<DynamicMess
         (MOUNT, Json::String(written)) => fill(&mut message, &written.parse::<Mount>()?),
         (RECT, Json::String(written)) => fill(&mut message, &written.parse::<Rect>()?),
         (_, Json::Object(members)) => {
-            message = decode_continuation(descriptor, json)?;
+            message = decode_part(descriptor, json)?;
             // A box may come from the path or from a batch, so its absence is found later.
             let is_missing = |field: &FieldDescriptor| {
                 field.name() != "box"
@@ -65,11 +65,8 @@ pub fn decode(descriptor: &MessageDescriptor, json: &Json) -> Result<DynamicMess
     Ok(message)
 }
 
-/// A later request of a stream, which need not repeat what the first one must have.
-pub(crate) fn decode_continuation(
-    descriptor: &MessageDescriptor,
-    json: &Json,
-) -> Result<DynamicMessage> {
+/// A request whose required fields may be elsewhere: in a query, or earlier in its stream.
+pub(crate) fn decode_part(descriptor: &MessageDescriptor, json: &Json) -> Result<DynamicMessage> {
     let mut message = DynamicMessage::new(descriptor.clone());
     for (name, member) in json
         .as_object()

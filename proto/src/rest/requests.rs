@@ -4,9 +4,9 @@ use std::{future::ready, io};
 
 use axum::body::Body;
 use futures::{StreamExt, TryStreamExt, stream};
-use http::{HeaderMap, header};
+use http::{HeaderMap, Method, header};
 use percent_encoding::percent_decode_str;
-use prost_reflect::{DynamicMessage, MessageDescriptor, Value};
+use prost_reflect::{DynamicMessage, FieldDescriptor, MessageDescriptor, ReflectMessage, Value};
 use serde_json::Value as Json;
 use tokio_util::{
     codec::{FramedRead, LinesCodec},
@@ -17,7 +17,7 @@ use url::form_urlencoded;
 use super::JSON_LINES;
 use crate::{
     Error, Result,
-    catalog::{END_FIELD, Operation, Route},
+    catalog::{END_FIELD, Operation, Route, is_required},
     json, root_cause,
     transport::{MAX_MESSAGE_BYTES, Messages},
     units,
@@ -75,7 +75,7 @@ pub async fn read(
             (
                 first,
                 lines
-                    .and_then(move |line| ready(json::decode_continuation(&input, &line)))
+                    .and_then(move |line| ready(json::decode_part(&input, &line)))
                     .boxed(),
             )
         }
@@ -85,7 +85,10 @@ pub async fn read(
                 .map_err(|error| unreadable(&error))?;
             let message = match raw {
                 Some(raw) => with_field(&input, &raw.field, Value::Bytes(whole)),
-                None => json::decode(&input, &json::parse(&whole)?)?,
+                None if route.method == Method::POST => {
+                    json::decode(&input, &json::parse(&whole)?)?
+                }
+                None => json::decode_part(&input, &json::parse(&whole)?)?,
             };
             (message, stream::empty().boxed())
         }
@@ -131,5 +134,11 @@ pub fn add_address(
         }
         json::set_parameter(request, name, &value)?;
     }
-    Ok(())
+    let is_missing = |field: &FieldDescriptor| {
+        route.method != Method::POST && is_required(field) && !request.has_field(field)
+    };
+    match request.descriptor().fields().find(is_missing) {
+        Some(field) => Err(Error::invalid(format!("`{}` is missing", field.name()))),
+        None => Ok(()),
+    }
 }

@@ -119,10 +119,14 @@ pub fn operations() -> String {
         all.iter().filter(|method| !method.optional.is_empty()),
         "\n",
         |method| {
+            // `kill` has a signal of its own.
+            let shared = match method.optional.iter().any(|field| field.name() == "signal") {
+                true => format!("Omit<{}, \"signal\">", shared_options(method)),
+                false => shared_options(method).to_owned(),
+            };
             format!(
-                "export interface {} extends {} {{\n{}}}\n",
+                "export interface {} extends {shared} {{\n{}}}\n",
                 options_name(method),
-                shared_options(method),
                 members(&method.optional, Side::Request, "types.")
             )
         },
@@ -172,17 +176,17 @@ fn definition(method: &Method) -> String {
         ("", "")
     };
     let parameters = format!(
-        "{}{body_parameter}options: {} = {{}}",
+        "{}{body_parameter}more: {} = {{}}",
         joined(&method.required, "", parameter),
         options_name(method)
     );
     let observe = if method.settles() {
-        ", observe: { settle: true, ...options.observe }"
+        ", observe: { settle: true, ...more.observe }"
     } else {
         ""
     };
     let fields = format!(
-        "{{ ...options{}{observe} }}",
+        "{{ ...more{}{observe} }}",
         joined(&method.required, "", |field| format!(", {}", field.name()))
     );
     let call = format!(

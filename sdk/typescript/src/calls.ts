@@ -20,7 +20,7 @@ export interface OnceOptions extends CallOptions {
 interface Call {
   method: string;
   path: string;
-  fields: OnceOptions & Record<string, unknown>;
+  fields: Pick<OnceOptions, "request_id"> & Record<string, unknown>;
   body?: Body;
 }
 
@@ -52,7 +52,9 @@ export class Caller {
     this.#box = box;
   }
 
-  #outgoing({ method, path, fields: { signal, request_id, ...fields }, body }: Call): Outgoing {
+  #outgoing({ method, path, fields: { request_id, ...fields }, body }: Call): Outgoing {
+    const signal = fields.signal instanceof AbortSignal ? fields.signal : undefined;
+    if (signal) delete fields.signal;
     const filled = path.replace(/\{(\w+)\}/g, (_, name) => {
       const value = name === "box" ? this.#box : fields[name];
       delete fields[name];
@@ -70,13 +72,14 @@ export class Caller {
 
   /** Leaving its loop closes the connection, which ends the call. */
   protected async *chunks(call: Call): AsyncGenerator<Uint8Array> {
-    const response = await this.#server.send(this.#outgoing(call));
+    const outgoing = this.#outgoing(call);
+    const response = await this.#server.send(outgoing);
     try {
       if (response.statusCode === 200) return yield* response;
       const body = Buffer.concat(await response.toArray()).toString();
       throw errorOfBody(body, `the server answered ${response.statusCode}`);
     } catch (error) {
-      call.fields.signal?.throwIfAborted();
+      outgoing.signal?.throwIfAborted();
       throw error instanceof DeskboxError ? error : brokenConnection(error);
     }
   }
@@ -93,7 +96,7 @@ export class Caller {
       for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED)) {
         const line = decode<T & { error?: DeskboxError }>([...begun.splice(0), chunk.subarray(0, end)], bytePaths);
         if (line.error) throw new DeskboxError(line.error);
-        yield line;
+        yield line as T;
         chunk = chunk.subarray(end + 1);
       }
       begun.push(chunk);

@@ -755,7 +755,7 @@ export interface SpawnOptions extends OnceOptions {
   name?: string;
 }
 
-export interface KillOptions extends OnceOptions {
+export interface KillOptions extends Omit<OnceOptions, "signal"> {
   /** Such as `INT` or `KILL`. By default TERM, and KILL if it still runs after 3s. */
   signal?: string;
 }
@@ -847,569 +847,569 @@ export interface LoadLoginOptions extends CallOptions {
 
 export class ClientOperations extends Caller {
   /** Starts a box, and returns once its desktop is painted. */
-  createBox(options: CreateBoxOptions = {}): Promise<types.BoxInfo> {
-    return this.call({ method: "POST", path: "/v1/boxes", fields: { ...options } }, ["spec.files.data"]);
+  createBox(more: CreateBoxOptions = {}): Promise<types.BoxInfo> {
+    return this.call({ method: "POST", path: "/v1/boxes", fields: { ...more } }, ["spec.files.data"]);
   }
 
   /** Lists every box, oldest first. */
-  listBoxes(options: ListBoxesOptions = {}): Promise<types.ListBoxesResponse> {
-    return this.call({ method: "GET", path: "/v1/boxes", fields: { ...options } }, ["boxes.spec.files.data"]);
+  listBoxes(more: ListBoxesOptions = {}): Promise<types.ListBoxesResponse> {
+    return this.call({ method: "GET", path: "/v1/boxes", fields: { ...more } }, ["boxes.spec.files.data"]);
   }
 
   /** Checks a request as far as that needs no box, and returns it with its defaults filled in. */
-  planBox(options: PlanBoxOptions = {}): Promise<types.CreateBoxRequest> {
-    return this.call({ method: "POST", path: "/v1/plan", fields: { ...options } }, ["spec.files.data"]);
+  planBox(more: PlanBoxOptions = {}): Promise<types.CreateBoxRequest> {
+    return this.call({ method: "POST", path: "/v1/plan", fields: { ...more } }, ["spec.files.data"]);
   }
 
   /** Removes the boxes that are stopped or failed. */
-  pruneBoxes(options: PruneBoxesOptions = {}): Promise<types.ListBoxesResponse> {
-    return this.call({ method: "POST", path: "/v1/prune", fields: { ...options } }, ["boxes.spec.files.data"]);
+  pruneBoxes(more: PruneBoxesOptions = {}): Promise<types.ListBoxesResponse> {
+    return this.call({ method: "POST", path: "/v1/prune", fields: { ...more } }, ["boxes.spec.files.data"]);
   }
 
   /** Reports each box as it is now, and then every change. */
-  watchBoxes(options: WatchBoxesOptions = {}): AsyncGenerator<types.BoxEvent> {
-    return this.stream({ method: "GET", path: "/v1/events", fields: { ...options } }, ["box.spec.files.data"]);
+  watchBoxes(more: WatchBoxesOptions = {}): AsyncGenerator<types.BoxEvent> {
+    return this.stream({ method: "GET", path: "/v1/events", fields: { ...more } }, ["box.spec.files.data"]);
   }
 
   /** Builds the image that a spec needs unless it exists, and reports progress. Creating a box does the same silently. */
-  buildImage(options: BuildImageOptions = {}): AsyncGenerator<types.BuildProgress> {
-    return this.stream({ method: "POST", path: "/v1/images", fields: { ...options } }, []);
+  buildImage(more: BuildImageOptions = {}): AsyncGenerator<types.BuildProgress> {
+    return this.stream({ method: "POST", path: "/v1/images", fields: { ...more } }, []);
   }
 
   /** Returns an image with the agent in it, for `docker load`. Its containers are boxes that run alone. */
-  exportImage(options: ExportImageOptions = {}): AsyncGenerator<types.ExportImageResponse> {
-    return this.stream({ method: "POST", path: "/v1/images/export", fields: { ...options } }, ["archive"]);
+  exportImage(more: ExportImageOptions = {}): AsyncGenerator<types.ExportImageResponse> {
+    return this.stream({ method: "POST", path: "/v1/images/export", fields: { ...more } }, ["archive"]);
   }
 
   /** Lists the app catalog. */
-  listApps(options: CallOptions = {}): Promise<types.ListAppsResponse> {
-    return this.call({ method: "GET", path: "/v1/apps", fields: { ...options } }, []);
+  listApps(more: CallOptions = {}): Promise<types.ListAppsResponse> {
+    return this.call({ method: "GET", path: "/v1/apps", fields: { ...more } }, []);
   }
 
   /** Lists the images that have been built. */
-  listImages(options: CallOptions = {}): Promise<types.ListImagesResponse> {
-    return this.call({ method: "GET", path: "/v1/images", fields: { ...options } }, []);
+  listImages(more: CallOptions = {}): Promise<types.ListImagesResponse> {
+    return this.call({ method: "GET", path: "/v1/images", fields: { ...more } }, []);
   }
 
   /** Forgets an image, and deletes the layers that no other image and no box uses. */
-  removeImage(image: string, options: CallOptions = {}): Promise<types.RemoveImageResponse> {
-    return this.call({ method: "DELETE", path: "/v1/images/{image}", fields: { ...options, image } }, []);
+  removeImage(image: string, more: CallOptions = {}): Promise<types.RemoveImageResponse> {
+    return this.call({ method: "DELETE", path: "/v1/images/{image}", fields: { ...more, image } }, []);
   }
 
   /** Answers when the server is up. */
-  health(options: CallOptions = {}): Promise<types.HealthResponse> {
-    return this.call({ method: "GET", path: "/v1/health", fields: { ...options } }, []);
+  health(more: CallOptions = {}): Promise<types.HealthResponse> {
+    return this.call({ method: "GET", path: "/v1/health", fields: { ...more } }, []);
   }
 
   /** Checks that the server's host can run boxes. */
-  doctor(options: CallOptions = {}): Promise<types.DoctorResponse> {
-    return this.call({ method: "GET", path: "/v1/doctor", fields: { ...options } }, []);
+  doctor(more: CallOptions = {}): Promise<types.DoctorResponse> {
+    return this.call({ method: "GET", path: "/v1/doctor", fields: { ...more } }, []);
   }
 
   /** Stops the server. Boxes keep running, and the next server adopts them. */
-  shutdown(options: CallOptions = {}): Promise<types.ShutdownResponse> {
-    return this.call({ method: "POST", path: "/v1/shutdown", fields: { ...options } }, []);
+  shutdown(more: CallOptions = {}): Promise<types.ShutdownResponse> {
+    return this.call({ method: "POST", path: "/v1/shutdown", fields: { ...more } }, []);
   }
 
   /** Lists the runtimes, and asks each what it can do. */
-  listRuntimes(options: CallOptions = {}): Promise<types.ListRuntimesResponse> {
-    return this.call({ method: "GET", path: "/v1/runtimes", fields: { ...options } }, []);
+  listRuntimes(more: CallOptions = {}): Promise<types.ListRuntimesResponse> {
+    return this.call({ method: "GET", path: "/v1/runtimes", fields: { ...more } }, []);
   }
 
   /** Adds a runtime, once it has answered. */
-  addRuntime(options: AddRuntimeOptions = {}): Promise<types.RuntimeInfo> {
-    return this.call({ method: "POST", path: "/v1/runtimes", fields: { ...options } }, []);
+  addRuntime(more: AddRuntimeOptions = {}): Promise<types.RuntimeInfo> {
+    return this.call({ method: "POST", path: "/v1/runtimes", fields: { ...more } }, []);
   }
 
   /** Forgets an added runtime that has no boxes. */
-  removeRuntime(name: string, options: CallOptions = {}): Promise<types.Removed> {
-    return this.call({ method: "DELETE", path: "/v1/runtimes/{name}", fields: { ...options, name } }, []);
+  removeRuntime(name: string, more: CallOptions = {}): Promise<types.Removed> {
+    return this.call({ method: "DELETE", path: "/v1/runtimes/{name}", fields: { ...more, name } }, []);
   }
 
   /** Lists the warm pools. */
-  listPools(options: CallOptions = {}): Promise<types.ListPoolsResponse> {
-    return this.call({ method: "GET", path: "/v1/pools", fields: { ...options } }, ["pools.pool.spec.files.data"]);
+  listPools(more: CallOptions = {}): Promise<types.ListPoolsResponse> {
+    return this.call({ method: "GET", path: "/v1/pools", fields: { ...more } }, ["pools.pool.spec.files.data"]);
   }
 
   /** Makes or replaces a warm pool. It fills in the background. */
-  setPool(options: SetPoolOptions = {}): Promise<types.PoolInfo> {
-    return this.call({ method: "POST", path: "/v1/pools", fields: { ...options } }, ["pool.spec.files.data"]);
+  setPool(more: SetPoolOptions = {}): Promise<types.PoolInfo> {
+    return this.call({ method: "POST", path: "/v1/pools", fields: { ...more } }, ["pool.spec.files.data"]);
   }
 
   /** Removes a warm pool, and the boxes that wait in it. */
-  removePool(name: string, options: CallOptions = {}): Promise<types.Removed> {
-    return this.call({ method: "DELETE", path: "/v1/pools/{name}", fields: { ...options, name } }, []);
+  removePool(name: string, more: CallOptions = {}): Promise<types.Removed> {
+    return this.call({ method: "DELETE", path: "/v1/pools/{name}", fields: { ...more, name } }, []);
   }
 
   /** Lists the browser profiles. */
-  listProfiles(options: CallOptions = {}): Promise<types.ListProfilesResponse> {
-    return this.call({ method: "GET", path: "/v1/profiles", fields: { ...options } }, []);
+  listProfiles(more: CallOptions = {}): Promise<types.ListProfilesResponse> {
+    return this.call({ method: "GET", path: "/v1/profiles", fields: { ...more } }, []);
   }
 
   /** Deletes a browser profile that no box holds. */
-  removeProfile(name: string, options: CallOptions = {}): Promise<types.Removed> {
-    return this.call({ method: "DELETE", path: "/v1/profiles/{name}", fields: { ...options, name } }, []);
+  removeProfile(name: string, more: CallOptions = {}): Promise<types.Removed> {
+    return this.call({ method: "DELETE", path: "/v1/profiles/{name}", fields: { ...more, name } }, []);
   }
 
   /** Makes a token. Only this answer has its secret. */
-  createToken(name: string, options: CreateTokenOptions = {}): Promise<types.IssuedToken> {
-    return this.call({ method: "POST", path: "/v1/tokens", fields: { ...options, name } }, []);
+  createToken(name: string, more: CreateTokenOptions = {}): Promise<types.IssuedToken> {
+    return this.call({ method: "POST", path: "/v1/tokens", fields: { ...more, name } }, []);
   }
 
   /** Lists the tokens that were made. */
-  listTokens(options: CallOptions = {}): Promise<types.ListTokensResponse> {
-    return this.call({ method: "GET", path: "/v1/tokens", fields: { ...options } }, []);
+  listTokens(more: CallOptions = {}): Promise<types.ListTokensResponse> {
+    return this.call({ method: "GET", path: "/v1/tokens", fields: { ...more } }, []);
   }
 
   /** Ends a token, and the calls and tickets that it has open. */
-  revokeToken(name: string, options: CallOptions = {}): Promise<types.Removed> {
-    return this.call({ method: "DELETE", path: "/v1/tokens/{name}", fields: { ...options, name } }, []);
+  revokeToken(name: string, more: CallOptions = {}): Promise<types.Removed> {
+    return this.call({ method: "DELETE", path: "/v1/tokens/{name}", fields: { ...more, name } }, []);
   }
 
   /** Stores some origins' cookies and storage from a box under a name, in place of what had that name. */
-  saveLogin(name: string, box: string, origins: string | readonly string[], options: SaveLoginOptions = {}): Promise<types.LoginSummary> {
-    return this.call({ method: "POST", path: "/v1/logins/{name}", fields: { ...options, name, box, origins } }, []);
+  saveLogin(name: string, box: string, origins: string | readonly string[], more: SaveLoginOptions = {}): Promise<types.LoginSummary> {
+    return this.call({ method: "POST", path: "/v1/logins/{name}", fields: { ...more, name, box, origins } }, []);
   }
 
   /** Adds a stored login to a box's browser. */
-  loadLogin(name: string, box: string, options: LoadLoginOptions = {}): Promise<types.LoginSummary> {
-    return this.call({ method: "POST", path: "/v1/logins/{name}/load", fields: { ...options, name, box } }, []);
+  loadLogin(name: string, box: string, more: LoadLoginOptions = {}): Promise<types.LoginSummary> {
+    return this.call({ method: "POST", path: "/v1/logins/{name}/load", fields: { ...more, name, box } }, []);
   }
 
   /** Lists the stored logins. */
-  listLogins(options: CallOptions = {}): Promise<types.ListLoginsResponse> {
-    return this.call({ method: "GET", path: "/v1/logins", fields: { ...options } }, []);
+  listLogins(more: CallOptions = {}): Promise<types.ListLoginsResponse> {
+    return this.call({ method: "GET", path: "/v1/logins", fields: { ...more } }, []);
   }
 
   /** Deletes a stored login. */
-  removeLogin(name: string, options: CallOptions = {}): Promise<types.RemoveLoginResponse> {
-    return this.call({ method: "DELETE", path: "/v1/logins/{name}", fields: { ...options, name } }, []);
+  removeLogin(name: string, more: CallOptions = {}): Promise<types.RemoveLoginResponse> {
+    return this.call({ method: "DELETE", path: "/v1/logins/{name}", fields: { ...more, name } }, []);
   }
 }
 
 export class BoxOperations extends Caller {
   /** Describes one box. */
-  inspect(options: CallOptions = {}): Promise<types.BoxInfo> {
-    return this.call({ method: "GET", path: "/v1/boxes/{box}", fields: { ...options } }, ["spec.files.data"]);
+  inspect(more: CallOptions = {}): Promise<types.BoxInfo> {
+    return this.call({ method: "GET", path: "/v1/boxes/{box}", fields: { ...more } }, ["spec.files.data"]);
   }
 
   /** Ends a box and deletes its files. */
-  remove(options: RemoveBoxOptions = {}): Promise<types.RemoveBoxResponse> {
-    return this.call({ method: "DELETE", path: "/v1/boxes/{box}", fields: { ...options } }, []);
+  remove(more: RemoveBoxOptions = {}): Promise<types.RemoveBoxResponse> {
+    return this.call({ method: "DELETE", path: "/v1/boxes/{box}", fields: { ...more } }, []);
   }
 
   /** Freezes every program of a box. It keeps its memory. */
-  pause(options: CallOptions = {}): Promise<types.BoxInfo> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/pause", fields: { ...options } }, ["spec.files.data"]);
+  pause(more: CallOptions = {}): Promise<types.BoxInfo> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/pause", fields: { ...more } }, ["spec.files.data"]);
   }
 
   /** Ends every program of a box, and keeps its files. */
-  stop(options: CallOptions = {}): Promise<types.BoxInfo> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/stop", fields: { ...options } }, ["spec.files.data"]);
+  stop(more: CallOptions = {}): Promise<types.BoxInfo> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/stop", fields: { ...more } }, ["spec.files.data"]);
   }
 
   /** Thaws a paused box, or starts a stopped or failed one from its files. */
-  resume(options: CallOptions = {}): Promise<types.BoxInfo> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/resume", fields: { ...options } }, ["spec.files.data"]);
+  resume(more: CallOptions = {}): Promise<types.BoxInfo> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/resume", fields: { ...more } }, ["spec.files.data"]);
   }
 
   /** Restarts a box's idle time and its lease, and can change its lifetimes and labels. */
-  touch(options: TouchBoxOptions = {}): Promise<types.BoxInfo> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/touch", fields: { ...options } }, ["spec.files.data"]);
+  touch(more: TouchBoxOptions = {}): Promise<types.BoxInfo> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/touch", fields: { ...more } }, ["spec.files.data"]);
   }
 
   /** Tries a running box's desktop, and each capability that it claims. It pauses the box for a moment. */
-  doctor(options: CallOptions = {}): Promise<types.DoctorResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/doctor", fields: { ...options } }, []);
+  doctor(more: CallOptions = {}): Promise<types.DoctorResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/doctor", fields: { ...more } }, []);
   }
 
   /** Returns the end of what a box's init has printed. It works on a failed box too. */
-  getConsole(options: CallOptions = {}): Promise<types.Log> {
-    return this.call({ method: "GET", path: "/v1/boxes/{box}/console", fields: { ...options } }, []);
+  getConsole(more: CallOptions = {}): Promise<types.Log> {
+    return this.call({ method: "GET", path: "/v1/boxes/{box}/console", fields: { ...more } }, []);
   }
 
   /** Gives a box a port of its own, and a token for that box alone. It replaces an earlier port and its token. */
-  expose(options: ExposeBoxOptions = {}): Promise<types.ExposeBoxResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/expose", fields: { ...options } }, []);
+  expose(more: ExposeBoxOptions = {}): Promise<types.ExposeBoxResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/expose", fields: { ...more } }, []);
   }
 
   /** Closes a box's own port, and ends its token. */
-  unexpose(options: CallOptions = {}): Promise<types.Removed> {
-    return this.call({ method: "DELETE", path: "/v1/boxes/{box}/expose", fields: { ...options } }, []);
+  unexpose(more: CallOptions = {}): Promise<types.Removed> {
+    return this.call({ method: "DELETE", path: "/v1/boxes/{box}/expose", fields: { ...more } }, []);
   }
 
   /** Shows a page in the browser, and returns once it has loaded and is painted. */
-  open(url: string, options: OpenOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/open", fields: { ...options, url, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  open(url: string, more: OpenOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/open", fields: { ...more, url, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Goes to the previous page of a tab's history. */
-  back(options: BackOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/back", fields: { ...options, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  back(more: BackOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/back", fields: { ...more, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Goes to the next page of a tab's history. */
-  forward(options: ForwardOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/forward", fields: { ...options, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  forward(more: ForwardOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/forward", fields: { ...more, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Loads a tab's page again. */
-  reload(options: ReloadOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/reload", fields: { ...options, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  reload(more: ReloadOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/reload", fields: { ...more, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Lists the tabs, oldest first. */
-  listTabs(options: ListTabsOptions = {}): Promise<types.ListTabsResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_tabs", fields: { ...options } }, []);
+  listTabs(more: ListTabsOptions = {}): Promise<types.ListTabsResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_tabs", fields: { ...more } }, []);
   }
 
   /** Brings a tab to the front. */
-  switchTab(tab: string, options: SwitchTabOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/switch_tab", fields: { ...options, tab, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  switchTab(tab: string, more: SwitchTabOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/switch_tab", fields: { ...more, tab, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Closes a tab, without asking its page. */
-  closeTab(tab: string, options: CloseTabOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/close_tab", fields: { ...options, tab, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  closeTab(tab: string, more: CloseTabOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/close_tab", fields: { ...more, tab, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Runs JavaScript in a page, and returns its value. A promise is awaited. */
-  eval(script: string, options: EvalOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/eval", fields: { ...options, script } }, ["screenshot.data"]);
+  eval(script: string, more: EvalOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/eval", fields: { ...more, script } }, ["screenshot.data"]);
   }
 
   /** Accepts or dismisses a page's alert, confirm, prompt or beforeunload dialog. */
-  answerDialog(accept: boolean, options: AnswerDialogOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/answer_dialog", fields: { ...options, accept, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  answerDialog(accept: boolean, more: AnswerDialogOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/answer_dialog", fields: { ...more, accept, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Lays a tab's page out for another size. */
-  viewport(options: ViewportOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/viewport", fields: { ...options, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  viewport(more: ViewportOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/viewport", fields: { ...more, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Returns a tab's latest console messages and uncaught errors. */
-  console(options: ConsoleOptions = {}): Promise<types.ConsoleResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/console", fields: { ...options } }, []);
+  console(more: ConsoleOptions = {}): Promise<types.ConsoleResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/console", fields: { ...more } }, []);
   }
 
   /** Returns a tab's latest requests. */
-  requests(options: RequestsOptions = {}): Promise<types.RequestsResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/requests", fields: { ...options } }, []);
+  requests(more: RequestsOptions = {}): Promise<types.RequestsResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/requests", fields: { ...more } }, []);
   }
 
   /** Lists the downloads, oldest first. */
-  downloads(options: DownloadsOptions = {}): Promise<types.DownloadsResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/downloads", fields: { ...options } }, []);
+  downloads(more: DownloadsOptions = {}): Promise<types.DownloadsResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/downloads", fields: { ...more } }, []);
   }
 
   /** Prints a tab's page. */
-  pdf(options: PdfOptions = {}): Promise<types.PdfResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/pdf", fields: { ...options } }, ["data"]);
+  pdf(more: PdfOptions = {}): Promise<types.PdfResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/pdf", fields: { ...more } }, ["data"]);
   }
 
   /** Reads the clipboard. */
-  getClipboard(options: GetClipboardOptions = {}): Promise<types.ClipboardContents> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/get_clipboard", fields: { ...options } }, ["data"]);
+  getClipboard(more: GetClipboardOptions = {}): Promise<types.ClipboardContents> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/get_clipboard", fields: { ...more } }, ["data"]);
   }
 
   /** Replaces the clipboard. */
-  setClipboard(options: SetClipboardOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/set_clipboard", fields: { ...options, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  setClipboard(more: SetClipboardOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/set_clipboard", fields: { ...more, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Captures the screen, or a page. */
-  screenshot(options: ScreenshotOptions = {}): Promise<types.ScreenshotResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/screenshot", fields: { ...options } }, ["image.data", "more_tiles.data"]);
+  screenshot(more: ScreenshotOptions = {}): Promise<types.ScreenshotResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/screenshot", fields: { ...more } }, ["image.data", "more_tiles.data"]);
   }
 
   /** Sends the screen now, and again each time that it has changed. A slow reader skips frames. */
-  frames(options: FramesOptions = {}): AsyncGenerator<types.ScreenshotResponse> {
-    return this.stream({ method: "POST", path: "/v1/boxes/{box}/frames", fields: { ...options } }, ["image.data", "more_tiles.data"]);
+  frames(more: FramesOptions = {}): AsyncGenerator<types.ScreenshotResponse> {
+    return this.stream({ method: "POST", path: "/v1/boxes/{box}/frames", fields: { ...more } }, ["image.data", "more_tiles.data"]);
   }
 
   /** Moves the pointer to a target and clicks. */
-  click(target: string, options: ClickOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/click", fields: { ...options, target, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  click(target: string, more: ClickOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/click", fields: { ...more, target, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Moves the pointer to a target. */
-  move(target: string, options: MoveOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/move", fields: { ...options, target, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  move(target: string, more: MoveOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/move", fields: { ...more, target, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Presses a button at the first target, and lets go at the last. */
-  drag(path: string | readonly string[], options: DragOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/drag", fields: { ...options, path, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  drag(path: string | readonly string[], more: DragOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/drag", fields: { ...more, path, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Turns the wheel. */
-  scroll(direction: "up" | "down" | "left" | "right", options: ScrollOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/scroll", fields: { ...options, direction, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  scroll(direction: "up" | "down" | "left" | "right", more: ScrollOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/scroll", fields: { ...more, direction, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Says where the pointer is. */
-  pointer(options: PointerOptions = {}): Promise<types.Point> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/pointer", fields: { ...options } }, []);
+  pointer(more: PointerOptions = {}): Promise<types.Point> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/pointer", fields: { ...more } }, []);
   }
 
   /** Says how large a screen is. */
-  screenSize(options: ScreenSizeOptions = {}): Promise<types.Size> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/screen_size", fields: { ...options } }, []);
+  screenSize(more: ScreenSizeOptions = {}): Promise<types.Size> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/screen_size", fields: { ...more } }, []);
   }
 
   /** Types any Unicode text into whatever has the focus. */
-  type(text: string, options: TypeOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/type", fields: { ...options, text, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  type(text: string, more: TypeOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/type", fields: { ...more, text, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Presses keys or chords, one after another. */
-  key(keys: string | readonly string[], options: KeyOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/key", fields: { ...options, keys, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  key(keys: string | readonly string[], more: KeyOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/key", fields: { ...more, keys, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Puts a key or a button down, until it is released, its time is up or a batch ends. */
-  hold(key: string, options: HoldOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/hold", fields: { ...options, key, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  hold(key: string, more: HoldOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/hold", fields: { ...more, key, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Lets go of what is held. */
-  release(options: ReleaseOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/release", fields: { ...options, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  release(more: ReleaseOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/release", fields: { ...more, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Waits for an element, a page, a window, a still screen or a time. */
-  wait(options: WaitOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/wait", fields: { ...options } }, ["screenshot.data"]);
+  wait(more: WaitOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/wait", fields: { ...more } }, ["screenshot.data"]);
   }
 
   /** Changes the size of a running screen. */
-  resize(size: types.SizeParam | string, options: ResizeOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/resize", fields: { ...options, size, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  resize(size: types.SizeParam | string, more: ResizeOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/resize", fields: { ...more, size, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Sets a screen's background. */
-  wallpaper(data: Uint8Array, options: WallpaperOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/wallpaper", fields: { ...options, data, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  wallpaper(data: Uint8Array, more: WallpaperOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/wallpaper", fields: { ...more, data, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Lists the controls and the text of a page or a window in reading order, with references. */
-  snapshot(options: SnapshotOptions = {}): Promise<types.SnapshotResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/snapshot", fields: { ...options } }, []);
+  snapshot(more: SnapshotOptions = {}): Promise<types.SnapshotResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/snapshot", fields: { ...more } }, []);
   }
 
   /** Lists the elements that match a target, best first. */
-  find(target: string, options: FindOptions = {}): Promise<types.ElementList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/find", fields: { ...options, target } }, []);
+  find(target: string, more: FindOptions = {}): Promise<types.ElementList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/find", fields: { ...more, target } }, []);
   }
 
   /** Returns the content of a page, a window or an element. */
-  read(options: ReadOptions = {}): Promise<types.ReadResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/read", fields: { ...options } }, []);
+  read(more: ReadOptions = {}): Promise<types.ReadResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/read", fields: { ...more } }, []);
   }
 
   /** Replaces a field's text, or sets a date, a colour or a slider. */
-  fill(target: string, value: string, options: FillOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/fill", fields: { ...options, target, value, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  fill(target: string, value: string, more: FillOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/fill", fields: { ...more, target, value, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Ticks a checkbox, a switch or a radio button, unless it is ticked. */
-  check(target: string, options: CheckOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/check", fields: { ...options, target, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  check(target: string, more: CheckOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/check", fields: { ...more, target, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Clears a checkbox or a switch, unless it is clear. */
-  uncheck(target: string, options: UncheckOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/uncheck", fields: { ...options, target, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  uncheck(target: string, more: UncheckOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/uncheck", fields: { ...more, target, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Gives an element the keyboard focus. */
-  focus(target: string, options: FocusOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/focus", fields: { ...options, target, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  focus(target: string, more: FocusOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/focus", fields: { ...more, target, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Scrolls an element into view, and draws a frame around it for two seconds. */
-  highlight(target: string, options: HighlightOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/highlight", fields: { ...options, target, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  highlight(target: string, more: HighlightOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/highlight", fields: { ...more, target, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Runs an element's own action, without the pointer. The element may be hidden or covered. */
-  invoke(target: string, options: InvokeOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/invoke", fields: { ...options, target, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  invoke(target: string, more: InvokeOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/invoke", fields: { ...more, target, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Lists the options of a drop-down, a list, a group of radio buttons or a row of tabs. */
-  options(target: string, options: OptionsOptions = {}): Promise<types.ElementList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/options", fields: { ...options, target } }, []);
+  options(target: string, more: OptionsOptions = {}): Promise<types.ElementList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/options", fields: { ...more, target } }, []);
   }
 
   /** Chooses options in a drop-down or a list. */
-  select(target: string, options: string | readonly string[], options: SelectOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/select", fields: { ...options, target, options, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  select(target: string, options: string | readonly string[], more: SelectOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/select", fields: { ...more, target, options, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Clears options in a list that takes several. */
-  deselect(target: string, options: string | readonly string[], options: DeselectOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/deselect", fields: { ...options, target, options, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  deselect(target: string, options: string | readonly string[], more: DeselectOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/deselect", fields: { ...more, target, options, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Gives files of the box to a page's file field, or to a button that asks for files. */
-  attach(target: string, paths: string | readonly string[], options: AttachOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/attach", fields: { ...options, target, paths, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  attach(target: string, paths: string | readonly string[], more: AttachOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/attach", fields: { ...more, target, paths, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Lists the windows, front first. */
-  listWindows(options: ListWindowsOptions = {}): Promise<types.ListWindowsResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_windows", fields: { ...options } }, []);
+  listWindows(more: ListWindowsOptions = {}): Promise<types.ListWindowsResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_windows", fields: { ...more } }, []);
   }
 
   /** Describes the window that has the focus. */
-  activeWindow(options: ActiveWindowOptions = {}): Promise<types.Window> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/active_window", fields: { ...options } }, []);
+  activeWindow(more: ActiveWindowOptions = {}): Promise<types.Window> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/active_window", fields: { ...more } }, []);
   }
 
   /** Focuses, closes, moves or resizes a window, and returns it as it really is then. */
-  changeWindow(window: number, options: ChangeWindowOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/change_window", fields: { ...options, window, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  changeWindow(window: number, more: ChangeWindowOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/change_window", fields: { ...more, window, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Starts an app, and returns once its window has drawn. */
-  launch(app: string, options: LaunchOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/launch", fields: { ...options, app, observe: { settle: true, ...options.observe } } }, ["screenshot.data"]);
+  launch(app: string, more: LaunchOptions = {}): Promise<types.ActionResult> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/launch", fields: { ...more, app, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Runs actions in order, with nobody else's input between them. Nothing runs unless all are valid. */
-  act(steps: ReadonlyArray<types.StepParam>, options: ActOptions = {}): Promise<types.ActResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/act", fields: { ...options, steps, observe: { settle: true, ...options.observe } } }, ["steps.result.screenshot.data", "observation.screenshot.data"]);
+  act(steps: ReadonlyArray<types.StepParam>, more: ActOptions = {}): Promise<types.ActResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/act", fields: { ...more, steps, observe: { settle: true, ...more.observe } } }, ["steps.result.screenshot.data", "observation.screenshot.data"]);
   }
 
   /** Sends the last 1000 actions with their results, and then each new one. */
-  events(options: EventsOptions = {}): AsyncGenerator<types.ActionEvent> {
-    return this.stream({ method: "POST", path: "/v1/boxes/{box}/events", fields: { ...options } }, ["step.set_clipboard.data", "step.wallpaper.data", "outcome.result.screenshot.data"]);
+  events(more: EventsOptions = {}): AsyncGenerator<types.ActionEvent> {
+    return this.stream({ method: "POST", path: "/v1/boxes/{box}/events", fields: { ...more } }, ["step.set_clipboard.data", "step.wallpaper.data", "outcome.result.screenshot.data"]);
   }
 
   /** Calls one method of the protocol. */
-  cdpCall(method: string, options: CdpCallOptions = {}): Promise<types.CdpCallResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/cdp_call", fields: { ...options, method } }, []);
+  cdpCall(method: string, more: CdpCallOptions = {}): Promise<types.CdpCallResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/cdp_call", fields: { ...more, method } }, []);
   }
 
   /** Gives an address at which Playwright and other DevTools clients can drive a box's browser. */
-  cdpAddress(options: CdpAddressOptions = {}): Promise<types.CdpAddressResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/cdp", fields: { ...options } }, []);
+  cdpAddress(more: CdpAddressOptions = {}): Promise<types.CdpAddressResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/cdp", fields: { ...more } }, []);
   }
 
   /** Copies a file or a folder into the box. Nothing appears unless all of it arrives. */
-  upload(path: string, body: Body, options: UploadOptions = {}): Promise<types.UploadResponse> {
-    return this.call({ method: "PUT", path: "/v1/boxes/{box}/archive", fields: { ...options, path }, body }, []);
+  upload(path: string, body: Body, more: UploadOptions = {}): Promise<types.UploadResponse> {
+    return this.call({ method: "PUT", path: "/v1/boxes/{box}/archive", fields: { ...more, path }, body }, []);
   }
 
   /** Copies a file or a folder out of the box. */
-  download(path: string, options: DownloadOptions = {}): AsyncGenerator<Uint8Array> {
-    return this.chunks({ method: "GET", path: "/v1/boxes/{box}/archive", fields: { ...options, path } });
+  download(path: string, more: DownloadOptions = {}): AsyncGenerator<Uint8Array> {
+    return this.chunks({ method: "GET", path: "/v1/boxes/{box}/archive", fields: { ...more, path } });
   }
 
   /** Returns a file's contents. */
-  readFile(path: string, options: ReadFileOptions = {}): AsyncGenerator<Uint8Array> {
-    return this.chunks({ method: "GET", path: "/v1/boxes/{box}/file", fields: { ...options, path } });
+  readFile(path: string, more: ReadFileOptions = {}): AsyncGenerator<Uint8Array> {
+    return this.chunks({ method: "GET", path: "/v1/boxes/{box}/file", fields: { ...more, path } });
   }
 
   /** Makes or replaces a file, and the folders above it. Nothing changes unless all of it arrives. */
-  writeFile(path: string, body: Body, options: WriteFileOptions = {}): Promise<types.UploadResponse> {
-    return this.call({ method: "PUT", path: "/v1/boxes/{box}/file", fields: { ...options, path }, body }, []);
+  writeFile(path: string, body: Body, more: WriteFileOptions = {}): Promise<types.UploadResponse> {
+    return this.call({ method: "PUT", path: "/v1/boxes/{box}/file", fields: { ...more, path }, body }, []);
   }
 
   /** Lists a folder, by name. */
-  listFiles(options: ListFilesOptions = {}): Promise<types.FileList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_files", fields: { ...options } }, []);
+  listFiles(more: ListFilesOptions = {}): Promise<types.FileList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_files", fields: { ...more } }, []);
   }
 
   /** Finds files by a pattern for their paths. */
-  glob(pattern: string, options: GlobOptions = {}): Promise<types.FileList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/glob", fields: { ...options, pattern } }, []);
+  glob(pattern: string, more: GlobOptions = {}): Promise<types.FileList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/glob", fields: { ...more, pattern } }, []);
   }
 
   /** Finds lines in text files. */
-  grep(pattern: string, options: GrepOptions = {}): Promise<types.GrepResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/grep", fields: { ...options, pattern } }, []);
+  grep(pattern: string, more: GrepOptions = {}): Promise<types.GrepResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/grep", fields: { ...more, pattern } }, []);
   }
 
   /** Returns the `tools` to send to a vendor's model for this box. */
-  declareTools(dialect: "anthropic" | "anthropic_20251124" | "anthropic_20250124" | "anthropic_20241022" | "openai" | "openai_preview" | "gemini" | "gemini_browser", options: DeclareToolsOptions = {}): Promise<types.DeclareToolsResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/declare_tools", fields: { ...options, dialect } }, []);
+  declareTools(dialect: "anthropic" | "anthropic_20251124" | "anthropic_20250124" | "anthropic_20241022" | "openai" | "openai_preview" | "gemini" | "gemini_browser", more: DeclareToolsOptions = {}): Promise<types.DeclareToolsResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/declare_tools", fields: { ...more, dialect } }, []);
   }
 
   /** Carries out tool calls as a model emitted them, and returns the results that its vendor expects. */
-  callTool(call: unknown, options: CallToolOptions = {}): Promise<types.CallToolResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/call_tool", fields: { ...options, call } }, []);
+  callTool(call: unknown, more: CallToolOptions = {}): Promise<types.CallToolResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/call_tool", fields: { ...more, call } }, []);
   }
 
   /** Runs a program to its end, and returns its output as text. */
-  exec(argv: string | readonly string[], options: ExecOptions = {}): Promise<types.ExecResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/exec", fields: { ...options, argv } }, []);
+  exec(argv: string | readonly string[], more: ExecOptions = {}): Promise<types.ExecResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/exec", fields: { ...more, argv } }, []);
   }
 
   /** Runs a program with streamed input and output, as exact bytes. The end of the request stream ends its input, and cancelling the call kills it. */
-  execStream(start: types.ExecParam | string | readonly string[], options: ExecStreamOptions = {}): AsyncGenerator<types.ExecStreamResponse> {
-    return this.stream({ method: "POST", path: "/v1/boxes/{box}/exec_stream", fields: { ...options, start } }, ["stdout", "stderr"]);
+  execStream(start: types.ExecParam | string | readonly string[], more: ExecStreamOptions = {}): AsyncGenerator<types.ExecStreamResponse> {
+    return this.stream({ method: "POST", path: "/v1/boxes/{box}/exec_stream", fields: { ...more, start } }, ["stdout", "stderr"]);
   }
 
   /** Starts a program in the background. Its output goes to the log of its name. */
-  spawn(start: types.ExecParam | string | readonly string[], options: SpawnOptions = {}): Promise<types.ProcessInfo> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/spawn", fields: { ...options, start } }, []);
+  spawn(start: types.ExecParam | string | readonly string[], more: SpawnOptions = {}): Promise<types.ProcessInfo> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/spawn", fields: { ...more, start } }, []);
   }
 
   /** Lists the running processes, and the named ones that have ended. */
-  listProcesses(options: CallOptions = {}): Promise<types.ListProcessesResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_processes", fields: { ...options } }, []);
+  listProcesses(more: CallOptions = {}): Promise<types.ListProcessesResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_processes", fields: { ...more } }, []);
   }
 
   /** Signals a process, or a named one's whole group, and waits up to 5s for its end. */
-  kill(process: string, options: KillOptions = {}): Promise<types.ProcessInfo> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/kill", fields: { ...options, process } }, []);
+  kill(process: string, more: KillOptions = {}): Promise<types.ProcessInfo> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/kill", fields: { ...more, process } }, []);
   }
 
   /** Returns the end of what a named process, or one of the desktop's programs, has printed. */
-  logs(name: string, options: CallOptions = {}): Promise<types.Log> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/logs", fields: { ...options, name } }, []);
+  logs(name: string, more: CallOptions = {}): Promise<types.Log> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/logs", fields: { ...more, name } }, []);
   }
 
   /** Lists cookies. */
-  getCookies(options: GetCookiesOptions = {}): Promise<types.CookieList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/get_cookies", fields: { ...options } }, []);
+  getCookies(more: GetCookiesOptions = {}): Promise<types.CookieList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/get_cookies", fields: { ...more } }, []);
   }
 
   /** Sets cookies, and returns them as the browser has stored them. */
-  setCookies(options: SetCookiesOptions = {}): Promise<types.CookieList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/set_cookies", fields: { ...options } }, []);
+  setCookies(more: SetCookiesOptions = {}): Promise<types.CookieList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/set_cookies", fields: { ...more } }, []);
   }
 
   /** Deletes cookies, and returns them without their values. */
-  clearCookies(options: ClearCookiesOptions = {}): Promise<types.CookieList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/clear_cookies", fields: { ...options } }, []);
+  clearCookies(more: ClearCookiesOptions = {}): Promise<types.CookieList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/clear_cookies", fields: { ...more } }, []);
   }
 
   /** Returns some origins' cookies and storage. */
-  exportLogin(origins: string | readonly string[], options: ExportLoginOptions = {}): Promise<types.LoginState> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/export_login", fields: { ...options, origins } }, []);
+  exportLogin(origins: string | readonly string[], more: ExportLoginOptions = {}): Promise<types.LoginState> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/export_login", fields: { ...more, origins } }, []);
   }
 
   /** Adds cookies and storage to the browser. */
-  importLogin(state: string, options: ImportLoginOptions = {}): Promise<types.LoginSummary> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/import_login", fields: { ...options, state } }, []);
+  importLogin(state: string, more: ImportLoginOptions = {}): Promise<types.LoginSummary> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/import_login", fields: { ...more, state } }, []);
   }
 
   /** Makes an isolated context, which shares no cookies or storage and keeps none on disk. */
-  createContext(name: string, options: CreateContextOptions = {}): Promise<types.ContextList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/create_context", fields: { ...options, name } }, []);
+  createContext(name: string, more: CreateContextOptions = {}): Promise<types.ContextList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/create_context", fields: { ...more, name } }, []);
   }
 
   /** Lists the isolated contexts. */
-  listContexts(options: ListContextsOptions = {}): Promise<types.ContextList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_contexts", fields: { ...options } }, []);
+  listContexts(more: ListContextsOptions = {}): Promise<types.ContextList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/list_contexts", fields: { ...more } }, []);
   }
 
   /** Closes an isolated context's tabs, and forgets its data. */
-  removeContext(name: string, options: RemoveContextOptions = {}): Promise<types.ContextList> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/remove_context", fields: { ...options, name } }, []);
+  removeContext(name: string, more: RemoveContextOptions = {}): Promise<types.ContextList> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/remove_context", fields: { ...more, name } }, []);
   }
 }

@@ -110,14 +110,16 @@ export class Server {
     return this.#starting;
   }
 
-  async #exchange(place: Place, { method, path, headers, body, signal }: Outgoing): Promise<http.IncomingMessage> {
+  async #exchange(place: Place, outgoing: Outgoing): Promise<http.IncomingMessage> {
+    const { method, path, headers, body, signal } = outgoing;
     const options = { ...place.options, method, path: place.prefix + path, headers: { ...this.#headers, ...headers } };
     const request = (options.protocol === "https:" ? https : http).request({ ...options, signal });
     const answered = once(request, "response");
     // An error after the answer has begun is the answer's to report.
     request.on("error", () => {});
     let sourceFailure: unknown;
-    if (typeof body === "object" && Symbol.asyncIterator in body) {
+    const isStream = typeof body === "object" && Symbol.asyncIterator in body;
+    if (isStream) {
       // A source can be read only once, so it waits until the server is known to be there.
       const pour = () => pipeline(body, request).catch((error) => (sourceFailure = error));
       request.once("socket", (socket) => (socket.connecting ? socket.once("connect", pour) : pour()));
@@ -128,6 +130,9 @@ export class Server {
       return (await answered)[0];
     } catch (error) {
       signal?.throwIfAborted();
+      // The server had closed a kept connection, so it has taken no whole request from it.
+      const isUnsent = (error as NodeJS.ErrnoException).code === "EPIPE" && !isStream;
+      if (request.reusedSocket && (isUnsent || method === "GET")) return this.#exchange(place, outgoing);
       if (!isUnreachable(error)) throw brokenConnection(sourceFailure ?? error);
       const message = `cannot reach the server at ${place.address}: ${(error as NodeJS.ErrnoException).code}`;
       const hint = "check DESKBOX_SERVER, and that `deskbox serve` runs there";

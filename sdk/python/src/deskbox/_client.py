@@ -43,12 +43,14 @@ class AsyncBox(AsyncBoxOperations):
 
 
 class Client(ClientOperations):
-    """A server: the one given, the one in DESKBOX_SERVER, or else the user's own, which is started if need be.
+    """The server that is given, the one in DESKBOX_SERVER, or else the user's own, which it starts.
 
     Threads may share it. `timeout` bounds each wait for the server in seconds, beyond the operation's own.
     """
 
-    def __init__(self, server: str | None = None, token: str | None = None, *, timeout: float | None = None) -> None:
+    def __init__(
+        self, server: str | None = None, token: str | None = None, *, timeout: float | None = None
+    ) -> None:
         found = Server(server, token, timeout)
         super().__init__(found, httpx2.HTTPTransport(**found.transport_options()))
 
@@ -84,7 +86,9 @@ class Client(ClientOperations):
 class AsyncClient(AsyncClientOperations):
     """`Client` for asyncio."""
 
-    def __init__(self, server: str | None = None, token: str | None = None, *, timeout: float | None = None) -> None:
+    def __init__(
+        self, server: str | None = None, token: str | None = None, *, timeout: float | None = None
+    ) -> None:
         found = Server(server, token, timeout)
         super().__init__(found, httpx2.AsyncHTTPTransport(**found.transport_options()))
 

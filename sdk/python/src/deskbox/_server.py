@@ -46,7 +46,10 @@ class Server:
     def __init__(self, address: str | None, token: str | None, timeout: float | None) -> None:
         if not address:
             # The token in the environment is for the server in the environment.
-            address, token = os.environ.get("DESKBOX_SERVER", "").strip(), token or os.environ.get("DESKBOX_TOKEN")
+            address, token = (
+                os.environ.get("DESKBOX_SERVER", "").strip(),
+                token or os.environ.get("DESKBOX_TOKEN"),
+            )
         self.is_own = not address
         self.address = address or start()
         self.timeouts = httpx2.Timeout(timeout, connect=CONNECT_SECONDS).as_dict()
@@ -76,7 +79,9 @@ class Server:
         cause = str(error) or type(error).__name__
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.UnsupportedProtocol):
             hint = "check DESKBOX_SERVER, and that `deskbox serve` runs there"
-            return DeskboxError("unavailable", f"cannot reach the server at {self.address}: {cause}", hint, True)
+            return DeskboxError(
+                "unavailable", f"cannot reach the server at {self.address}: {cause}", hint, True
+            )
         hint = "the call may or may not have taken effect; look before you repeat it"
         if isinstance(error, httpx2.TimeoutException):
             return DeskboxError("timeout", "the server did not answer within the client's timeout", hint)

@@ -1,0 +1,52 @@
+"""Keeps generated requests quick, on a real box, and away from the host's files and the shared images."""
+
+import os
+import re
+
+import schemathesis
+
+# `plan_box` still gets these, and checks them as a creation does.
+SLOW_OR_OUTSIDE = {
+    "packages",
+    "apps",
+    "locale",
+    "audio",
+    "minimal",
+    "image_dir",
+    "mounts",
+    "setup",
+    "refresh",
+    "count",
+    "screens",
+}
+MAKES_BOXES = {"create_box", "build_image", "set_pool"}
+CHANGES_THE_BOX = {"remove_box", "pause_box", "stop_box", "resume_box", "touch_box", "kill"}
+
+
+def tamed(value, dropped):
+    if isinstance(value, dict):
+        return {key: tamed(inner, dropped) for key, inner in value.items() if key not in dropped}
+    if isinstance(value, list):
+        return [tamed(item, dropped) for item in value]
+    return (
+        "20ms"
+        if isinstance(value, str) and re.fullmatch(r"[0-9.]{1,3} ?[sm] ?|[0-9.]{3,6} ?ms ?", value)
+        else value
+    )
+
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    definition = case.operation.definition.raw
+    name = definition["operationId"]
+    if case.path_parameters.get("box"):
+        case.path_parameters["box"] = "spare" if name in CHANGES_THE_BOX else os.environ["TEST_BOX"]
+    if isinstance(case.body, dict):
+        case.body = tamed(case.body, SLOW_OR_OUTSIDE if name in MAKES_BOXES else ())
+        fields = definition["requestBody"]["content"]["application/json"]["schema"]["properties"]
+        if "timeout" in fields and not case.body.get("timeout"):
+            case.body["timeout"] = "100ms"
+        if "no_follow" in fields:
+            case.body["no_follow"] = True
+        if name == "create_box" and isinstance(case.body.setdefault("placement", {}), dict):
+            case.body["placement"]["ttl"] = "1s"

@@ -1,0 +1,110 @@
+//! The tests in `tests/clients`: the SDKs, the vendors' tools, and other people's clients.
+
+use std::process::Command;
+
+use deskbox_tests::{Home, Isolation, Outcome, checkout, executable, isolated, tool};
+
+/// Runs a program with a server of its own, where neither it nor its boxes can reach a network.
+fn run(program: &str, arguments: &[&str]) {
+    Home::default().run(&["image", "build"]).ok();
+    isolated(Isolation::MountsAndNetwork, || {
+        let home = Home::default();
+        let server = home.listen(&[]);
+        let mut command = Command::new(tool(program));
+        command
+            .args(arguments)
+            .current_dir(checkout().join("tests/clients"));
+        command
+            .env_remove("DESKBOX_SERVER")
+            .env("DESKBOX_HOME", &home.path)
+            .env("DESKBOX_EXECUTABLE", executable("deskbox"));
+        command
+            .env("TEST_URL", format!("http://{}", server.address))
+            .env("TEST_TOKEN", &server.token)
+            .env("TEST_NODE", tool(NODE));
+        command
+            .env("PYTHONPATH", checkout().join("sdk/python/src"))
+            .env("PYTHONDONTWRITEBYTECODE", "1");
+        Outcome::of(&mut command, b"").ok();
+    });
+}
+
+const NODE: &str = "nodejs/bin/node";
+
+fn pytest(file: &str) {
+    run(
+        "python/bin/python",
+        &[
+            "-m",
+            "pytest",
+            "--quiet",
+            "--tb=short",
+            "-p",
+            "no:cacheprovider",
+            "-p",
+            "no:schemathesis",
+            file,
+        ],
+    );
+}
+
+#[test]
+fn the_python_sdk() {
+    pytest("test_python_sdk.py");
+}
+
+#[test]
+fn the_typescript_sdk() {
+    run(NODE, &["--test", "typescript_sdk.test.js"]);
+}
+
+#[test]
+fn the_examples_of_every_sdk() {
+    pytest("test_examples.py");
+}
+
+#[test]
+fn every_action_of_anthropic() {
+    pytest("test_anthropic.py");
+}
+
+#[test]
+fn every_action_of_openai() {
+    pytest("test_openai.py");
+}
+
+#[test]
+fn every_action_of_gemini() {
+    pytest("test_gemini.py");
+}
+
+#[test]
+fn the_official_mcp_clients() {
+    pytest("test_mcp_clients.py");
+}
+
+#[test]
+fn the_mcp_conformance_suite() {
+    for revision in ["2025-11-25", "2026-07-28"] {
+        run(
+            NODE,
+            &[
+                "mcp_conformance.js",
+                "--requirements",
+                revision,
+                "--expected-failures",
+                &format!("mcp_{revision}.yaml"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_client_that_grpcio_generates() {
+    pytest("test_grpcio.py");
+}
+
+#[test]
+fn schemathesis() {
+    pytest("test_schemathesis.py");
+}
