@@ -9,7 +9,7 @@ ifneq ($(shell id -u),0)
 AS_ROOT := --config 'target."cfg(unix)".runner = ["sudo", "--preserve-env=DESKBOX_TEST_FULL,DESKBOX_PEERS,DESKBOX_DIST", "env", "PATH=$(PATH)"]'
 endif
 
-.PHONY: build install demo dist typescript test test-engines test-installs test-full check-macos generate lint bench
+.PHONY: build install demo dist packages typescript test test-engines test-installs test-full check-macos generate lint bench
 
 build:
 	cargo build --release --locked
@@ -24,10 +24,14 @@ demo:
 	PATH="$(TARGET)/release:$$PATH" scripts/demo demo.png
 
 # The release archive, its install script, the wheel and the npm package, for this machine.
-dist: build typescript
+dist: build
 	rm -rf dist
 	scripts/package archive "$(TARGET)/release" dist
-	scripts/package wheel dist/*.tar.gz dist
+	$(MAKE) --no-print-directory packages
+
+# A wheel for each archive in dist, and one npm package for all of them.
+packages: typescript
+	for archive in dist/*.tar.gz; do scripts/package wheel "$$archive" dist || exit; done
 	scripts/package npm dist/*.tar.gz dist
 
 typescript:

@@ -7,7 +7,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class Executables(BuildHookInterface[Any, Any]):
+class Executables(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if folder := os.environ.get("DESKBOX_WHEEL_EXECUTABLES"):
             build_data["shared_scripts"] = {str(file): file.name for file in Path(folder).iterdir()}

@@ -52,6 +52,10 @@ impl Interfaces {
         self.runtime.block_on(call).unwrap().into_inner()
     }
 
+    pub fn sdk<T>(&self, call: impl IntoFuture<Output = deskbox_sdk::Result<T>>) -> T {
+        self.runtime.block_on(call.into_future()).unwrap()
+    }
+
     /// The server closes a connection that has been idle for long, so each section opens its own.
     pub fn reconnect(&mut self) {
         self.http = Some(BufReader::new(
@@ -64,7 +68,7 @@ impl Interfaces {
         let Listening { address, token, .. } = &self.server;
         let stream = self.http.as_mut().unwrap();
         let head = format!(
-            "Host: {address}\r\nAuthorization: Bearer {token}\r\nContent-Length: {}",
+            "Host: {address}\r\nAuthorization: Bearer {token}\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\nContent-Length: {}",
             body.len()
         );
         stream

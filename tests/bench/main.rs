@@ -7,6 +7,7 @@ mod files;
 mod fleet;
 mod images;
 mod interfaces;
+mod overheads;
 mod peers;
 mod pointer;
 mod report;
@@ -21,7 +22,7 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 17] = [
+const SECTIONS: [(&str, Section); 18] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("warm", fleet::warm),
@@ -30,6 +31,7 @@ const SECTIONS: [(&str, Section); 17] = [
     ("network", fleet::network),
     ("docker", fleet::docker),
     ("screenshot", screenshots::run),
+    ("interfaces", overheads::run),
     ("images", images::run),
     ("click", pointer::run),
     ("settle", settling::run),

@@ -23,6 +23,9 @@ MAKES_BOXES = {"create_box", "build_image", "set_pool"}
 CHANGES_THE_BOX = {"remove_box", "pause_box", "stop_box", "resume_box", "touch_box", "kill"}
 
 
+schemathesis.serializer.alias("application/x-tar", "application/octet-stream")
+
+
 def tamed(value, dropped):
     if isinstance(value, dict):
         return {key: tamed(inner, dropped) for key, inner in value.items() if key not in dropped}
@@ -41,6 +44,11 @@ def before_call(context, case, kwargs):
     name = definition["operationId"]
     if case.path_parameters.get("box"):
         case.path_parameters["box"] = "spare" if name in CHANGES_THE_BOX else os.environ["TEST_BOX"]
+    # Values are also taken from earlier answers, so these could name an image or an engine that the user has.
+    if case.path_parameters.get("image"):
+        case.path_parameters["image"] = f"no-{case.path_parameters['image']}"
+    if name == "add_runtime" and isinstance(case.body, dict):
+        case.body["endpoint"] = f"unix://{os.getcwd()}/nothing.sock"
     if isinstance(case.body, dict):
         case.body = tamed(case.body, SLOW_OR_OUTSIDE if name in MAKES_BOXES else ())
         fields = definition["requestBody"]["content"]["application/json"]["schema"]["properties"]
@@ -48,5 +56,7 @@ def before_call(context, case, kwargs):
             case.body["timeout"] = "100ms"
         if "no_follow" in fields:
             case.body["no_follow"] = True
-        if name == "create_box" and isinstance(case.body.setdefault("placement", {}), dict):
-            case.body["placement"]["ttl"] = "1s"
+        if name in MAKES_BOXES:
+            placement = case.body.get("placement") or {}
+            ours = {"runtime": "local", "ttl": "1s" if name == "create_box" else None}
+            case.body["placement"] = placement | ours if isinstance(placement, dict) else placement

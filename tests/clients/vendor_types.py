@@ -25,7 +25,7 @@ def adapter(kind):
 
 def checked(kind, value):
     if isinstance(kind, type) and issubclass(kind, BaseModel):
-        return kind.model_validate_json(json.dumps(value),  extra="forbid")
+        return kind.model_validate_json(json.dumps(value), extra="forbid")
     consume(adapter(kind).validate_python(value, extra="forbid"))
     return value
 

@@ -85,18 +85,7 @@ fn the_official_mcp_clients() {
 
 #[test]
 fn the_mcp_conformance_suite() {
-    for revision in ["2025-11-25", "2026-07-28"] {
-        run(
-            NODE,
-            &[
-                "mcp_conformance.js",
-                "--requirements",
-                revision,
-                "--expected-failures",
-                &format!("mcp_{revision}.yaml"),
-            ],
-        );
-    }
+    run(NODE, &["mcp_conformance.js"]);
 }
 
 #[test]

@@ -278,7 +278,11 @@ fn files_archives_and_images_travel_as_raw_bodies() {
     assert!(peak_kilobytes(home.server_pid()) < 90_000);
 
     desk.shell("rm new/*; echo old > new/run; chmod 750 new/run; ln -s run new/link; mkfifo pipe; touch locked; chmod 400 locked");
-    at("file?path=/home/user/new/link&root=true", &["-X", "PUT", "-d", "new"]).json(200);
+    at(
+        "file?path=/home/user/new/link&root=true",
+        &["-X", "PUT", "-d", "new"],
+    )
+    .json(200);
     assert_eq!(
         desk.shell("stat -c '%U %a' new/run; cat new/link; test -L new/link"),
         "user 750\nnew"

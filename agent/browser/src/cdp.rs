@@ -62,7 +62,7 @@ pub struct Message<'a> {
 pub struct Inbox(FramedRead<OwnedReadHalf, AnyDelimiterCodec>);
 
 pub fn browser_closed() -> Error {
-    Error::unavailable("the browser closed").with_hint(
+    Error::precondition("the browser closed").with_hint(
         "it needs about 512 MiB of memory; `open` starts it again, and its log is named `browser`",
     )
 }

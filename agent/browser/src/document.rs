@@ -124,6 +124,7 @@ impl Tab {
     /// The browser refuses a call on a document only when that has gone.
     fn unless_left(&self, error: Error) -> Error {
         match error.code() == ErrorCode::FailedPrecondition
+            && !self.connection.is_closed()
             && self.blockage(&self.state.lock()).is_none()
         {
             true => stale("its page has been left"),

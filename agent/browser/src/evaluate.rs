@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use deskbox_proto::{Error, ErrorCode, Result, text::shorten, units::show_duration};
+use deskbox_proto::{Error, Result, text::shorten, units::show_duration};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -103,7 +103,7 @@ impl Tab {
                 {
                     return Err(error);
                 }
-                Err(error) if error.code() == ErrorCode::Unavailable => return Err(error),
+                Err(error) if self.connection.is_closed() => return Err(error),
                 Err(error) => error.message,
             };
             if Instant::now() >= deadline {

@@ -11,18 +11,17 @@ use deskbox_proto::{Context, Error, Result, v1::UploadResponse};
 
 /// Opening a pipe or a device could wait for ever.
 fn open_regular(path: &Path, options: &mut fs::OpenOptions) -> Result<File> {
-    let file = options
-        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
-        .open(path)
-        .context(path.display())?;
-    let found = file.metadata().context(path.display())?;
+    let found = path.metadata().context(path.display())?;
     let problem = if found.is_dir() {
         "a folder"
     } else {
         "not a regular file"
     };
     match found.is_file() {
-        true => Ok(file),
+        true => options
+            .custom_flags(libc::O_NONBLOCK)
+            .open(path)
+            .context(path.display()),
         false => Err(Error::precondition(format!(
             "{} is {problem}",
             path.display()

@@ -24,7 +24,8 @@ use crate::{
     store::{Kind, Store},
 };
 
-const KINDS: [(&str, RuntimeKind); 3] = [
+const KINDS: &[(&str, RuntimeKind)] = &[
+    #[cfg(target_os = "linux")]
     ("local", RuntimeKind::Local),
     ("docker", RuntimeKind::Docker),
     ("podman", RuntimeKind::Podman),
@@ -208,7 +209,7 @@ impl Hosts {
 
     /// One whose endpoint in the environment is of no use to us is left out.
     fn fill_in_built_ins(&self, workshop: &Workshop) {
-        for (name, _) in KINDS {
+        for &(name, _) in KINDS {
             match Host::open(
                 workshop,
                 RuntimeConfig {

@@ -15,6 +15,14 @@ pub const ID_COUNT: u32 = 1 << 16;
 /// The start of a range that neither `useradd` nor systemd hands out.
 const ROOT_RANGE_START: u32 = 0x7000_0000;
 
+pub fn check_is_linux(doing: &str) -> Result<()> {
+    match cfg!(target_os = "linux") {
+        true => Ok(()),
+        false => Err(Error::unsupported(format!("only Linux can {doing}"))
+            .with_hint("use Docker or Podman, with a registry in reach")),
+    }
+}
+
 /// Finds a program, also in the `sbin` folders that an ordinary user's `PATH` lacks.
 pub fn tool(name: &str, package: &str) -> Result<PathBuf> {
     let mut search = env::var_os("PATH").unwrap_or_default();

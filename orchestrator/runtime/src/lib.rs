@@ -1,10 +1,14 @@
 //! Where boxes run, and the images that they run from. Nothing here knows a desktop operation.
 
+// Elsewhere there are only engines, and what else `local` shares with them goes unused.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
 mod checks;
 mod engine;
 mod helper;
 mod host;
 mod image;
+#[cfg(target_os = "linux")]
 mod local;
 mod policy;
 mod rights;
@@ -19,6 +23,7 @@ use deskbox_proto::{
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use checks::check;
+#[cfg(target_os = "linux")]
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use host::private_folder;
 pub use image::{ImageSettings, Images, OwnFolder, Progress, list_apps, resolve_apps};
@@ -106,10 +111,12 @@ impl Workshop {
         match config.kind() {
             RuntimeKind::Unspecified => Err(Error::invalid("a runtime needs a kind")
                 .with_hint("it is one of: local, docker, podman")),
+            #[cfg(target_os = "linux")]
             RuntimeKind::Local if config.endpoint.is_empty() && config.tls_dir.is_empty() => {
                 Ok(Arc::new(local::LocalRuntime::new(self.clone())))
             }
-            RuntimeKind::Local => Err(Error::invalid("a local runtime has no endpoint")),
+            RuntimeKind::Local => host::check_is_linux("run local boxes")
+                .and(Err(Error::invalid("a local runtime has no endpoint"))),
             RuntimeKind::Docker | RuntimeKind::Podman => {
                 Ok(Arc::new(engine::EngineRuntime::new(self.clone(), config)?))
             }
@@ -117,12 +124,24 @@ impl Workshop {
     }
 
     pub fn agent(&self) -> Result<PathBuf> {
-        self.agent.canonicalize().map_err(|error| {
+        let found = self.agent.canonicalize().and_then(|path| {
+            let mut magic = [0; 4];
+            std::io::Read::read_exact(&mut std::fs::File::open(&path)?, &mut magic)
+                .map(|()| (path, magic))
+        });
+        let (path, magic) = found.map_err(|error| {
             Error::precondition(format!(
                 "cannot find the agent at {}: {error}",
                 self.agent.display()
             ))
             .with_hint("keep deskbox-agent in the same folder as deskbox")
-        })
+        })?;
+        match &magic {
+            b"\x7fELF" => Ok(path),
+            _ => Err(
+                Error::precondition(format!("{} is not a Linux program", path.display()))
+                    .with_hint("install a release archive, which has the agent for boxes"),
+            ),
+        }
     }
 }

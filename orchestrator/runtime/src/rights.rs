@@ -15,6 +15,10 @@ pub const CAPABILITIES: [&str; 7] = [
 /// Init installs the firewall with these, and drops them before it starts any program.
 pub const BOOT_CAPABILITIES: [&str; 2] = ["CAP_NET_ADMIN", "CAP_SETPCAP"];
 
+/// Unix, IPv4, IPv6 and netlink. These are Linux's numbers, and the server's own system may have others.
+const SOCKET_FAMILIES: [i32; 4] = [1, 2, 10, 16];
+const ENOSYS: i32 = 38;
+
 pub fn seccomp() -> Value {
     let lines = include_str!("syscalls.txt")
         .lines()
@@ -22,10 +26,10 @@ pub fn seccomp() -> Value {
     let names: Vec<_> = lines.flat_map(str::split_whitespace).collect();
     let mut rules = vec![json!({"names": names, "action": "SCMP_ACT_ALLOW"})];
     // Other families, such as vsock, ignore network namespaces.
-    rules.extend([libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].map(|family| {
+    rules.extend(SOCKET_FAMILIES.map(|family| {
         json!({"names": ["socket"], "action": "SCMP_ACT_ALLOW", "args": [{"index": 0, "value": family, "op": "SCMP_CMP_EQ"}]})
     }));
-    json!({"defaultAction": "SCMP_ACT_ERRNO", "defaultErrnoRet": libc::ENOSYS, "syscalls": rules})
+    json!({"defaultAction": "SCMP_ACT_ERRNO", "defaultErrnoRet": ENOSYS, "syscalls": rules})
 }
 
 /// How many microseconds a box may run, and in how many.

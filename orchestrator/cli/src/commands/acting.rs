@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::Args;
 use deskbox_proto::{
     Error, Result, json,
-    v1::{ActRequest, ActResponse, ActionEvent, ActionResult, Capture, EventsRequest, Observe},
+    v1::{ActRequest, ActionEvent, ActionResult, Capture, EventsRequest, Observe},
 };
 use deskbox_sdk::Client;
 use serde_json::Value;

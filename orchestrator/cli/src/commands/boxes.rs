@@ -9,7 +9,7 @@ use deskbox_proto::{
     units::{lifetime, show_bytes, show_duration},
     v1::{
         BoxChange, BoxEvent, BoxInfo, BoxRequest, BoxState, BuildImageRequest, Capability,
-        CreateBoxRequest, ListBoxesRequest, Network, Placement,
+        CreateBoxRequest, ListBoxesRequest, Network,
     },
 };
 

@@ -10,7 +10,7 @@ use deskbox_proto::{
 
 use super::{
     Context, OnScreen,
-    acting::{self, Acting},
+    acting::Acting,
     elements::{Pinning, TARGET},
 };
 use crate::{input::read_input, values};

@@ -54,6 +54,7 @@ pub fn complete_endpoint(config: &mut RuntimeConfig) -> Result<()> {
                     "/var/run/docker.sock".into(),
                     format!("{run}/docker.sock"),
                     format!("{home}/.docker/desktop/docker.sock"),
+                    format!("{home}/.docker/run/docker.sock"),
                 ],
             ),
         };

@@ -10,7 +10,7 @@ use std::{
 use deskbox_proto::{Context, Result};
 use sha2::{Digest, Sha256};
 
-use super::{BUILD_SHARE, Image, Images, Progress, Unpack};
+use super::{BUILD_SHARE, Image, Images, Progress};
 use crate::{
     helper::{self, Job},
     host::{self, IdRange, Sharing},
@@ -55,6 +55,7 @@ impl Images {
     }
 
     /// The folders of an image's layers, lowest first. The caller must [`Self::hold`] the cache.
+    #[cfg(target_os = "linux")]
     pub(crate) async fn unpacked(
         &self,
         digests: &[String],
@@ -72,7 +73,7 @@ impl Images {
             .zip(&folders)
             .filter(|(_, folder)| !folder.exists())
         {
-            let job = Job::Unpack(Unpack {
+            let job = Job::Unpack(super::Unpack {
                 layer: self.layer_path(digest),
                 destination: folder.clone(),
                 shift: ids.shift(),

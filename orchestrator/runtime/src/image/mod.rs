@@ -8,12 +8,14 @@
 //! work/INPUTS/             a build under way, and its lock
 //! ```
 
+#[cfg(target_os = "linux")]
 mod bootstrap;
 mod description;
 mod dockerfile;
 mod export;
 mod layers;
 mod own;
+#[cfg(target_os = "linux")]
 mod unpack;
 
 use std::{
@@ -34,10 +36,12 @@ use crate::{
     helper::{self, Job},
     host::{self, Sharing},
 };
+#[cfg(target_os = "linux")]
 pub use bootstrap::Bootstrap;
 pub use description::{Recipe, list_apps, resolve_apps};
 pub(crate) use export::{CONTRACT, append, architecture};
 pub use own::{OwnFolder, Pack};
+#[cfg(target_os = "linux")]
 pub use unpack::Unpack;
 
 /// The build's tree and downloads, the compressed layer, and room to unpack it.
@@ -205,6 +209,13 @@ impl Images {
         self.save(&image).map(|()| image)
     }
 
+    #[cfg(not(target_os = "linux"))]
+    async fn build_packages(&self, _: &Recipe, _: &Path, _: &Progress) -> Result<Image> {
+        Err(host::check_is_linux("build an image without an engine")
+            .expect_err("this is not Linux"))
+    }
+
+    #[cfg(target_os = "linux")]
     async fn build_packages(
         &self,
         recipe: &Recipe,

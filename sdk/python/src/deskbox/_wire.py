@@ -1,7 +1,6 @@
 """From a call to an HTTP request, and from JSON to a response."""
 
 import base64
-import functools
 import json
 import os
 from collections.abc import AsyncIterable, Iterable, Mapping
@@ -80,14 +79,8 @@ def _encode(value: object) -> object:
     raise TypeError(f"cannot send a {type(value).__name__}")
 
 
-@functools.cache
-def _decoder(kind: type) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(kind, dec_hook=decode_duration)
-
-
 def decode(body: bytes, kind: type[T]) -> T:
-    decoded: T = _decoder(kind).decode(body)
-    return decoded
+    return msgspec.json.decode(body, type=kind, dec_hook=decode_duration)
 
 
 def decode_line(line: bytes, kind: type[T]) -> T:

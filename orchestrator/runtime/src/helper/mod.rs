@@ -4,18 +4,12 @@
 //! executable. Without root, it first becomes root of a namespace that holds the user's
 //! subordinate ids. From there on, rootless and root are the same code.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    process::{ExitCode, Stdio},
-};
+#[cfg(target_os = "linux")]
+mod work;
+
+use std::{path::PathBuf, process::Stdio};
 
 use deskbox_proto::{Context, Error, Result, json, text};
-use rustix::{
-    mount::{MountPropagationFlags, mount_change},
-    process::{Signal, set_parent_process_death_signal},
-    thread::{UnshareFlags, unshare_unsafe},
-};
 use serde::{Deserialize, Serialize};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
@@ -24,8 +18,10 @@ use tokio::{
 
 use crate::{
     host::{self, ID_COUNT, IdRange},
-    image, local,
+    image,
 };
+#[cfg(target_os = "linux")]
+pub use work::{delete, helper_main, private_mounts, report_progress, unshare};
 
 /// The first argument that makes the executable a helper.
 pub const HELPER_ARGUMENT: &str = "--internal-helper";
@@ -34,11 +30,15 @@ pub const HELPER_ARGUMENT: &str = "--internal-helper";
 pub enum Job {
     /// Only shows that namespaces can be made.
     Probe,
+    #[cfg(target_os = "linux")]
     Bootstrap(image::Bootstrap),
+    #[cfg(target_os = "linux")]
     Unpack(image::Unpack),
-    Start(local::Start),
+    #[cfg(target_os = "linux")]
+    Start(crate::local::Start),
     Pack(image::Pack),
-    Control(local::Control),
+    #[cfg(target_os = "linux")]
+    Control(crate::local::Control),
     Delete(Vec<PathBuf>),
 }
 
@@ -52,6 +52,7 @@ enum Report {
 }
 
 pub async fn run(job: &Job, mut progress: impl FnMut(&str, f64)) -> Result<()> {
+    host::check_is_linux("work on a box's files without an engine")?;
     let ids = IdRange::find()?;
     let doing = "cannot run a helper process";
     let mut child = Command::new("/proc/self/exe")
@@ -128,70 +129,4 @@ fn no_namespaces(cause: impl std::fmt::Display) -> Error {
         "allow user namespaces: user.max_user_namespaces must be above 0, and on Ubuntu \
          kernel.apparmor_restrict_unprivileged_userns must be 0; inside a container, run it privileged",
     )
-}
-
-/// The helper's side. It must be called before the process has a second thread.
-pub fn helper_main() -> ExitCode {
-    report(&match work() {
-        Ok(()) => Report::Done,
-        Err(error) => Report::Failed(json::encode_typed(&error)),
-    });
-    ExitCode::SUCCESS
-}
-
-fn report(report: &Report) {
-    // If the server has died, the job is still worth finishing.
-    let _ = writeln!(io::stdout(), "{}", serde_json::json!(report));
-}
-
-pub fn report_progress(step: &str, fraction: f64) {
-    report(&Report::Progress(step.to_owned(), fraction));
-}
-
-fn work() -> Result<()> {
-    if !rustix::process::geteuid().is_root() {
-        unshare(UnshareFlags::NEWUSER)?;
-    }
-    report(&Report::AwaitingIds);
-    let mut order = String::new();
-    io::stdin()
-        .read_line(&mut order)
-        .context("cannot read the job")?;
-    let job: Job = serde_json::from_str(&order).context("cannot read the job")?;
-    rustix::process::umask(0o022.into());
-    // The server holds the locks on the cache, so work in it must end with the server.
-    if matches!(job, Job::Bootstrap(_) | Job::Unpack(_) | Job::Pack(_)) {
-        set_parent_process_death_signal(Some(Signal::KILL)).context("cannot watch the server")?;
-    }
-    match job {
-        Job::Probe => private_mounts(),
-        Job::Bootstrap(bootstrap) => bootstrap.run(),
-        Job::Unpack(unpack) => unpack.run(),
-        Job::Start(start) => start.run(),
-        Job::Pack(pack) => pack.run(),
-        Job::Control(control) => control.run(),
-        Job::Delete(paths) => paths.iter().try_for_each(|path| delete(path)),
-    }
-}
-
-pub fn unshare(flags: UnshareFlags) -> Result<()> {
-    // SAFETY: Only `FILES` can break the process's own assumptions, and nobody passes it.
-    unsafe { unshare_unsafe(flags) }.map_err(no_namespaces)
-}
-
-/// Mounts made after this are seen by nobody else, and vanish with their last process.
-pub fn private_mounts() -> Result<()> {
-    unshare(UnshareFlags::NEWNS)?;
-    mount_change(
-        "/",
-        MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC,
-    )
-    .map_err(no_namespaces)
-}
-
-pub fn delete(folder: &std::path::Path) -> Result<()> {
-    match std::fs::remove_dir_all(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        other => other.context(format_args!("cannot delete {}", folder.display())),
-    }
 }
