@@ -97,9 +97,9 @@ def answer_as_gemini(request, is_first):
 
 
 VENDORS = {
-    "anthropic": ("/v1/messages", "x-api-key", answer_as_anthropic),
+    "anthropic": ("/v1/messages", "authorization", answer_as_anthropic),
     "openai": ("/v1/responses", "authorization", answer_as_openai),
-    "gemini": ("/v1beta/models/model-1:generateContent", "x-goog-api-key", answer_as_gemini),
+    "gemini": ("/v1/models/model-1:generateContent", "x-goog-api-key", answer_as_gemini),
 }
 
 

@@ -122,10 +122,7 @@ fn open_waits_for_its_own_page_when_the_last_one_moves_meanwhile() {
         desk.ok("open", &["localhost:8000/input.html", "--no-wait"]);
         desk.ok(
             "eval",
-            &[
-                "setInterval(() => history.replaceState(0, '', '#' + Math.random()), 20)",
-                "--no-wait",
-            ],
+            &["setInterval(() => history.replaceState(0, '', '#' + Math.random()),  20)"],
         );
         let page = &desk.json("open", &["localhost:8000/slow.html?200", "--no-wait"])["page"];
         assert_eq!(

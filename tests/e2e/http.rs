@@ -327,6 +327,7 @@ fn files_archives_and_images_travel_as_raw_bodies() {
         "application/x-tar"
     );
     at("archive?path=copy", &["-T", &archive]).json(200);
+    at("archive?path=junk", &["-X", "PUT", "-d", "no archive"]).json(400);
     assert_eq!(desk.shell("readlink copy/link; cat copy/run"), "run\nnew");
 
     desk.ok("open", &["data:text/html,<body bgcolor=123456>"]);

@@ -222,7 +222,7 @@ fn a_model_reaches_the_host_only_as_its_owner_allows() {
         );
         assert_eq!(
             error(&for_one.call("exec", read(&plain)))["code"],
-            "invalid_argument"
+            "permission_denied"
         );
         mounted.ok("touch", &["--label", "mcp=yes"]);
         assert!(text(&model.call("exec", read(&mounted))).contains("\nsecret\n"));

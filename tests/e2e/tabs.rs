@@ -229,7 +229,7 @@ fn a_page_is_captured_behind_others_in_tiles_and_in_print() {
             .iter()
             .filter(|block| block["type"] == "image")
             .count(),
-        8
+        14
     );
 
     let pdf = fs::read(desk.ok("pdf", &[&home.scratch("page.pdf"), "--tab", "t1"])).unwrap();

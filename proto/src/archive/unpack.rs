@@ -114,9 +114,9 @@ impl Staged {
         let allowance = Cell::new(MAX_HEADER_BYTES);
         let mut archive = tar::Archive::new(Rationed(input, &allowance));
         let mut top = None;
-        for (count, entry) in archive.entries()?.enumerate() {
-            let mut entry = entry?;
-            let name = entry.path()?.into_owned();
+        for (count, entry) in archive.entries().map_err(malformed)?.enumerate() {
+            let mut entry = entry.map_err(malformed)?;
+            let name = entry.path().map_err(malformed)?.into_owned();
             let inside = name
                 .strip_prefix(top.get_or_insert_with(|| name.clone()))
                 .ok()
@@ -154,7 +154,7 @@ impl Staged {
             allowance.set(MAX_HEADER_BYTES);
         }
         // Only the sender's own end shows that no entry is missing.
-        io::copy(&mut archive.into_inner(), &mut io::sink())?;
+        io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(malformed)?;
         top.map(drop)
             .ok_or_else(|| Error::invalid("the archive is empty"))
     }
@@ -163,8 +163,8 @@ impl Staged {
         let path: PathBuf = self.root.join(inside).components().collect();
         // Set-uid bits never travel.
         let (mode, modified, size) = (
-            entry.header().mode()? & 0o777,
-            entry.header().mtime()?,
+            entry.header().mode().map_err(malformed)? & 0o777,
+            entry.header().mtime().map_err(malformed)?,
             entry.size(),
         );
         match entry.header().entry_type() {
@@ -174,16 +174,17 @@ impl Staged {
             }
             EntryType::Regular => {
                 let mut file = File::create_new(path)?;
-                copy_exactly(entry, &mut file, size)?;
+                copy_exactly(entry, &mut file, size).map_err(malformed)?;
                 file.set_permissions(Permissions::from_mode(mode))?;
                 file.set_modified(
                     SystemTime::UNIX_EPOCH + Duration::from_secs(modified.min(u32::MAX.into())),
                 )?;
                 self.size_bytes += size;
             }
-            EntryType::Symlink if inside.file_name().is_some() => {
-                symlink(entry.link_name()?.unwrap_or_default(), path)?
-            }
+            EntryType::Symlink if inside.file_name().is_some() => symlink(
+                entry.link_name().map_err(malformed)?.unwrap_or_default(),
+                path,
+            )?,
             other => {
                 return refuse(format!(
                     "a copy cannot hold an entry of the kind {other:?} there"
@@ -191,6 +192,17 @@ impl Staged {
             }
         }
         Ok(())
+    }
+}
+
+/// The system never gives an error of this kind, so it is the archive's fault.
+fn malformed(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::Other | io::ErrorKind::UnexpectedEof => Error::invalid(format!(
+            "not a whole tar archive: {}",
+            text::shorten(&error.to_string(), 200)
+        )),
+        _ => error.into(),
     }
 }
 

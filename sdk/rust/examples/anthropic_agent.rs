@@ -17,7 +17,7 @@ async fn main() -> shared::Outcome<()> {
     for _ in 0..shared::MOST_TURNS {
         let request = http
             .post(format!("{api}/v1/messages"))
-            .header("x-api-key", &key)
+            .bearer_auth(&key)
             .header("anthropic-version", "2023-06-01");
         let body =
             json!({"model": model, "max_tokens": 4096, "tools": tools, "messages": messages});

@@ -17,7 +17,7 @@ async fn main() -> shared::Outcome<()> {
     let mut contents = vec![json!({"role": "user", "parts": [{"text": task}]})];
     for _ in 0..shared::MOST_TURNS {
         let request = http
-            .post(format!("{api}/v1beta/models/{model}:generateContent"))
+            .post(format!("{api}/v1/models/{model}:generateContent"))
             .header("x-goog-api-key", &key);
         let mut reply = shared::ask(request, json!({"tools": tools, "contents": contents})).await?;
         let content = reply["candidates"][0]["content"].take();

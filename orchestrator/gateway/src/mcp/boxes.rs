@@ -87,20 +87,26 @@ impl<'a> Boxes<'a> {
             Error::invalid("`box` is missing")
                 .with_hint("`create_box` starts one, and `list_boxes` lists those that exist")
         };
-        let r#box = match (self.only, given) {
-            (Some(_), Some(_)) => {
-                return Err(Error::invalid(
-                    "these tools are for one box, and take no `box`",
-                ));
-            }
-            (only, given) => only.map(str::to_owned).or(given).ok_or_else(missing)?,
-        };
-        Ok(self
+        let r#box = self
+            .only
+            .or(given.as_deref())
+            .ok_or_else(missing)?
+            .to_owned();
+        let info = self
             .fleet
             .clone()
             .get_box(BoxRequest { r#box })
             .await?
-            .into_inner())
+            .into_inner();
+        match given.filter(|given| {
+            self.only.is_some() && !info.id.starts_with(given) && info.name != *given
+        }) {
+            Some(_) => Err(
+                Error::denied(format!("these tools are only for box {}", info.id))
+                    .with_hint("leave `box` out"),
+            ),
+            None => Ok(info),
+        }
     }
 
     /// Points a request at its box by id, so that what was checked is what is used. Returns what the model must know of that box.
