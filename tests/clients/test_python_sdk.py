@@ -58,11 +58,16 @@ def test_files_of_any_size_go_both_ways(box):
     assert box.read_bytes("a b/é&.bin") == chunk * 40
     assert b"".join(box.read_file("a b/é&.bin", offset=5, limit=3)) == chunk[5:8]
 
+    with pytest.raises(deskbox.DeskboxError, match="denied"):
+        box.write_file("/etc/denied", chunk * 40)
+    with open(__file__, "rb") as file:
+        assert box.write_file("copy.py", file, root=True).size_bytes == file.tell()
+
     def broken():
         yield chunk
         raise OSError("the disk went away")
 
-    with pytest.raises((OSError, deskbox.DeskboxError)):
+    with pytest.raises(OSError, match="went away"):
         box.write_file("a b/é&.bin", broken())
     eventually(lambda: [file.size_bytes for file in box.list_files(path="a b").files] == [40 << 20])
 
@@ -98,6 +103,10 @@ def test_asyncio_over_tcp(box, url, token):
             same = client.box(box.id)
             await same.write_file("async.txt", chunks())
             assert await same.read_bytes("async.txt") == b"one two"
+            await same.write_file("large", b"x" * (40 << 20))
+            assert len(await same.read_bytes("large")) == 40 << 20
+            with pytest.raises(deskbox.DeskboxError, match="denied"):
+                await same.write_file("/etc/denied", (b"x" * (1 << 20) for _ in range(40)))
             # Neither ends unless both run at once.
             await same.exec(["mkfifo", "meet"])
             read, _ = await asyncio.gather(
@@ -117,6 +126,56 @@ def test_asyncio_over_tcp(box, url, token):
             await deskbox.AsyncClient(url, "wrong").list_boxes()
 
     asyncio.run(main())
+
+
+def test_a_client_survives_a_fork_a_new_loop_and_its_own_timeout(box):
+    with deskbox.Client(timeout=0.3) as client:
+        same = client.box(box.id)
+        with pytest.raises(deskbox.DeskboxError, match="client's timeout"):
+            same.exec(["sleep", "5"])
+        with pytest.raises(deskbox.DeskboxError, match="header"):
+            same.exec(["true"], request_id="a\r\nhost: other")
+    box.pointer()
+    child = os.fork()
+    are_own = all(box.exec(["echo", str(os.getpid())]).stdout == f"{os.getpid()}\n" for _ in range(20))
+    if child == 0:
+        os._exit(not are_own)
+    assert are_own and os.waitpid(child, 0)[1] == 0
+    client = deskbox.AsyncClient(timeout=1)
+    assert [asyncio.run(client.health()).status for _ in range(2)] == ["ok", "ok"]
+    with pytest.raises(deskbox.DeskboxError, match="client's timeout"):
+        asyncio.run(client.box(box.id).exec(["sleep", "5"]))
+
+
+def test_tls(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+    subprocess.run(
+        ["openssl", "req", "-x509", "-nodes", "-keyout", key, "-out", certificate, *subject],
+        check=True,
+        capture_output=True,
+    )
+    monkeypatch.setenv("DESKBOX_HOME", str(tmp_path))
+    monkeypatch.setenv("DESKBOX_TOKEN", "secret")
+    flags = ["--listen", "7443", "--tls-cert", certificate, "--tls-key", key, "--notify"]
+    with subprocess.Popen(
+        [os.environ["DESKBOX_EXECUTABLE"], "serve", *flags], stdout=subprocess.PIPE
+    ) as server:
+        try:
+            assert server.stdout.readline() == b"ready\n"
+            monkeypatch.setenv("DESKBOX_SERVER", "https://localhost:7443")
+            with pytest.raises(deskbox.DeskboxError, match="certificate"):
+                deskbox.Client().health()
+            monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+            assert deskbox.Client().list_boxes() == asyncio.run(deskbox.AsyncClient().list_boxes())
+            script = "import('../../sdk/typescript/lib/index.js').then(sdk => new sdk.Client().listBoxes())"
+            subprocess.run(
+                [os.environ["TEST_NODE"], "-e", script],
+                env=os.environ | {"NODE_EXTRA_CA_CERTS": str(certificate)},
+                check=True,
+            )
+        finally:
+            server.terminate()
 
 
 def test_a_killed_program_leaves_no_box(client):

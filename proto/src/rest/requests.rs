@@ -1,9 +1,15 @@
 //! From an HTTP request to messages.
 
-use std::{future::ready, io};
+use std::{
+    future::ready,
+    io,
+    pin::Pin,
+    task::{Context, Poll},
+    time::Duration,
+};
 
-use axum::body::Body;
-use futures::{StreamExt, TryStreamExt, stream};
+use axum::body::{Body, BodyDataStream};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use http::{HeaderMap, Method, header};
 use percent_encoding::percent_decode_str;
 use prost_reflect::{DynamicMessage, FieldDescriptor, MessageDescriptor, ReflectMessage, Value};
@@ -23,12 +29,37 @@ use crate::{
     units,
 };
 
+const LINGER: Duration = Duration::from_secs(10);
+
 fn unreadable(error: &(dyn std::error::Error + 'static)) -> Error {
     let limit = units::show_bytes(MAX_MESSAGE_BYTES as u64);
     Error::invalid(format!(
         "cannot read the body, where a message may have {limit}: {}",
         root_cause(error)
     ))
+}
+
+/// A body that is read on when its call has been refused. A client that is still sending would otherwise lose the answer.
+struct Lingering(Option<BodyDataStream>);
+
+impl Stream for Lingering {
+    type Item = <BodyDataStream as Stream>::Item;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.0
+            .as_mut()
+            .map_or(Poll::Ready(None), |body| body.poll_next_unpin(context))
+    }
+}
+
+impl Drop for Lingering {
+    fn drop(&mut self) {
+        if let (Some(body), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(async {
+                tokio::time::timeout(LINGER, body.try_for_each(|_| ready(Ok(())))).await
+            });
+        }
+    }
 }
 
 fn with_field(input: &MessageDescriptor, name: &str, value: Value) -> DynamicMessage {
@@ -54,7 +85,8 @@ pub async fn read(
     let (first, rest) = match route.raw_request() {
         Some(raw) if is_stream => {
             let (input, field) = (input.clone(), raw.field.clone());
-            let chunks = body.into_data_stream().map_err(|error| unreadable(&error));
+            let chunks =
+                Lingering(Some(body.into_data_stream())).map_err(|error| unreadable(&error));
             (
                 DynamicMessage::new(input.clone()),
                 chunks

@@ -197,7 +197,7 @@ pub fn operations() -> String {
     format!(
         "\"\"\"A method for each operation. {NOTICE}\"\"\"\n\n\
          from collections.abc import AsyncGenerator, Generator, Mapping, Sequence\nfrom datetime import timedelta\nfrom typing import Any\n\n\
-         from . import params, types\nfrom ._calls import AsyncCaller, Caller\nfrom ._wire import AsyncBody, Body, Call, settled\n\n\n{}",
+         from . import params, types\nfrom ._async_calls import AsyncCaller\nfrom ._calls import Caller\nfrom ._wire import AsyncBody, Body, Call, settled\n\n\n{}",
         joined(
             [(false, false), (false, true), (true, false), (true, true)],
             "\n\n",

@@ -42,7 +42,13 @@ fn see_log(home: &Home) -> String {
 
 async fn start(home: &Home, deskbox: &Path) -> Result<()> {
     let doing = "cannot start the server";
-    let mut command = Command::new(deskbox);
+    // The server starts in `/`, and a bare name is looked for on PATH.
+    let is_path = deskbox.components().count() > 1;
+    let mut command = Command::new(if is_path {
+        std::path::absolute(deskbox).context(doing)?
+    } else {
+        deskbox.to_owned()
+    });
     command
         .args(["serve", &format!("--{NOTIFY_FLAG}")])
         .env("DESKBOX_CACHE", &home.cache)

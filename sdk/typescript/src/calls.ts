@@ -1,5 +1,6 @@
 // From a call to an HTTP request, and from its answer to objects.
 
+import type { IncomingMessage } from "node:http";
 import { DeskboxError, errorOfBody } from "./error.js";
 import { brokenConnection, type Outgoing, type Server } from "./server.js";
 
@@ -43,6 +44,22 @@ function decode<T>(parts: Uint8Array[], bytePaths: string[]): T {
   return decoded;
 }
 
+function failure(error: unknown, { signal }: Outgoing): unknown {
+  return signal?.aborted ? signal.reason : brokenConnection(error);
+}
+
+/** It rejects unless the status is 200. Iterating over the response would take longer than many calls do. */
+function whole(response: IncomingMessage, outgoing: Outgoing): Promise<Uint8Array[]> {
+  return new Promise((resolve, reject) => {
+    const parts: Uint8Array[] = [];
+    response.on("data", (part) => parts.push(part)).on("error", (error) => reject(failure(error, outgoing)));
+    response.on("end", () => {
+      if (response.statusCode === 200) resolve(parts);
+      else reject(errorOfBody(Buffer.concat(parts).toString(), `the server answered ${response.statusCode}`));
+    });
+  });
+}
+
 export class Caller {
   readonly #server: Server;
   readonly #box: string | undefined;
@@ -74,20 +91,17 @@ export class Caller {
   protected async *chunks(call: Call): AsyncGenerator<Uint8Array> {
     const outgoing = this.#outgoing(call);
     const response = await this.#server.send(outgoing);
+    if (response.statusCode !== 200) await whole(response, outgoing);
     try {
-      if (response.statusCode === 200) return yield* response;
-      const body = Buffer.concat(await response.toArray()).toString();
-      throw errorOfBody(body, `the server answered ${response.statusCode}`);
+      yield* response;
     } catch (error) {
-      outgoing.signal?.throwIfAborted();
-      throw error instanceof DeskboxError ? error : brokenConnection(error);
+      throw failure(error, outgoing);
     }
   }
 
   protected async call<T>(call: Call, bytePaths: string[]): Promise<T> {
-    const parts = [];
-    for await (const chunk of this.chunks(call)) parts.push(chunk);
-    return decode(parts, bytePaths);
+    const outgoing = this.#outgoing(call);
+    return decode(await whole(await this.#server.send(outgoing), outgoing), bytePaths);
   }
 
   protected async *stream<T>(call: Call, bytePaths: string[]): AsyncGenerator<T> {

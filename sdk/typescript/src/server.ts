@@ -1,7 +1,6 @@
 // Finding a server, starting the user's own, and sending it one request.
 
 import { execFile } from "node:child_process";
-import { once } from "node:events";
 import { openSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
@@ -114,9 +113,9 @@ export class Server {
     const { method, path, headers, body, signal } = outgoing;
     const options = { ...place.options, method, path: place.prefix + path, headers: { ...this.#headers, ...headers } };
     const request = (options.protocol === "https:" ? https : http).request({ ...options, signal });
-    const answered = once(request, "response");
-    // An error after the answer has begun is the answer's to report.
-    request.on("error", () => {});
+    const answered = new Promise<http.IncomingMessage>((resolve, reject) => {
+      request.on("response", resolve).on("error", reject);
+    });
     let sourceFailure: unknown;
     const isStream = typeof body === "object" && Symbol.asyncIterator in body;
     if (isStream) {
@@ -127,7 +126,7 @@ export class Server {
       request.end(body);
     }
     try {
-      return (await answered)[0];
+      return await answered;
     } catch (error) {
       signal?.throwIfAborted();
       // The server had closed a kept connection, so it has taken no whole request from it.

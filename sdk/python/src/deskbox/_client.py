@@ -4,8 +4,6 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Self, Unpack
 
-import httpx2
-
 from ._lease import leased, renewing, unless_gone
 from ._operations import AsyncBoxOperations, AsyncClientOperations, BoxOperations, ClientOperations
 from ._server import Server
@@ -51,12 +49,11 @@ class Client(ClientOperations):
     def __init__(
         self, server: str | None = None, token: str | None = None, *, timeout: float | None = None
     ) -> None:
-        found = Server(server, token, timeout)
-        super().__init__(found, httpx2.HTTPTransport(**found.transport_options()))
+        super().__init__(Server(server, token, timeout))
 
     def box(self, id: str) -> Box:
         """The box with this id or name. Nothing is asked of the server yet."""
-        return Box(self._server, self._transport, id)
+        return Box(self._server, self._pool, id)
 
     def new(self, **request: Unpack[CreateBoxParam]) -> Box:
         """Starts a box that outlives this program."""
@@ -74,7 +71,7 @@ class Client(ClientOperations):
                 self.box(info.id).remove()
 
     def close(self) -> None:
-        self._transport.close()
+        self._pool.close()
 
     def __enter__(self) -> Self:
         return self
@@ -89,12 +86,11 @@ class AsyncClient(AsyncClientOperations):
     def __init__(
         self, server: str | None = None, token: str | None = None, *, timeout: float | None = None
     ) -> None:
-        found = Server(server, token, timeout)
-        super().__init__(found, httpx2.AsyncHTTPTransport(**found.transport_options()))
+        super().__init__(Server(server, token, timeout))
 
     def box(self, id: str) -> AsyncBox:
         """The box with this id or name. Nothing is asked of the server yet."""
-        return AsyncBox(self._server, self._transport, id)
+        return AsyncBox(self._server, self._pool, id)
 
     async def new(self, **request: Unpack[CreateBoxParam]) -> AsyncBox:
         """Starts a box that outlives this program."""
@@ -112,7 +108,7 @@ class AsyncClient(AsyncClientOperations):
                 await self.box(info.id).remove()
 
     async def close(self) -> None:
-        await self._transport.aclose()
+        self._pool.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -27,3 +27,10 @@ def from_body(body: bytes, source: str) -> DeskboxError:
     if info.code == "unspecified":
         return DeskboxError("unavailable", f"{source}: {body[:300].decode(errors='replace').strip()!r}")
     return from_info(info)
+
+
+def from_connection(cause: Exception) -> DeskboxError:
+    hint = "the call may or may not have taken effect; look before you repeat it"
+    if isinstance(cause, TimeoutError):
+        return DeskboxError("timeout", "the server did not answer within the client's timeout", hint)
+    return DeskboxError("unavailable", f"the connection broke: {cause}", hint)

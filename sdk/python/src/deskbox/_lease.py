@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
-import httpx2
+from contextlib import closing, contextmanager, suppress
+from socket import socket
 
 from ._errors import DeskboxError
+from ._http import Pool
 from ._operations import BoxOperations
 from ._server import Server
 from .params import CreateBoxParam
@@ -25,11 +25,10 @@ def renewing(server: Server, info: BoxInfo) -> Iterator[None]:
     ended = threading.Event()
 
     def renew(term: float) -> None:
-        with httpx2.HTTPTransport(**server.transport_options()) as transport:
-            # Two renewals in a row may fail.
-            while not ended.wait(term / 4):
-                with suppress(DeskboxError):
-                    BoxOperations(server, transport, info.id).touch()
+        # Two renewals in a row may fail.
+        while not ended.wait(term / 4):
+            with closing(Pool[socket]()) as pool, suppress(DeskboxError):
+                BoxOperations(server, pool, info.id).touch()
 
     if term := info.placement.lease:
         threading.Thread(target=renew, args=[term.total_seconds()], name="deskbox lease", daemon=True).start()

@@ -5,7 +5,8 @@ from datetime import timedelta
 from typing import Any
 
 from . import params, types
-from ._calls import AsyncCaller, Caller
+from ._async_calls import AsyncCaller
+from ._calls import Caller
 from ._wire import AsyncBody, Body, Call, settled
 
 

@@ -2,19 +2,17 @@
 
 import os
 import shutil
+import ssl
 import subprocess
 import sysconfig
 import weakref
 from pathlib import Path
-from typing import Any
-
-import httpx2
+from urllib.parse import urlsplit
 
 from ._errors import DeskboxError, from_body
 
 # The address of a Unix socket holds little more.
 LONGEST_SOCKET_PATH = 100
-CONNECT_SECONDS = 10
 # The command has a shorter deadline of its own.
 START_SECONDS = 120
 
@@ -46,21 +44,24 @@ class Server:
     def __init__(self, address: str | None, token: str | None, timeout: float | None) -> None:
         if not address:
             # The token in the environment is for the server in the environment.
-            address, token = (
-                os.environ.get("DESKBOX_SERVER", "").strip(),
-                token or os.environ.get("DESKBOX_TOKEN"),
-            )
-        self.is_own = not address
+            address = os.environ.get("DESKBOX_SERVER", "").strip()
+            token = token or os.environ.get("DESKBOX_TOKEN")
+        self.is_own, self.timeout = not address, timeout
         self.address = address or start()
-        self.timeouts = httpx2.Timeout(timeout, connect=CONNECT_SECONDS).as_dict()
-        self.headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
         self.socket: str | None = None
-        self.url = (self.address if "://" in self.address else f"http://{self.address}").rstrip("/")
+        written = self.address if "://" in self.address else f"http://{self.address}"
         if self.address.startswith("unix:"):
             self.socket = self._reachable(Path(self.address.removeprefix("unix:").removeprefix("//")))
-            self.url = "http://localhost"
-        if not all(value.isascii() and value.isprintable() for value in self.headers.values()):
-            raise DeskboxError("invalid_argument", "the token holds a character that no header can")
+            written = "http://localhost"
+        try:
+            url = urlsplit(written)
+            self.host, self.port = url.hostname or "", url.port or {"http": 80, "https": 443}[url.scheme]
+        except (KeyError, ValueError):
+            hint = "write http://HOST:PORT, https://HOST:PORT or unix:PATH"
+            raise DeskboxError("invalid_argument", f"{address!r} is not a server's address", hint) from None
+        self.tls = ssl.create_default_context() if url.scheme == "https" else None
+        self.prefix = url.path.rstrip("/")
+        self.headers = {"host": url.netloc} | ({"authorization": f"Bearer {token.strip()}"} if token else {})
 
     def _reachable(self, socket: Path) -> str:
         if len(bytes(socket)) <= LONGEST_SOCKET_PATH or not socket.parent.is_dir():
@@ -69,20 +70,7 @@ class Server:
         weakref.finalize(self, os.close, folder)
         return f"/proc/self/fd/{folder}/{socket.name}"
 
-    def transport_options(self) -> dict[str, Any]:
-        # Each stream holds a connection, so a limit would make calls wait for each other.
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=32)
-        # Loading the authorities takes longer than starting a box from a pool.
-        return {"uds": self.socket, "limits": limits, "verify": self.url.startswith("https:")}
-
-    def failure(self, error: httpx2.TransportError) -> DeskboxError:
-        cause = str(error) or type(error).__name__
-        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.UnsupportedProtocol):
-            hint = "check DESKBOX_SERVER, and that `deskbox serve` runs there"
-            return DeskboxError(
-                "unavailable", f"cannot reach the server at {self.address}: {cause}", hint, True
-            )
-        hint = "the call may or may not have taken effect; look before you repeat it"
-        if isinstance(error, httpx2.TimeoutException):
-            return DeskboxError("timeout", "the server did not answer within the client's timeout", hint)
-        return DeskboxError("unavailable", f"the connection broke: {cause}", hint)
+    def unreachable(self, cause: OSError) -> DeskboxError:
+        hint = "check DESKBOX_SERVER, and that `deskbox serve` runs there"
+        message = f"cannot reach the server at {self.address}: {str(cause) or 'it timed out'}"
+        return DeskboxError("unavailable", message, hint, retryable=True)

@@ -1,24 +1,27 @@
 """From a call to an HTTP request, and from JSON to a response."""
 
 import base64
+import functools
+import io
 import json
 import os
 from collections.abc import AsyncIterable, Iterable, Mapping
 from datetime import timedelta
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
-import httpx2
 import msgspec
 
 from ._duration import decode_duration
 from ._errors import from_info
+from ._http import READ_BYTES, head
 from ._server import Server
 from .types import ErrorInfo
 
 T = TypeVar("T")
 Body = bytes | str | Iterable[bytes]
-AsyncBody = bytes | str | AsyncIterable[bytes]
+AsyncBody = Body | AsyncIterable[bytes]
+Stream = Iterable[bytes] | AsyncIterable[bytes]
 
 
 class Call(NamedTuple):
@@ -26,23 +29,25 @@ class Call(NamedTuple):
     path: str
     fields: dict[str, Any]
     request_id: str | None = None
-    body: Body | AsyncBody | None = None
+    body: AsyncBody | None = None
 
-    def request(self, server: Server, box: str | None) -> httpx2.Request:
+    def request(self, server: Server, box: str | None) -> tuple[bytes, Stream | None]:
+        """The start of the request, and the rest of its body if that is a stream."""
         fields = {name: value for name, value in self.fields.items() if value is not None}
-        path = "/".join(_segment(part, fields, box) for part in self.path.split("/"))
+        target = server.prefix + "/".join(_segment(part, fields, box) for part in self.path.split("/"))
         headers = server.headers | ({"idempotency-key": self.request_id} if self.request_id else {})
-        is_json = self.method == "POST"
-        if is_json:
-            headers["content-type"] = "application/json"
-        return httpx2.Request(
-            self.method,
-            server.url + path,
-            params=None if is_json else {name: _in_query(value) for name, value in fields.items()},
-            content=json.dumps(fields, default=_encode) if is_json else self.body,
-            headers=headers,
-            extensions={"timeout": server.timeouts},
-        )
+        body = self.body or b""
+        if self.method == "POST":
+            headers["content-type"], body = "application/json", json.dumps(fields, default=_encode)
+        elif fields:
+            target += "?" + urlencode({name: _in_query(value) for name, value in fields.items()}, doseq=True)
+        if isinstance(body, str | bytes | bytearray):
+            whole = body.encode() if isinstance(body, str) else body
+            return head(self.method, target, headers | {"content-length": str(len(whole))}) + whole, None
+        if isinstance(body, io.BufferedIOBase):
+            # Its own iterator would cut it into lines.
+            body = iter(functools.partial(body.read, READ_BYTES), b"")
+        return head(self.method, target, headers | {"transfer-encoding": "chunked"}), body
 
 
 def settled(observe: Mapping[str, object] | None) -> dict[str, object]:
@@ -53,12 +58,12 @@ def _segment(part: str, fields: dict[str, Any], box: str | None) -> str:
     if not part.startswith("{"):
         return part
     name = box if part == "{box}" else fields.pop(part[1:-1])
-    # An empty name, or a dot, would lead to another route.
-    return quote(name or " ", safe="").replace(".", "%2E")
+    # An empty name would lead to another route.
+    return quote(name or " ", safe="")
 
 
 def _in_query(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 def _encode(value: object) -> object:
@@ -90,8 +95,6 @@ def decode_line(line: bytes, kind: type[T]) -> T:
 
 
 class Lines:
-    """httpx's own also breaks at U+2028, which JSON may hold."""
-
     def __init__(self) -> None:
         self._begun = bytearray()
 
