@@ -184,14 +184,13 @@ impl<'a> Callers<'a> {
             Job::Snapshot => ("snapshot", None, true),
             Job::Click { x, settle } => ("click", Some(format!("{x},600")), settle),
         };
-        let (options, mut arguments) = (
-            if target.is_some() {
-                json!({"observe": {"settle": settle}})
-            } else {
-                json!({})
-            },
-            json!({"box": id}),
-        );
+        // MCP and the CLI take a snapshot's text alone, so the others do too.
+        let options = match job {
+            Job::Screenshot => json!({}),
+            Job::Click { .. } => json!({"observe": {"settle": settle}}),
+            Job::Snapshot => json!({"text_only": true}),
+        };
+        let mut arguments = json!({"box": id});
         target
             .iter()
             .for_each(|target| arguments["target"] = target.as_str().into());
@@ -270,9 +269,12 @@ fn call_in_rust(interfaces: &Interfaces, way: &str, id: &str, job: Job) {
                 ..ScreenshotRequest::default()
             })),
         ),
-        Job::Snapshot if way == RUST => drop(interfaces.sdk(desk.snapshot())),
+        Job::Snapshot if way == RUST => {
+            drop(interfaces.sdk(desk.snapshot().with(|snapshot| snapshot.text_only = true)))
+        }
         Job::Snapshot => drop(interfaces.grpc(client.elements().snapshot(SnapshotRequest {
             r#box,
+            text_only: true,
             ..SnapshotRequest::default()
         }))),
         Job::Click { x, settle } => {

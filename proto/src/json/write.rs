@@ -18,7 +18,9 @@ pub fn encode(message: &DynamicMessage) -> Json {
 
 /// The same as text, with a line break at its end and none before.
 pub fn encode_line(message: &DynamicMessage) -> Vec<u8> {
-    let mut line = serde_json::to_vec(&Whole(message, Target::Line)).expect(INFALLIBLE);
+    // This has room for an image in base64.
+    let mut line = Vec::with_capacity(prost::Message::encoded_len(message) * 3 / 2 + 256);
+    serde_json::to_writer(&mut line, &Whole(message, Target::Line)).expect(INFALLIBLE);
     line.push(b'\n');
     line
 }
