@@ -5,6 +5,26 @@ use std::fmt;
 use crate::v1::{ActResponse, ActionResult, StepResult, Window, step_result::Outcome};
 
 impl Window {
+    pub fn unknown(id: u32, all: &[Self]) -> crate::Error {
+        let listed: Vec<_> = all
+            .iter()
+            .take(20)
+            .map(|window| {
+                format!(
+                    "{} ({:?})",
+                    window.id,
+                    crate::text::shorten(&window.title, 60)
+                )
+            })
+            .collect();
+        let hint = if listed.is_empty() {
+            "none is open".to_owned()
+        } else {
+            format!("the open ones are {}", listed.join(", "))
+        };
+        crate::Error::not_found(format!("there is no window {id}")).with_hint(hint)
+    }
+
     pub fn states(&self) -> String {
         let flags = [
             (self.active, "active"),

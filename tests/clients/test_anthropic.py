@@ -166,6 +166,7 @@ def test_a_turn_stops_acting_at_a_failure(page):
     assert page.box.call_tool(turn[:1]).result == []
     assert "not within" in said(page.box, member("zoom", region=[200, 0, 100, 50]), fails=True)
     assert "did you mean `left_click`" in said(page.box, older("leftclick"), fails=True)
+    assert "did you mean `coordinate`" in said(page.box, older("left_click", coordinates=HERE), fails=True)
     for mistake in [
         {"role": "assistant", "content": [turn[2]]},
         [{"role": "assistant", "content": []}],
@@ -229,10 +230,14 @@ def test_the_text_editor(large_box, name):
     assert large_box.exec(["cat", path]).stdout == "één\ntwo\nhalf\ntwo\n"
     assert edit("view", view_range=[3, -1]) == "     3\thalf\n     4\ttwo\n"
     assert "4 lines" in edit("view", fails=True, view_range=[9, 10])
+    assert "did you mean `new_str`" in edit("str_replace", fails=True, old_str="half", new_string="1/2")
+    large_box.exec(["sh", "-c", f"ln {path} /home/user/{name}.link; echo more >> {path}"])
+    assert "has changed since" in edit("undo_edit", fails=True)
+    large_box.write_file(path, "één\ntwo\nhalf\ntwo\n")
     edit("undo_edit")
     edit("undo_edit")
-    assert large_box.read_bytes(path) == b"one\ntwo\ntwo\n"
+    assert large_box.read_bytes(path) == large_box.read_bytes(f"{name}.link") == b"one\ntwo\ntwo\n"
     edit("undo_edit", fails=True)
-    assert edit("view", path=f"/home/user/{name}").splitlines()[1:] == [f"/home/user/{name}/sub/", path]
+    assert edit("view", path=f"/home/user/{name}/").splitlines()[1:] == [f"/home/user/{name}/sub/", path]
     assert "No such file" in edit("view", fails=True, path="/nowhere")
     assert "denied" in edit("create", fails=True, path="/etc/passwd", file_text="")

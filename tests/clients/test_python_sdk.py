@@ -41,6 +41,12 @@ def test_errors_have_the_one_shape(client, box):
         box.key("Entr")
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.code, error.hint, error.retryable) == ("invalid_argument", "did you mean `Enter`?", False)
+    with pytest.raises(deskbox.DeskboxError, match="step 2: "):
+        box.act([{"key": "Shift"}, {"click": "@e99999"}])
+    assert not box.act([{"click": "@e99999"}], keep_going=True).ok
+    with pytest.raises(deskbox.DeskboxError, match="takes text"):
+        box.exec(["cat"], stdin=b"test")
+    assert next(box.exec_stream(["cat"], stdin="test")).stdout == b"test"
     for name in ["", ".", "..", "../health", "a b?c#d"]:
         with pytest.raises(deskbox.DeskboxError) as caught:
             client.box(name).inspect()

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createReadStream, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
@@ -33,6 +33,10 @@ test("actions settle unless told not to", async () => {
 test("errors have the one shape", async () => {
   await assert.rejects(box.key("Entr"), { code: "invalid_argument", hint: "did you mean `Enter`?", retryable: false });
   await assert.rejects(box.readBytes("nothing"), DeskboxError);
+  await assert.rejects(box.act([{ key: "Shift" }, { click: "@e99999" }]), /step 2: /);
+  await assert.rejects(box.exec(["cat"], { stdin: Buffer.from("test") }), /takes text/);
+  await assert.rejects(new Client().box(box.id).writeFile("copy", createReadStream("nothing")), { code: "ENOENT" });
+  assert.equal((await box.writeFile("three", new ArrayBuffer(3))).size_bytes, 3);
   await assert.rejects(client.box("../health").inspect(), /no box/);
   await assert.rejects(new Client({ server: "127.0.0.1:1" }).health(), { code: "unavailable", retryable: true });
   await assert.rejects(new Client({ server: process.env.TEST_URL, token: "x" }).listBoxes(), /token/);

@@ -326,6 +326,10 @@ fn files_archives_and_images_travel_as_raw_bodies() {
         at("archive?path=new", &["-o", &archive]).content_type,
         "application/x-tar"
     );
+    assert_eq!(
+        shell(&format!("tar -tf {archive}")),
+        "new\nnew/link\nnew/run"
+    );
     at("archive?path=copy", &["-T", &archive]).json(200);
     at("archive?path=junk", &["-X", "PUT", "-d", "no archive"]).json(400);
     assert_eq!(desk.shell("readlink copy/link; cat copy/run"), "run\nnew");

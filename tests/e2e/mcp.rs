@@ -90,7 +90,7 @@ fn the_tool_list_is_small_and_plain() {
         );
         assert_eq!(
             tool["annotations"]["destructiveHint"],
-            is_among(&["remove_box", "exec"]),
+            is_among(&["remove_box", "exec", "act"]),
             "{tool}"
         );
     }
@@ -105,14 +105,14 @@ fn the_tool_list_is_small_and_plain() {
         for_one.contains("write_file") && !for_one.contains("_box") && !for_one.contains("\"box\"")
     );
     home.run(&["mcp", "--toolset", "tab"])
-        .refused(1, &["did you mean `tabs`?"]);
+        .refused(2, &["'tabs'"]);
 }
 
 #[test]
 fn a_model_drives_a_large_screen_by_the_pixels_that_it_sees() {
     offline(|home| {
         let mut model = McpClient::spawn(home.command(&["mcp"]));
-        let desk = create(home, &mut model, json!({"spec": {"size": "1920x1080"}}));
+        let desk = create(home, &mut model, json!({"size": "1920x1080"}));
         let id = &desk.id;
         let shot = picture(&model.call("screenshot", json!({"box": id})));
         assert_eq!((shot.width, shot.height), (1436, 807));
@@ -161,6 +161,21 @@ fn a_model_drives_a_large_screen_by_the_pixels_that_it_sees() {
             error(&model.call("key", json!({"box": id, "keys": "Entr"})))["hint"],
             "did you mean `Enter`?"
         );
+
+        model.call(
+            "act",
+            json!({"box": id, "steps": [{"resize": "1280x800"}, {"move": "700,500"}]}),
+        );
+        assert_eq!(desk.ok("pointer", &[]), "700,500");
+        let hint = |result: Value| error(&result)["hint"].to_string();
+        assert!(
+            hint(model.call(
+                "open",
+                json!({"box": id, "url": "about:blank", "tab": "Input"})
+            ))
+            .contains("t1 at")
+        );
+        assert!(hint(model.call("snapshot", json!({"box": "nothing"}))).contains("`list_boxes`"));
 
         home.kill_server();
         assert_eq!(
@@ -270,6 +285,11 @@ fn an_idle_box_stops_with_its_files_and_resumes_on_use() {
         assert!(
             read.contains("\nkept\n") && read.contains("was started again"),
             "{read}"
+        );
+        eventually("stopped", || desk.state());
+        assert!(
+            text_of(&model.call("snapshot", json!({"box": desk.id})), true)
+                .contains("was started again")
         );
         // An open call is use.
         assert_eq!(desk.shell("sleep 2; echo awake"), "awake");
@@ -397,7 +417,7 @@ fn every_further_tool_works_from_text_alone() {
     says("list_tabs", json!({}), "form.html");
     says(
         "read_file",
-        json!({"path": "/bin/bash"}),
+        json!({"path": "/var/lib/dpkg/status"}),
         "These are 32000 of",
     );
     says(

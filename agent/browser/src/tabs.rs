@@ -63,8 +63,13 @@ impl Browser {
         let (name, tabs) = (name.trim(), self.some_tabs().await?);
         if !name.is_empty() {
             return self.tab_named(name).ok_or_else(|| {
+                let listed: Vec<_> = tabs
+                    .iter()
+                    .take(20)
+                    .map(|tab| format!("{} at {:?}", tab.id(), shorten(&tab.url(), 80)))
+                    .collect();
                 Error::not_found(format!("there is no tab {:?}", shorten(name, 64)))
-                    .with_hint("`tab ls` lists them")
+                    .with_hint(format!("give an id: {}", listed.join(", ")))
             });
         }
         if let [only] = &tabs[..] {

@@ -15,15 +15,9 @@ const CLIENT_PATIENCE: Duration = Duration::from_millis(300);
 const FARTHEST: u32 = 16384;
 
 pub fn find(backend: &Backend, id: u32) -> Result<Window> {
-    let found = backend
-        .windows
-        .list()?
-        .into_iter()
-        .find(|window| window.id == id);
-    found.ok_or_else(|| {
-        Error::not_found(format!("there is no window {id}"))
-            .with_hint("`deskbox window ls BOX` lists them")
-    })
+    let all = backend.windows.list()?;
+    let found = all.iter().find(|window| window.id == id).cloned();
+    found.ok_or_else(|| Window::unknown(id, &all))
 }
 
 pub fn check(request: &ChangeWindowRequest) -> Result<()> {

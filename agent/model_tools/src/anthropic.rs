@@ -30,6 +30,19 @@ const ACTIONS: [&str; 17] = [
     "zoom",
 ];
 
+const ARGUMENTS: [&str; 10] = [
+    "action",
+    "coordinate",
+    "start_coordinate",
+    "text",
+    "key",
+    "repeat",
+    "duration",
+    "region",
+    "scroll_direction",
+    "scroll_amount",
+];
+
 pub async fn answer(turn: &mut Turn, call: &Value) -> Value {
     let mut result = json!({"type": "tool_result", "tool_use_id": call["id"]});
     if !call["toolset_name"].is_null() {
@@ -102,6 +115,7 @@ async fn computer(
     input: Arguments<'_>,
     shows_screen: bool,
 ) -> Result<Vec<Value>> {
+    input.check_has_only(&ARGUMENTS)?;
     Ok(match action {
         "screenshot" => vec![image(view.screenshot().await?)],
         "zoom" => vec![image(view.zoom(input.integers("region")?).await?)],

@@ -42,6 +42,22 @@ impl<'a> Arguments<'a> {
         }
     }
 
+    /// Where an argument may be left out, a slip in its name would pass for that.
+    pub fn check_has_only(self, known: &[&str]) -> Result<()> {
+        let mut names = self
+            .0
+            .as_object()
+            .into_iter()
+            .flat_map(|members| members.keys());
+        match names.find(|name| !known.contains(&name.as_str()) && self.has(name)) {
+            Some(name) => Err(
+                Error::invalid(format!("unknown argument {:?}", shorten(name, 64)))
+                    .with_hint(suggest(name, known)),
+            ),
+            None => Ok(()),
+        }
+    }
+
     pub fn optional<T>(
         self,
         name: &str,

@@ -83,6 +83,9 @@ async fn run(view: &View, call: Arguments<'_>) -> Result<()> {
 }
 
 fn steps(view: &View, action: Arguments<'_>) -> Result<Vec<Step>> {
+    action.check_has_only(&[
+        "type", "x", "y", "button", "keys", "path", "text", "scroll_x", "scroll_y",
+    ])?;
     let point = |at: Arguments<'_>| at.point("x", "y").map(|point| point.to_string());
     let keys = action
         .optional("keys", Arguments::chord)?
@@ -117,7 +120,7 @@ fn steps(view: &View, action: Arguments<'_>) -> Result<Vec<Step>> {
             let path: Result<Vec<_>> = action
                 .list("path")?
                 .iter()
-                .map(|at| point(Arguments(at)))
+                .map(|at| point(Arguments(at)).map_err(|error| error.within("a point of `path`")))
                 .collect();
             vec![view.pointing("drag", json!({"path": path?, "hold": keys}))]
         }

@@ -63,7 +63,8 @@ pub fn replace(path: &Path, mut contents: impl Read) -> Result<UploadResponse> {
             .tempfile_in(folder);
         // Its own error would name the temporary file.
         let mut staged = staged.map_err(|error| io::Error::from(error.kind()))?;
-        if let Some(old) = old.map(|file| file.metadata()).transpose()? {
+        let found = old.as_ref().map(File::metadata).transpose()?;
+        if let Some(old) = &found {
             // Only root can give a file away.
             let _ = fchown(&staged, Some(old.uid()), Some(old.gid()));
             staged.as_file().set_permissions(old.permissions())?;
@@ -72,7 +73,11 @@ pub fn replace(path: &Path, mut contents: impl Read) -> Result<UploadResponse> {
             &mut io::BufReader::with_capacity(1 << 19, &mut contents),
             staged.as_file_mut(),
         )?;
-        staged.persist(&path)?;
+        match old.filter(|_| found.is_some_and(|found| found.nlink() > 1)) {
+            // A rename would leave its other names with the old contents.
+            Some(linked) => linked.set_len(io::copy(&mut staged.reopen()?, &mut &linked)?)?,
+            None => drop(staged.persist(&path)?),
+        }
         io::Result::Ok(UploadResponse {
             path: path.to_string_lossy().into_owned(),
             size_bytes,

@@ -39,7 +39,7 @@ pub fn as_user<T: Send + 'static>(
             .map_err(|_| Error::internal("the work on files broke off"))?
             .map_err(|error: Error| {
                 match error.code() == deskbox_proto::ErrorCode::PermissionDenied {
-                    true => error.with_hint("act as the box's root, with --root"),
+                    true => error.with_hint("act as the box's root, with `root` or --root"),
                     false => error,
                 }
             })

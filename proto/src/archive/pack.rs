@@ -13,7 +13,6 @@ use walkdir::{DirEntry, WalkDir};
 use super::refuse;
 use crate::{Context, Result};
 
-const ROOT_NAME: &str = "copy";
 const BLOCK_BYTES: u64 = 512;
 
 /// A link that is named is followed. One that is found inside is copied as a link.
@@ -51,8 +50,8 @@ pub fn pack(source: &Path, output: impl Write) -> Result<()> {
     let mut archive = tar::Builder::new(output);
     for entry in walk(source) {
         let entry = entry.context("cannot read")?;
-        let name =
-            Path::new(ROOT_NAME).join(entry.path().strip_prefix(source).unwrap_or(Path::new("")));
+        let name = Path::new(source.file_name().unwrap_or("copy".as_ref()))
+            .join(entry.path().strip_prefix(source).unwrap_or(Path::new("")));
         append(&mut archive, &entry, name.components().as_path())
             .context(entry.path().display())?;
     }

@@ -199,7 +199,7 @@ impl Staged {
 fn malformed(error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::Other | io::ErrorKind::UnexpectedEof => Error::invalid(format!(
-            "not a whole tar archive: {}",
+            "not a whole, uncompressed tar archive: {}",
             text::shorten(&error.to_string(), 200)
         )),
         _ => error.into(),

@@ -129,6 +129,25 @@ pub(crate) fn set_parameter(message: &mut DynamicMessage, name: &str, value: &st
                     .push(item);
                 Ok(())
             }
+            None if field_named(&descriptor, name).is_none() => {
+                let own = |field: FieldDescriptor| match field.kind() {
+                    Kind::Message(nested)
+                        if !field.is_list() && ["capture", "observe"].contains(&field.name()) =>
+                    {
+                        nested.fields().collect()
+                    }
+                    _ => vec![field],
+                };
+                let names: Vec<_> = descriptor
+                    .fields()
+                    .flat_map(own)
+                    .map(|field| field.name().to_owned())
+                    .collect();
+                Err(
+                    Error::invalid(format!("unknown parameter {:?}", text::shorten(name, 64)))
+                        .with_hint(text::suggest(name, &names)),
+                )
+            }
             None => set_member(message, name, &value.into()),
         },
     }

@@ -197,7 +197,7 @@ pub fn operations() -> String {
     format!(
         "\"\"\"A method for each operation. {NOTICE}\"\"\"\n\n\
          from collections.abc import AsyncGenerator, Generator, Mapping, Sequence\nfrom datetime import timedelta\nfrom typing import Any\n\n\
-         from . import params, types\nfrom ._async_calls import AsyncCaller\nfrom ._calls import Caller\nfrom ._wire import AsyncBody, Body, Call, settled\n\n\n{}",
+         from . import params, types\nfrom ._async_calls import AsyncCaller\nfrom ._calls import Caller\nfrom ._wire import AsyncBody, Body, Call, every_step_done, in_base64, settled\n\n\n{}",
         joined(
             [(false, false), (false, true), (true, false), (true, true)],
             "\n\n",
@@ -241,6 +241,8 @@ fn definition(method: &Method, is_async: bool) -> String {
     let value = |field: &FieldDescriptor| {
         if field.name() == "observe" && method.settles() {
             "settled(observe)".to_owned()
+        } else if matches!(Shape::of(field), Shape::Bytes) {
+            format!("in_base64({})", identifier(field))
         } else {
             identifier(field)
         }
@@ -290,6 +292,11 @@ fn definition(method: &Method, is_async: bool) -> String {
                 format!("self._call({call}, {output})"),
             ),
         };
+    let body = if name == "act" {
+        format!("every_step_done({body}, keep_going)")
+    } else {
+        body
+    };
     let described = method
         .fields()
         .filter(|field| !shape::description(field).is_empty());

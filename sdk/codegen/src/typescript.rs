@@ -139,7 +139,7 @@ pub fn operations() -> String {
         )
     };
     format!(
-        "// {NOTICE}\n\nimport {{ type Body, Caller, type CallOptions, type OnceOptions }} from \"./calls.js\";\nimport type * as types from \"./types.js\";\n\n{options}\n{}",
+        "// {NOTICE}\n\nimport {{ type Body, Caller, type CallOptions, everyStepDone, inBase64, type OnceOptions }} from \"./calls.js\";\nimport type * as types from \"./types.js\";\n\n{options}\n{}",
         joined([("Client", false), ("Box", true)], "\n", class)
     )
 }
@@ -185,10 +185,19 @@ fn definition(method: &Method) -> String {
     } else {
         ""
     };
-    let fields = format!(
-        "{{ ...more{}{observe} }}",
-        joined(&method.required, "", |field| format!(", {}", field.name()))
-    );
+    let is_bytes = |field: &&FieldDescriptor| matches!(Shape::of(field), Shape::Bytes);
+    let required = joined(&method.required, "", |field| {
+        format!(", {}", field.name())
+            + &if is_bytes(&field) {
+                format!(": inBase64({})", field.name())
+            } else {
+                String::new()
+            }
+    });
+    let encoded = joined(method.optional.iter().filter(is_bytes), "", |field| {
+        format!(", {0}: inBase64(more.{0})", field.name())
+    });
+    let fields = format!("{{ ...more{required}{encoded}{observe} }}");
     let call = format!(
         "{{ method: {:?}, path: {:?}, fields: {fields}{body} }}",
         route.method.as_str(),
@@ -206,6 +215,10 @@ fn definition(method: &Method) -> String {
         (None, true) => (
             format!("AsyncGenerator<types.{output}>"),
             format!("stream({call}, {bytes:?})"),
+        ),
+        (None, false) if method.name == "act" => (
+            format!("Promise<types.{output}>"),
+            format!("call<types.{output}>({call}, {bytes:?}).then(everyStepDone(more.keep_going))"),
         ),
         (None, false) => (
             format!("Promise<types.{output}>"),

@@ -1,8 +1,10 @@
 // From a call to an HTTP request, and from its answer to objects.
 
 import type { IncomingMessage } from "node:http";
+import { Readable } from "node:stream";
 import { DeskboxError, errorOfBody } from "./error.js";
 import { brokenConnection, type Outgoing, type Server } from "./server.js";
+import type { ActResponse } from "./types.js";
 
 const LINE_FEED = 10;
 
@@ -28,7 +30,20 @@ interface Call {
 /** By then `toJSON` has made an object of a Buffer, so the holder's own value is read. */
 function withBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const own = this[key];
-  return own instanceof Uint8Array ? Buffer.from(own.buffer, own.byteOffset, own.length).toString("base64") : value;
+  return own instanceof Uint8Array ? inBase64(own) : value;
+}
+
+export function inBase64(data?: Uint8Array | string): string | undefined {
+  return data === undefined ? data : Buffer.from(data).toString("base64");
+}
+
+export function everyStepDone(keepGoing?: boolean): (batch: ActResponse) => ActResponse {
+  return (batch) => {
+    for (const [index, { error }] of batch.steps.entries()) {
+      if (error && !keepGoing) throw new DeskboxError({ ...error, message: `step ${index + 1}: ${error.message}` });
+    }
+    return batch;
+  };
 }
 
 function decodeBytes(holder: unknown, [key, ...rest]: string[]): void {
@@ -72,6 +87,10 @@ export class Caller {
   #outgoing({ method, path, fields: { request_id, ...fields }, body }: Call): Outgoing {
     const signal = fields.signal instanceof AbortSignal ? fields.signal : undefined;
     if (signal) delete fields.signal;
+    const misplaced = Object.keys(fields).find((name) => fields[name] instanceof Uint8Array);
+    if (misplaced) throw new DeskboxError({ code: "invalid_argument", message: `\`${misplaced}\` takes text, and not bytes` });
+    // It may fail before it is read, and reading it then gives that error.
+    if (body instanceof Readable) body.on("error", () => {});
     const filled = path.replace(/\{(\w+)\}/g, (_, name) => {
       const value = name === "box" ? this.#box : fields[name];
       delete fields[name];

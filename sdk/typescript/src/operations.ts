@@ -1,6 +1,6 @@
 // Generated from the .proto files by `make generate`. Do not edit.
 
-import { type Body, Caller, type CallOptions, type OnceOptions } from "./calls.js";
+import { type Body, Caller, type CallOptions, everyStepDone, inBase64, type OnceOptions } from "./calls.js";
 import type * as types from "./types.js";
 
 export interface CreateBoxOptions extends OnceOptions {
@@ -674,7 +674,7 @@ export interface DownloadOptions extends CallOptions {
 export interface ReadFileOptions extends CallOptions {
   /** Skips this many bytes. */
   offset?: number;
-  /** The most bytes to return. All of them by default. */
+  /** The most bytes to return. By default all of them, or over MCP 32,000. */
   limit?: number;
   /** Acts as the box's root, and not as the desktop user. */
   root?: boolean;
@@ -1115,7 +1115,7 @@ export class BoxOperations extends Caller {
 
   /** Replaces the clipboard. */
   setClipboard(more: SetClipboardOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/set_clipboard", fields: { ...more, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/set_clipboard", fields: { ...more, data: inBase64(more.data), observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Captures the screen, or a page. */
@@ -1190,7 +1190,7 @@ export class BoxOperations extends Caller {
 
   /** Sets a screen's background. */
   wallpaper(data: Uint8Array, more: WallpaperOptions = {}): Promise<types.ActionResult> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/wallpaper", fields: { ...more, data, observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/wallpaper", fields: { ...more, data: inBase64(data), observe: { settle: true, ...more.observe } } }, ["screenshot.data"]);
   }
 
   /** Lists the controls and the text of a page or a window in reading order, with references. */
@@ -1280,7 +1280,7 @@ export class BoxOperations extends Caller {
 
   /** Runs actions in order, with nobody else's input between them. Nothing runs unless all are valid. */
   act(steps: ReadonlyArray<types.StepParam>, more: ActOptions = {}): Promise<types.ActResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/act", fields: { ...more, steps, observe: { settle: true, ...more.observe } } }, ["steps.result.screenshot.data", "observation.screenshot.data"]);
+    return this.call<types.ActResponse>({ method: "POST", path: "/v1/boxes/{box}/act", fields: { ...more, steps, observe: { settle: true, ...more.observe } } }, ["steps.result.screenshot.data", "observation.screenshot.data"]).then(everyStepDone(more.keep_going));
   }
 
   /** Sends the last 1000 actions with their results, and then each new one. */
@@ -1350,7 +1350,7 @@ export class BoxOperations extends Caller {
 
   /** Runs a program with streamed input and output, as exact bytes. The end of the request stream ends its input, and cancelling the call kills it. */
   execStream(start: types.ExecParam | string | readonly string[], more: ExecStreamOptions = {}): AsyncGenerator<types.ExecStreamResponse> {
-    return this.stream({ method: "POST", path: "/v1/boxes/{box}/exec_stream", fields: { ...more, start } }, ["stdout", "stderr"]);
+    return this.stream({ method: "POST", path: "/v1/boxes/{box}/exec_stream", fields: { ...more, start, stdin: inBase64(more.stdin) } }, ["stdout", "stderr"]);
   }
 
   /** Starts a program in the background. Its output goes to the log of its name. */

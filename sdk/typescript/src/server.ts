@@ -112,27 +112,37 @@ export class Server {
   async #exchange(place: Place, outgoing: Outgoing): Promise<http.IncomingMessage> {
     const { method, path, headers, body, signal } = outgoing;
     const options = { ...place.options, method, path: place.prefix + path, headers: { ...this.#headers, ...headers } };
+    const isStream = typeof body === "object" && Symbol.asyncIterator in body;
+    const whole = isStream || body === undefined || typeof body === "string" || body instanceof Uint8Array ? body : Buffer.from(body);
     const request = (options.protocol === "https:" ? https : http).request({ ...options, signal });
     const answered = new Promise<http.IncomingMessage>((resolve, reject) => {
       request.on("response", resolve).on("error", reject);
     });
     let sourceFailure: unknown;
-    const isStream = typeof body === "object" && Symbol.asyncIterator in body;
     if (isStream) {
       // A source can be read only once, so it waits until the server is known to be there.
-      const pour = () => pipeline(body, request).catch((error) => (sourceFailure = error));
+      async function* parts() {
+        try {
+          yield* body as AsyncIterable<Uint8Array>;
+        } catch (error) {
+          sourceFailure = error;
+          throw error;
+        }
+      }
+      const pour = () => pipeline(parts, request).catch(() => request.destroy());
       request.once("socket", (socket) => (socket.connecting ? socket.once("connect", pour) : pour()));
     } else {
-      request.end(body);
+      request.end(whole);
     }
     try {
       return await answered;
     } catch (error) {
       signal?.throwIfAborted();
+      if (sourceFailure) throw sourceFailure;
       // The server had closed a kept connection, so it has taken no whole request from it.
       const isUnsent = (error as NodeJS.ErrnoException).code === "EPIPE" && !isStream;
       if (request.reusedSocket && (isUnsent || method === "GET")) return this.#exchange(place, outgoing);
-      if (!isUnreachable(error)) throw brokenConnection(sourceFailure ?? error);
+      if (!isUnreachable(error)) throw brokenConnection(error);
       const message = `cannot reach the server at ${place.address}: ${(error as NodeJS.ErrnoException).code}`;
       const hint = "check DESKBOX_SERVER, and that `deskbox serve` runs there";
       throw new DeskboxError({ code: "unavailable", message, hint, retryable: true }, error);

@@ -47,10 +47,20 @@ fn numbered(contents: &[u8], first: usize, last: usize) -> String {
     text
 }
 
+/// Text is written as UTF-8, which must not be mixed into another encoding.
+fn check_takes(contents: &[u8], text: &str) -> Result<()> {
+    let problem = match () {
+        () if contents.contains(&0) => "it is binary, or UTF-16",
+        () if !text.is_ascii() && str::from_utf8(contents).is_err() => {
+            "it is not UTF-8, so only ASCII can be added"
+        }
+        () => return Ok(()),
+    };
+    Err(Error::precondition(problem).with_hint("`iconv` converts text to UTF-8"))
+}
+
 pub fn view(contents: &[u8], range: Option<[i32; 2]>) -> Result<String> {
-    if contents.contains(&0) {
-        return Err(Error::precondition("it is not a text file"));
-    }
+    check_takes(contents, "")?;
     let (count, [first, last]) = (lines(contents).count(), range.unwrap_or([1, -1]));
     let end = if last == -1 {
         Some(count)
@@ -105,6 +115,7 @@ impl Edit {
 }
 
 pub fn replace(contents: &[u8], old: &str, new: &str) -> Result<Edit> {
+    check_takes(contents, new)?;
     if old.is_empty() {
         return Err(Error::invalid("`old_str` is empty"));
     }
@@ -116,8 +127,9 @@ pub fn replace(contents: &[u8], old: &str, new: &str) -> Result<Edit> {
         .into_iter()
         .find_map(|old| Some((old, find(old, 0)?)));
     let (old, start) = found.ok_or_else(|| {
-        Error::not_found("`old_str` is not in it")
-            .with_hint("it must match exactly, with its spaces")
+        Error::not_found("`old_str` is not in it").with_hint(
+            "it must match exactly; where line endings are mixed, replace one line at a time",
+        )
     })?;
     match find(old, start + 1) {
         None => Ok(Edit::new(
@@ -136,6 +148,7 @@ pub fn replace(contents: &[u8], old: &str, new: &str) -> Result<Edit> {
 
 /// Inserts whole lines after line `after`, or with 0 at the top.
 pub fn insert(contents: &[u8], after: usize, text: &str) -> Result<Edit> {
+    check_takes(contents, text)?;
     let count = lines(contents).count();
     if after > count {
         return Err(Error::invalid(format!(
@@ -189,6 +202,7 @@ mod tests {
                 .contents
                 .ends_with(b"three\r\nend\r\n")
         );
+        assert!(replace(saved, "one", "é").is_err() && insert(b"a\0b\0", 0, "c").is_err());
         assert!(replace(b"aaa", "aa", "b").is_err_and(|error| error.message.contains("again")));
     }
 

@@ -2,7 +2,10 @@
 
 mod lines;
 
-use std::collections::VecDeque;
+use std::{
+    collections::VecDeque,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+};
 
 use bytes::Bytes;
 use deskbox_proto::{
@@ -24,10 +27,32 @@ const HISTORY_BYTES: usize = LARGEST_FILE;
 const HISTORY_LENGTH: usize = 100;
 const MOST_LISTED: usize = 500;
 
+const ARGUMENTS: [&str; 8] = [
+    "command",
+    "path",
+    "view_range",
+    "file_text",
+    "old_str",
+    "new_str",
+    "insert_line",
+    "insert_text",
+];
+
+struct Undo {
+    path: String,
+    before: Bytes,
+    /// To tell whether something else has changed the file since.
+    hash_after: u64,
+}
+
+fn hash(contents: &[u8]) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(contents)
+}
+
 pub struct Editor {
     files: FilesClient<Transport>,
-    /// Each path with what it held before an edit, newest last. Its lock keeps edits from overtaking each other.
-    history: Mutex<VecDeque<(String, Bytes)>>,
+    /// Newest last. Its lock keeps edits from overtaking each other.
+    history: Mutex<VecDeque<Undo>>,
 }
 
 impl Editor {
@@ -39,6 +64,7 @@ impl Editor {
     }
 
     pub async fn answer(&self, input: Arguments<'_>) -> Result<String> {
+        input.check_has_only(&ARGUMENTS)?;
         let (path, mut history) = (input.text("path")?, self.history.lock().await);
         let (old, new, said) = match input.text("command")? {
             "view" => {
@@ -77,11 +103,16 @@ impl Editor {
                 (Some(old), edit.contents, said)
             }
             "undo_edit" => {
-                let last = history.iter().rposition(|(edited, _)| edited == path);
+                let last = history.iter().rposition(|undo| undo.path == path);
                 let last = last.ok_or_else(|| {
                     Error::precondition(format!("there is no edit of {path} to undo"))
                 })?;
-                self.write(path, history[last].1.clone()).await?;
+                if hash(&self.read(path).await?) != history[last].hash_after {
+                    return Err(Error::precondition(format!(
+                        "{path} has changed since that edit, and undoing it would lose the change"
+                    )));
+                }
+                self.write(path, history[last].before.clone()).await?;
                 history.remove(last);
                 return Ok(format!("Undid the last edit of {path}."));
             }
@@ -92,13 +123,18 @@ impl Editor {
                 ));
             }
         };
+        let hash_after = hash(&new);
         self.write(path, new.into()).await?;
         match old {
-            Some(old) => history.push_back((path.to_owned(), old)),
-            None => history.retain(|(edited, _)| edited != path),
+            Some(before) => history.push_back(Undo {
+                path: path.to_owned(),
+                before,
+                hash_after,
+            }),
+            None => history.retain(|undo| undo.path != path),
         }
         while history.len() > HISTORY_LENGTH
-            || history.iter().map(|(_, old)| old.len()).sum::<usize>() > HISTORY_BYTES
+            || history.iter().map(|undo| undo.before.len()).sum::<usize>() > HISTORY_BYTES
         {
             history.pop_front();
         }
@@ -139,7 +175,7 @@ impl Editor {
             });
             Ok::<_, Error>(files)
         };
-        let mut all = list(&format!("{path}/")).await?;
+        let mut all = list(path).await?;
         for folder in all
             .clone()
             .iter()

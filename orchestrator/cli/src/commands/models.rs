@@ -22,7 +22,8 @@ use crate::{input::read_input, output::write_data, settings::Settings, values};
     after_help = "The other flags describe each box that a model creates. Such a box stops after an idle hour, unless --idle-stop says otherwise."
 )]
 pub struct Mcp {
-    #[arg(long, value_name = "NAME", value_delimiter = ',', help = format!("More tools than the usual 15: {}", mcp::toolset_names().join(", ")))]
+    /// More tools than the usual 15
+    #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = mcp::toolset_names())]
     toolset: Vec<String>,
     /// Offer this one box, and no tools to create or remove boxes
     #[arg(long = "box", value_name = "BOX")]

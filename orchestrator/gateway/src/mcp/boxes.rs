@@ -150,6 +150,12 @@ impl<'a> Boxes<'a> {
         request
             .merge(&asked.encode_to_vec()[..])
             .expect("it was just encoded");
+        // Of two values for a variable, the owner's holds.
+        request
+            .spec
+            .get_or_insert_default()
+            .env
+            .extend(template.spec.iter().flat_map(|spec| spec.env.clone()));
         request
             .labels
             .entry(LABEL.to_owned())

@@ -1,6 +1,7 @@
 //! MCP, as a client of the API.
 
 mod boxes;
+mod hints;
 mod replies;
 mod requests;
 mod tools;
@@ -132,12 +133,16 @@ impl Server {
             "remove_box" => return said(boxes.remove(&request).await?),
             _ => boxes.admit(&mut request).await?,
         };
-        let framing = requests::frame(&self.transport, &mut request).await?;
-        let responses = self
-            .transport
-            .call_dynamic(offer.operation(), request, stream::empty().boxed())
-            .await?;
-        let mut result = replies::write(responses.try_collect().await?, framing)?;
+        let answer = async {
+            let framing = requests::frame(&self.transport, &mut request).await?;
+            let responses = self
+                .transport
+                .call_dynamic(offer.operation(), request, stream::empty().boxed())
+                .await?;
+            replies::write(responses.try_collect().await?, framing)
+        };
+        // The note may be why the call has failed.
+        let mut result = answer.await.unwrap_or_else(replies::refusal);
         result.content.extend(note.map(ContentBlock::text));
         Ok(result)
     }
@@ -172,9 +177,12 @@ impl ServerHandler for Server {
             .offers()
             .find(|offer| offer.name == request.name)
             .ok_or_else(|| {
-                let hint = match tools::steps().any(|step| step.name() == request.name) {
-                    true => "give it as a step of `act`".to_owned(),
-                    false => text::suggest(
+                let hint = match tools::toolset_of(&request.name) {
+                    _ if tools::steps().any(|step| step.name() == request.name) => {
+                        "give it as a step of `act`".to_owned()
+                    }
+                    Some(toolset) => format!("the user can add it with the toolset `{toolset}`"),
+                    None => text::suggest(
                         &request.name,
                         &server
                             .choice
@@ -194,12 +202,6 @@ impl ServerHandler for Server {
             ))
             .await;
         let outcome = outcome.unwrap_or_else(|| Err(Error::unavailable("the call was cancelled")));
-        Ok(outcome
-            .unwrap_or_else(|error| {
-                CallToolResult::error(vec![ContentBlock::text(
-                    json::encode_typed(&error).to_string(),
-                )])
-            })
-            .into())
+        Ok(outcome.unwrap_or_else(replies::refusal).into())
     }
 }

@@ -13,7 +13,7 @@ use deskbox_proto::{
 use prost_reflect::DynamicMessage;
 use rmcp::model::{CallToolResult, ContentBlock};
 
-use super::{requests::Framing, typed};
+use super::{hints, requests::Framing, typed};
 
 const MOST_CHARACTERS: usize = 100_000;
 
@@ -86,6 +86,16 @@ pub fn write(mut responses: Vec<DynamicMessage>, framing: Framing) -> Result<Cal
     })
 }
 
+pub fn refusal(error: Error) -> CallToolResult {
+    let error = Error {
+        hint: hints::for_models(&error.hint).to_owned(),
+        ..error
+    };
+    CallToolResult::error(vec![ContentBlock::text(
+        json::encode_typed(&error).to_string(),
+    )])
+}
+
 fn describe_image(image: &Image, framing: Framing) -> String {
     let (size, source) = (
         image.size.unwrap_or_default(),
@@ -125,10 +135,16 @@ fn describe(responses: &[DynamicMessage]) -> Result<Text> {
     };
     Ok(if let Some(result) = typed::<ActionResult>(first) {
         Text::of(result.to_string())
-    } else if let Some(batch) = typed::<ActResponse>(first) {
+    } else if let Some(mut batch) = typed::<ActResponse>(first) {
+        // It would say again what the steps have said.
+        batch.observation = None;
         let hinted = batch.failures().filter(|(_, error)| !error.hint.is_empty());
-        let hints =
-            hinted.map(|(position, error)| format!("\nhint for step {position}: {}", error.hint));
+        let hints = hinted.map(|(position, error)| {
+            format!(
+                "\nhint for step {position}: {}",
+                hints::for_models(&error.hint)
+            )
+        });
         Text {
             has_failed: !batch.ok,
             ..Text::of(batch.to_string() + &hints.collect::<String>())
@@ -164,11 +180,17 @@ fn describe(responses: &[DynamicMessage]) -> Result<Text> {
             .filter_map(typed::<FilePart>)
             .flat_map(|part| part.data)
             .collect();
+        if bytes.contains(&0) {
+            return Err(Error::precondition("it is not a text file"));
+        }
         Text::of(String::from_utf8_lossy(&bytes).into_owned()).noting([format!(
             "These are {} of the file's {size_bytes} bytes.",
             bytes.len()
         )])
     } else {
-        Text::of(json::encode_briefly(first).to_string())
+        match json::encode_briefly(first).to_string() {
+            nothing if nothing == "{}" => Text::default().noting(["There is nothing.".to_owned()]),
+            written => Text::of(written),
+        }
     })
 }

@@ -3,7 +3,10 @@
 use deskbox_proto::{
     Error, Result, json,
     transport::Transport,
-    v1::{Capture, Observe, ScreenRequest, ScreenshotRequest, Size, desktop_client::DesktopClient},
+    v1::{
+        BoxSpec, Capture, Observe, ResizeRequest, ScreenRequest, ScreenshotRequest, Size,
+        desktop_client::DesktopClient,
+    },
 };
 use prost_reflect::{DynamicMessage, ReflectMessage, Value};
 use serde_json::{Map, Value as Json};
@@ -32,6 +35,14 @@ pub fn read(offer: &Offer, mut arguments: Map<String, Json>) -> Result<DynamicMe
         Some(Json::Bool(true)) => true,
         Some(_) => return Err(Error::invalid("`screenshot` is true or false")),
     };
+    // Models often leave out the `spec` around its fields.
+    if offer.name == "create_box" && !arguments.contains_key("spec") {
+        let (spec, rest): (Map<_, _>, _) = arguments.into_iter().partition(|(name, _)| {
+            json::field_named(&json::descriptor_of::<BoxSpec>(), name).is_some()
+        });
+        arguments = rest;
+        arguments.insert("spec".to_owned(), spec.into());
+    }
     let mut request = json::decode(&offer.operation().method.input(), &arguments.into())?;
     // The decoded message is checked, because a field has more than one spelling in JSON.
     if let Some(path) = paths(&request)
@@ -131,32 +142,30 @@ pub async fn frame(transport: &Transport, request: &mut DynamicMessage) -> Resul
             Framing::OwnTransform
         });
     }
-    let mut unframed = without_transform(request);
-    if !unframed.is_empty() {
-        let screen = screen().await?;
-        if limits.size_of(screen) != screen {
-            unframed.iter_mut().for_each(|action| {
-                action.set_field_by_name("transform", Value::String(limits.transform_of(screen)))
-            });
+    let mut size = None;
+    for action in actions(request) {
+        if let Some(resize) = super::typed::<ResizeRequest>(action) {
+            size = resize.size;
+        } else if !action.has_field_by_name("transform") {
+            let screen = match size {
+                Some(size) => size,
+                None => *size.insert(screen().await?),
+            };
+            if limits.size_of(screen) != screen {
+                action.set_field_by_name("transform", Value::String(limits.transform_of(screen)));
+            }
         }
     }
     Ok(Framing::Plain)
 }
 
-/// The request, or the steps in it, that could have a transform and have none.
-fn without_transform(request: &mut DynamicMessage) -> Vec<&mut DynamicMessage> {
-    if request
-        .descriptor()
-        .get_field_by_name("transform")
-        .is_some()
+/// The request, or in order the steps in it, that take points or change the screen's size.
+fn actions(request: &mut DynamicMessage) -> Vec<&mut DynamicMessage> {
+    let descriptor = request.descriptor();
+    match descriptor.get_field_by_name("transform").is_some()
+        || descriptor == json::descriptor_of::<ResizeRequest>()
     {
-        return if request.has_field_by_name("transform") {
-            Vec::new()
-        } else {
-            vec![request]
-        };
+        true => vec![request],
+        false => json::children(request).flat_map(actions).collect(),
     }
-    json::children(request)
-        .flat_map(without_transform)
-        .collect()
 }

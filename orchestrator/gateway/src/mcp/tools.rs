@@ -122,6 +122,8 @@ const CHOICES_FOR_A_BOX: [&str; 13] = [
     "spec.timezone",
     "spec.keyboard",
 ];
+/// These can run a program or a script, or lose what a page or a window holds.
+const MORE_THAN_INPUT: [&str; 4] = ["act", "eval", "close_tab", "change_window"];
 /// An argument of each action that no request has.
 pub const WITH_SCREENSHOT: &str = "screenshot";
 
@@ -131,6 +133,13 @@ pub fn toolset_names() -> Vec<&'static str> {
         .map(|(name, _)| *name)
         .chain([EVERYTHING])
         .collect()
+}
+
+pub(super) fn toolset_of(tool: &str) -> Option<&'static str> {
+    TOOLSETS
+        .iter()
+        .find(|(_, tools)| tools.contains(&tool))
+        .map(|(name, _)| *name)
 }
 
 /// What an MCP host has asked for.
@@ -259,7 +268,10 @@ impl Offer {
         }
         let hints = ToolAnnotations::new()
             .read_only(operation.effect == Effect::Read)
-            .destructive(operation.effect == Effect::Mutate && self.name != "create_box");
+            .destructive(
+                operation.effect == Effect::Mutate && self.name != "create_box"
+                    || MORE_THAN_INPUT.contains(&self.name),
+            );
         Tool::new(
             self.name,
             operation.description(),
@@ -300,7 +312,7 @@ fn describe_steps(choice: &Choice) -> String {
         )
     };
     format!(
-        "Such as [{}, {}]. A step takes the arguments of the tool of its name, or those shown: {}",
+        "Such as [{}, {}]. A step takes the arguments shown, or those of the tool of its name without box and screenshot: {}",
         r#"{"select": {"target": "Size", "options": ["Small"]}}"#,
         r#"{"click": "Save"}"#,
         steps().map(describe).collect::<Vec<_>>().join(" ")

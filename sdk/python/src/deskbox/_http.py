@@ -26,7 +26,8 @@ def head(method: str, target: str, headers: Mapping[str, str]) -> bytes:
     return f"{method} {target} HTTP/1.1\r\n{lines}\r\n".encode()
 
 
-def chunk(data: bytes) -> bytes:
+def chunk(part: bytes | str) -> bytes:
+    data = part.encode() if isinstance(part, str) else part
     return b"%x\r\n%b\r\n" % (len(data), data) if data else b""
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from . import params, types
 from ._async_calls import AsyncCaller
 from ._calls import Caller
-from ._wire import AsyncBody, Body, Call, settled
+from ._wire import AsyncBody, Body, Call, every_step_done, in_base64, settled
 
 
 class ClientOperations(Caller):
@@ -416,7 +416,7 @@ class BoxOperations(Caller):
             primary: The primary selection, which the middle button pastes.
             screen: From 0 to 7.
         """
-        return self._call(Call("POST", "/v1/boxes/{box}/set_clipboard", {"text": text, "data": data, "mime_type": mime_type, "primary": primary, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
+        return self._call(Call("POST", "/v1/boxes/{box}/set_clipboard", {"text": text, "data": in_base64(data), "mime_type": mime_type, "primary": primary, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
 
     def screenshot(self, *, capture: params.CaptureParam | None = None, tab: str | None = None, full: bool | None = None, tile_height: int | None = None, first_tile: int | None = None, screen: int | None = None) -> types.ScreenshotResponse:
         """Captures the screen, or a page.
@@ -586,7 +586,7 @@ class BoxOperations(Caller):
             data: A PNG or JPEG file, which is scaled to cover the screen.
             screen: From 0 to 7.
         """
-        return self._call(Call("POST", "/v1/boxes/{box}/wallpaper", {"data": data, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
+        return self._call(Call("POST", "/v1/boxes/{box}/wallpaper", {"data": in_base64(data), "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
 
     def snapshot(self, *, scope: str | None = None, delta: bool | None = None, limit: int | None = None, offset: int | None = None, depth: int | None = None, controls: bool | None = None, visible: bool | None = None, links: bool | None = None, pin: params.PinParam | None = None, fence: bool | None = None, text_only: bool | None = None, screen: int | None = None) -> types.SnapshotResponse:
         """Lists the controls and the text of a page or a window in reading order, with references.
@@ -782,7 +782,7 @@ class BoxOperations(Caller):
             screen: From 0 to 7.
             observe: With `settle`, each step settles before the next.
         """
-        return self._call(Call("POST", "/v1/boxes/{box}/act", {"steps": steps, "keep_going": keep_going, "screen": screen, "observe": settled(observe)}, request_id), types.ActResponse)
+        return every_step_done(self._call(Call("POST", "/v1/boxes/{box}/act", {"steps": steps, "keep_going": keep_going, "screen": screen, "observe": settled(observe)}, request_id), types.ActResponse), keep_going)
 
     def events(self, *, after: int | None = None, no_follow: bool | None = None) -> Generator[types.ActionEvent, None, None]:
         """Sends the last 1000 actions with their results, and then each new one.
@@ -837,7 +837,7 @@ class BoxOperations(Caller):
 
         Args:
             offset: Skips this many bytes.
-            limit: The most bytes to return. All of them by default.
+            limit: The most bytes to return. By default all of them, or over MCP 32,000.
             root: Acts as the box's root, and not as the desktop user.
         """
         return self._chunks(Call("GET", "/v1/boxes/{box}/file", {"path": path, "offset": offset, "limit": limit, "root": root}))
@@ -923,7 +923,7 @@ class BoxOperations(Caller):
             start: What to run, in the first message. Its own `box` is not read.
             terminal: Columns and rows. In the first message it gives the program a terminal, and later it resizes that.
         """
-        return self._stream(Call("POST", "/v1/boxes/{box}/exec_stream", {"start": start, "stdin": stdin, "terminal": terminal}, request_id), types.ExecStreamResponse)
+        return self._stream(Call("POST", "/v1/boxes/{box}/exec_stream", {"start": start, "stdin": in_base64(stdin), "terminal": terminal}, request_id), types.ExecStreamResponse)
 
     def spawn(self, start: params.ExecParam | str | Sequence[str], *, name: str | None = None, request_id: str | None = None) -> types.ProcessInfo:
         """Starts a program in the background. Its output goes to the log of its name.
@@ -1441,7 +1441,7 @@ class AsyncBoxOperations(AsyncCaller):
             primary: The primary selection, which the middle button pastes.
             screen: From 0 to 7.
         """
-        return await self._call(Call("POST", "/v1/boxes/{box}/set_clipboard", {"text": text, "data": data, "mime_type": mime_type, "primary": primary, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
+        return await self._call(Call("POST", "/v1/boxes/{box}/set_clipboard", {"text": text, "data": in_base64(data), "mime_type": mime_type, "primary": primary, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
 
     async def screenshot(self, *, capture: params.CaptureParam | None = None, tab: str | None = None, full: bool | None = None, tile_height: int | None = None, first_tile: int | None = None, screen: int | None = None) -> types.ScreenshotResponse:
         """Captures the screen, or a page.
@@ -1611,7 +1611,7 @@ class AsyncBoxOperations(AsyncCaller):
             data: A PNG or JPEG file, which is scaled to cover the screen.
             screen: From 0 to 7.
         """
-        return await self._call(Call("POST", "/v1/boxes/{box}/wallpaper", {"data": data, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
+        return await self._call(Call("POST", "/v1/boxes/{box}/wallpaper", {"data": in_base64(data), "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
 
     async def snapshot(self, *, scope: str | None = None, delta: bool | None = None, limit: int | None = None, offset: int | None = None, depth: int | None = None, controls: bool | None = None, visible: bool | None = None, links: bool | None = None, pin: params.PinParam | None = None, fence: bool | None = None, text_only: bool | None = None, screen: int | None = None) -> types.SnapshotResponse:
         """Lists the controls and the text of a page or a window in reading order, with references.
@@ -1807,7 +1807,7 @@ class AsyncBoxOperations(AsyncCaller):
             screen: From 0 to 7.
             observe: With `settle`, each step settles before the next.
         """
-        return await self._call(Call("POST", "/v1/boxes/{box}/act", {"steps": steps, "keep_going": keep_going, "screen": screen, "observe": settled(observe)}, request_id), types.ActResponse)
+        return every_step_done(await self._call(Call("POST", "/v1/boxes/{box}/act", {"steps": steps, "keep_going": keep_going, "screen": screen, "observe": settled(observe)}, request_id), types.ActResponse), keep_going)
 
     def events(self, *, after: int | None = None, no_follow: bool | None = None) -> AsyncGenerator[types.ActionEvent, None]:
         """Sends the last 1000 actions with their results, and then each new one.
@@ -1862,7 +1862,7 @@ class AsyncBoxOperations(AsyncCaller):
 
         Args:
             offset: Skips this many bytes.
-            limit: The most bytes to return. All of them by default.
+            limit: The most bytes to return. By default all of them, or over MCP 32,000.
             root: Acts as the box's root, and not as the desktop user.
         """
         return self._chunks(Call("GET", "/v1/boxes/{box}/file", {"path": path, "offset": offset, "limit": limit, "root": root}))
@@ -1948,7 +1948,7 @@ class AsyncBoxOperations(AsyncCaller):
             start: What to run, in the first message. Its own `box` is not read.
             terminal: Columns and rows. In the first message it gives the program a terminal, and later it resizes that.
         """
-        return self._stream(Call("POST", "/v1/boxes/{box}/exec_stream", {"start": start, "stdin": stdin, "terminal": terminal}, request_id), types.ExecStreamResponse)
+        return self._stream(Call("POST", "/v1/boxes/{box}/exec_stream", {"start": start, "stdin": in_base64(stdin), "terminal": terminal}, request_id), types.ExecStreamResponse)
 
     async def spawn(self, start: params.ExecParam | str | Sequence[str], *, name: str | None = None, request_id: str | None = None) -> types.ProcessInfo:
         """Starts a program in the background. Its output goes to the log of its name.

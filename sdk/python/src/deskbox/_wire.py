@@ -13,10 +13,10 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from ._duration import decode_duration
-from ._errors import from_info
+from ._errors import DeskboxError, from_info
 from ._http import READ_BYTES, head
 from ._server import Server
-from .types import ErrorInfo
+from .types import ActResponse, ErrorInfo
 
 T = TypeVar("T")
 Body = bytes | str | Iterable[bytes]
@@ -34,6 +34,9 @@ class Call(NamedTuple):
     def request(self, server: Server, box: str | None) -> tuple[bytes, Stream | None]:
         """The start of the request, and the rest of its body if that is a stream."""
         fields = {name: value for name, value in self.fields.items() if value is not None}
+        for name, value in fields.items():
+            if isinstance(value, bytes | bytearray):
+                raise DeskboxError("invalid_argument", f"`{name}` takes text, and not bytes")
         target = server.prefix + "/".join(_segment(part, fields, box) for part in self.path.split("/"))
         headers = server.headers | ({"idempotency-key": self.request_id} if self.request_id else {})
         body = self.body or b""
@@ -52,6 +55,20 @@ class Call(NamedTuple):
 
 def settled(observe: Mapping[str, object] | None) -> dict[str, object]:
     return {"settle": True, **(observe or {})}
+
+
+def in_base64(data: bytes | str | None) -> str | None:
+    return (
+        None if data is None else base64.b64encode(data.encode() if isinstance(data, str) else data).decode()
+    )
+
+
+def every_step_done(batch: ActResponse, keep_going: bool | None) -> ActResponse:
+    for position, step in enumerate(batch.steps, 1):
+        if step.error and not keep_going:
+            step.error.message = f"step {position}: {step.error.message}"
+            raise from_info(step.error)
+    return batch
 
 
 def _segment(part: str, fields: dict[str, Any], box: str | None) -> str:
