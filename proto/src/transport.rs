@@ -176,6 +176,7 @@ impl Transport {
                     response = responses.next() => Some((response?, Some((responses, failure)))),
                 }
             })
+            .fuse()
             .boxed()
         } else {
             stream::iter([self.call_unary(operation, encode(first)).await]).boxed()

@@ -48,7 +48,7 @@ pub async fn connect(host: &str, port: u16) -> Result<TcpStream> {
     let connected = tokio::time::timeout(CONNECT_DEADLINE, attempt).await;
     connected
         .unwrap_or_else(|late| Err(late.into()))
-        .map_err(|error| Error::unavailable(format!("cannot connect to {host}:{port}: {error}")))
+        .map_err(|error| Error::precondition(format!("cannot connect to {host}:{port}: {error}")))
 }
 
 /// Copies both ways until each direction has ended.

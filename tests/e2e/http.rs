@@ -79,6 +79,14 @@ fn curl_drives_a_box() {
         "ready"
     );
 
+    let no_events = post("/v1/boxes/web/events", json!({"no_follow": true}));
+    assert_eq!((no_events.status, no_events.body), (200, vec![]));
+    post("/v1/boxes/web/tunnel", json!({"port": 9})).json(409);
+    post(
+        "/v1/runtimes",
+        json!({"name": "gone", "kind": "docker", "endpoint": home.scratch("nothing.sock")}),
+    )
+    .json(409);
     let image = curl(&server, "/v1/boxes/web/screenshot", &[]);
     assert_eq!(image.content_type, "image/png");
     Picture::decode(&image.body).assert_painted();

@@ -316,7 +316,10 @@ impl Fleet {
             return Err(Error::taken(format!("there is a runtime {name:?} already"))
                 .with_hint("choose another name, or remove it first"));
         }
-        host.offer().await?;
+        // The server itself is well, so this is no `unavailable`.
+        host.offer()
+            .await
+            .map_err(|error| Error::precondition(error.message).with_hint(error.hint))?;
         self.store.put(Kind::Runtime, name, &host.config).await?;
         self.hosts.0.write().insert(name.clone(), host.clone());
         self.stirred.send_replace(());
