@@ -49,6 +49,9 @@ def before_call(context, case, kwargs):
         case.path_parameters["image"] = f"no-{case.path_parameters['image']}"
     if name == "add_runtime" and isinstance(case.body, dict):
         case.body["endpoint"] = f"unix://{os.getcwd()}/nothing.sock"
+    # Without a body, it would follow the events for ever.
+    if name == "events" and not isinstance(case.body, dict):
+        case.body, case.media_type = {}, "application/json"
     if isinstance(case.body, dict):
         case.body = tamed(case.body, SLOW_OR_OUTSIDE if name in MAKES_BOXES else ())
         fields = definition["requestBody"]["content"]["application/json"]["schema"]["properties"]
