@@ -22,7 +22,7 @@ def test_no_request_gets_a_server_error_or_an_answer_outside_the_schema(client, 
         Path(sys.executable).with_name("schemathesis"),
         *["run", f"{url}/v1/openapi.json", "--header", f"Authorization: Bearer {token}"],
         *["--checks", ",".join(CHECKS), "--exclude-operation-id-regex", LEFT_OUT, "--request-timeout", "120"],
-        *["--phases", "examples,coverage,fuzzing"],
+        *["--phases", "examples,coverage,fuzzing" if IS_FULL else "examples,fuzzing"],
         *[
             "--max-examples",
             "100" if IS_FULL else "15",
