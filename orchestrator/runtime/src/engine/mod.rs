@@ -30,6 +30,7 @@ use client::{Engine, GREETING_DEADLINE, explain, if_found};
 use container::name_of;
 
 /// An engine that is restarting has nothing to wait on.
+const LINES_AFTER_STARVING: usize = 20;
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// These say who and where a program is, which in a box is not the image's to say.
 const SESSION_VARIABLES: [&str; 5] = ["HOME", "USER", "LOGNAME", "HOSTNAME", "container"];
@@ -316,10 +317,11 @@ impl Runtime for EngineRuntime {
             .await;
             match self.state(id).await {
                 Ok(Some(state)) if state.running != Some(true) && state.paused != Some(true) => {
-                    // Podman does not always notice.
-                    let last_words = self.console(id).await.unwrap_or_default().last_words();
-                    let was_starved =
-                        state.exit_code == Some(137) && last_words.contains(MEMORY_NOTE);
+                    // Podman does not always notice. Init may still report each program that went with the first.
+                    let console = self.console(id).await.unwrap_or_default().text;
+                    let mut last_lines = console.lines().rev().take(LINES_AFTER_STARVING);
+                    let was_starved = state.exit_code == Some(137)
+                        && last_lines.any(|line| line.contains(MEMORY_NOTE));
                     return Ok(if state.oom_killed == Some(true) || was_starved {
                         Ending::OutOfMemory
                     } else {
