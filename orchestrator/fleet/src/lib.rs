@@ -36,6 +36,7 @@ use tokio::sync::{Semaphore, watch};
 
 pub use entry::Visit;
 use hosts::Hosts;
+pub use lifetimes::stops_itself;
 pub use metrics::Metrics;
 use registry::Registry;
 pub use request::way_to_the_host;

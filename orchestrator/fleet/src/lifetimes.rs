@@ -89,6 +89,14 @@ enum Fate {
     Stop,
 }
 
+/// Whether the box stops when it is idle, and so is resumed by a call.
+pub fn stops_itself(info: &BoxInfo) -> bool {
+    info.placement
+        .as_ref()
+        .and_then(|placement| lifetime(placement.idle_stop))
+        .is_some()
+}
+
 /// How long the box has left if nobody uses it, and what happens then.
 fn time_left(entry: &Entry) -> Option<(Duration, Fate)> {
     let marks = *entry.clock.marks.lock();
@@ -158,14 +166,8 @@ impl Fleet {
     pub async fn visit(self: &Arc<Self>, selector: &str) -> Result<Visit> {
         let entry = self.registry.find(selector)?;
         let visit = entry.clone().begin_visit();
-        let stops_itself = entry
-            .info
-            .lock()
-            .placement
-            .as_ref()
-            .and_then(|placement| lifetime(placement.idle_stop))
-            .is_some();
-        if stops_itself
+        let may_wake = stops_itself(&entry.info.lock());
+        if may_wake
             && (entry.clock.is_dozing()
                 || matches!(entry.state(), BoxState::Stopped | BoxState::Starting))
         {

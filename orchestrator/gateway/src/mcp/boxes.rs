@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use deskbox_fleet::way_to_the_host;
+use deskbox_fleet::{stops_itself, way_to_the_host};
 use deskbox_proto::{
     Error, ErrorCode, Result,
     json::short_form,
     transport::Transport,
-    units::{lifetime, to_wire},
+    units::to_wire,
     v1::{
         BoxInfo, BoxRequest, BoxState, BuildImageRequest, CreateBoxRequest, ListBoxesRequest,
         RemoveBoxRequest, fleet_client::FleetClient,
@@ -122,13 +122,10 @@ impl<'a> Boxes<'a> {
             check_may_use(&info)?;
         }
         request.set_field_by_name("box", Value::String(info.id.clone()));
-        let stops_itself = info
-            .placement
-            .as_ref()
-            .is_some_and(|placement| lifetime(placement.idle_stop).is_some());
+
         let why = match info.state() {
-            BoxState::Stopped if stops_itself => "had been stopped".to_owned(),
-            BoxState::Failed if stops_itself => format!("had failed ({})", info.failure),
+            BoxState::Stopped if stops_itself(&info) => "had been stopped".to_owned(),
+            BoxState::Failed if stops_itself(&info) => format!("had failed ({})", info.failure),
             _ => return Ok(None),
         };
         self.fleet
