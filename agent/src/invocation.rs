@@ -64,7 +64,7 @@ impl Invocation {
         async move {
             match timeout {
                 Duration::ZERO => std::future::pending().await,
-                _ => tokio::time::sleep(timeout).await,
+                _ => crate::custody::scripts::running_time(timeout).await,
             }
         }
     }

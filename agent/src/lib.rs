@@ -5,6 +5,7 @@
 //! `addresses` and `alone` are for container engines.
 
 mod control;
+mod custody;
 mod desk;
 mod door;
 mod files;
@@ -13,6 +14,7 @@ mod invocation;
 mod limits;
 mod logs;
 mod process;
+mod recorder;
 mod server;
 mod session;
 

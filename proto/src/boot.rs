@@ -1,11 +1,13 @@
 //! What a runtime tells the agent when it starts a box.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{collections::BTreeMap, sync::LazyLock, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Error, Result, guard::SecretHash, policy::Firewall, text, v1::BoxSpec};
+use crate::{
+    Error, Result, guard::SecretHash, policy::Firewall, text, units::lifetime, v1::BoxSpec,
+};
 
 /// The environment variable that holds a [`Boot`] as JSON.
 pub const BOOT_VARIABLE: &str = "DESKBOX_BOOT";
@@ -21,6 +23,7 @@ pub const AGENT_PATH: &str = "/.deskbox/deskbox-agent";
 pub const BROWSER_PROFILE: &str = ".config/deskbox/browser";
 /// What init writes to the console when the memory limit has killed one of its programs.
 pub const MEMORY_NOTE: &str = "the box has reached its memory limit";
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(120);
 /// Where a box that runs alone listens.
 pub const LONE_PORT: u16 = 7000;
 
@@ -36,6 +39,11 @@ pub struct Boot {
     pub user: Owner,
     pub door: Door,
     pub firewall: Option<Firewall>,
+    /// The numbers of the kinds of call that need approval.
+    #[serde(default)]
+    pub approve: Vec<i32>,
+    #[serde(default)]
+    pub approval_timeout: Duration,
 }
 
 /// The desktop user's ids. They are not the usual ones where a mounted folder's owner decides.
@@ -113,6 +121,8 @@ impl Boot {
             user: Owner::default(),
             door,
             firewall: None,
+            approve: spec.approve.clone(),
+            approval_timeout: lifetime(spec.approval_timeout).unwrap_or(APPROVAL_TIMEOUT),
         }
     }
 

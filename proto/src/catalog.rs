@@ -1,8 +1,9 @@
 //! Every operation of the API, read from the descriptors.
 
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::LazyLock};
 
 use http::{Method, uri::PathAndQuery};
+use prost::Message;
 use prost_reflect::{
     DescriptorPool, ExtensionDescriptor, FieldDescriptor, FileDescriptor, MethodDescriptor,
 };
@@ -12,12 +13,15 @@ use crate::v1::{self, Audience, Effect, Scope};
 /// It marks the last request of a stream, so that one that was cut off can be told from a whole one.
 pub const END_FIELD: &str = "end";
 
+pub const SECRET_FIELD: &str = "secret";
+
 pub static POOL: LazyLock<DescriptorPool> =
     LazyLock::new(|| DescriptorPool::decode(crate::DESCRIPTORS).expect("the build checked them"));
 
 static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
     POOL.services()
         .flat_map(|service| service.methods().map(Operation::read).collect::<Vec<_>>())
+        .filter(|operation| operation.scope != Scope::Private)
         .collect()
 });
 
@@ -30,6 +34,7 @@ pub struct Operation {
     pub scope: Scope,
     pub effect: Effect,
     pub audience: Audience,
+    pub is_exempt: bool,
     pub routes: Vec<Route>,
 }
 
@@ -63,6 +68,16 @@ pub fn routes() -> impl Iterator<Item = (&'static Operation, &'static Route)> {
 
 pub fn find(name: &str) -> Option<&'static Operation> {
     operations().iter().find(|operation| operation.name == name)
+}
+
+pub fn at_path(grpc_path: &str) -> Option<&'static Operation> {
+    static BY_PATH: LazyLock<HashMap<&str, &Operation>> = LazyLock::new(|| {
+        operations()
+            .iter()
+            .map(|operation| (operation.grpc_path.path(), operation))
+            .collect()
+    });
+    BY_PATH.get(grpc_path).copied()
 }
 
 impl Operation {
@@ -104,6 +119,7 @@ impl Operation {
             scope: declared.scope(),
             effect: declared.effect(),
             audience: declared.audience(),
+            is_exempt: declared.exempt,
             routes,
             method,
         }
@@ -111,6 +127,21 @@ impl Operation {
 
     pub fn takes_request_id(&self) -> bool {
         self.effect != Effect::Read && (self.scope == Scope::Box || self.name == "create_box")
+    }
+
+    /// The effect of one request. `wait` only reads, unless it is given a script.
+    pub fn effect_of(&self, request: &[u8]) -> Effect {
+        match self.name == "wait"
+            && !v1::WaitRequest::decode(request).is_ok_and(|wait| wait.js.is_empty())
+        {
+            true => Effect::Input,
+            false => self.effect,
+        }
+    }
+
+    /// Whether it can settle and report.
+    pub fn is_action(&self) -> bool {
+        self.method.input().get_field_by_name("observe").is_some()
     }
 
     pub fn is_streaming(&self) -> bool {
@@ -180,6 +211,19 @@ fn placeholder(segment: &str) -> Option<&str> {
 pub fn is_required(field: &FieldDescriptor) -> bool {
     static REQUIRED: LazyLock<ExtensionDescriptor> = LazyLock::new(|| option("required"));
     field.options().has_extension(&REQUIRED)
+}
+
+pub fn is_typed(field: &FieldDescriptor) -> bool {
+    field.options().has_extension(&option("typed"))
+}
+
+/// Whether a request may name a secret in place of this field.
+pub fn may_be_secret(field: &FieldDescriptor) -> bool {
+    field
+        .parent_message()
+        .get_field_by_name(SECRET_FIELD)
+        .is_some()
+        && is_typed(field)
 }
 
 pub(crate) fn holds_json(field: &FieldDescriptor) -> bool {

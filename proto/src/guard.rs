@@ -63,7 +63,7 @@ impl Site {
     }
 
     /// Returns the address at which the caller can reach the listener again.
-    pub fn admit(&self, request: &Request) -> Result<Url> {
+    pub fn admit(&self, request: &Request, takes_any_origin: bool) -> Result<Url> {
         let refuse = |what: &str, value: &str, setting: &str| {
             Error::denied(format!(
                 "the {what} {:?} is not this server's",
@@ -82,7 +82,7 @@ impl Site {
             .ok()
             .filter(|url| self.is_own_host(url));
         let own = own.ok_or_else(|| refuse("Host", host, "--public-url or DESKBOX_PUBLIC_URL"))?;
-        if let Some(origin) = text_of(request, header::ORIGIN) {
+        if let Some(origin) = text_of(request, header::ORIGIN).filter(|_| !takes_any_origin) {
             let mut allowed = [&own]
                 .into_iter()
                 .chain(&self.public_url)

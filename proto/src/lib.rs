@@ -3,6 +3,7 @@
 pub mod apps;
 pub mod archive;
 pub mod boot;
+mod bundle;
 pub mod catalog;
 mod element;
 mod error;
@@ -17,6 +18,7 @@ mod outcome;
 pub mod policy;
 pub mod rest;
 pub mod schema;
+pub mod secrets;
 pub mod serve;
 pub mod shape;
 pub mod text;
@@ -31,6 +33,7 @@ pub mod v1 {
     tonic::include_proto!("deskbox.v1");
 }
 
+pub use bundle::bundle;
 pub use error::{Context, Result, root_cause};
 pub use v1::{Error, ErrorCode};
 

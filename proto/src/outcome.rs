@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::v1::{ActResponse, ActionResult, StepResult, Window, step_result::Outcome};
+use crate::v1::{
+    ActResponse, ActionResult, AskForHelpResponse, StepResult, Window, step_result::Outcome,
+};
 
 impl Window {
     pub fn unknown(id: u32, all: &[Self]) -> crate::Error {
@@ -76,6 +78,21 @@ impl fmt::Display for ActionResult {
             .chain(self.report.iter().map(|report| report.summary.clone()))
             .collect();
         formatter.write_str(&lines.join("\n"))
+    }
+}
+
+impl fmt::Display for AskForHelpResponse {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.note.as_str() {
+            "" => writeln!(formatter, "the person has handed back")?,
+            note => writeln!(
+                formatter,
+                "the person has handed back, with the note {note:?}"
+            )?,
+        }
+        self.observation
+            .iter()
+            .try_for_each(|observation| observation.fmt(formatter))
     }
 }
 

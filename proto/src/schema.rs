@@ -4,7 +4,7 @@ use prost_reflect::{FieldDescriptor, MessageDescriptor};
 use serde_json::{Map, Value as Json, json};
 
 use crate::{
-    catalog::is_required,
+    catalog::{is_required, may_be_secret},
     shape::{self, Shape, Side},
 };
 
@@ -95,7 +95,7 @@ fn object(
         }
     }
     let is_always_there = |field: &&FieldDescriptor| match side {
-        Side::Request => is_required(field),
+        Side::Request => is_required(field) && !may_be_secret(field),
         Side::Response => shape::is_always_written(field),
     };
     let required: Vec<_> = fields

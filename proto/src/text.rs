@@ -35,6 +35,17 @@ pub fn check_name(name: &str, whose: &str) -> crate::Result<()> {
         .with_hint(format!("use up to {MAX_LENGTH} ASCII letters, digits, `.`, `_` and `-`, starting with a letter or a digit")))
 }
 
+/// Refuses a reason or a note that is too long for a person to read.
+pub fn check_remark(field: &str, remark: &str) -> crate::Result<()> {
+    const MAX_LENGTH: usize = 2000;
+    match remark.chars().nth(MAX_LENGTH) {
+        Some(_) => Err(crate::Error::invalid(format!(
+            "`{field}` has at most {MAX_LENGTH} characters"
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// Cuts `text` to `most` characters, and marks the cut.
 pub fn shorten(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {

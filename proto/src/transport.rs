@@ -28,6 +28,13 @@ use crate::{Error, Result, catalog::Operation, error::root_cause, v1::Effect};
 /// The header, or gRPC metadata, that makes it safe to send a box operation again.
 pub const REQUEST_ID: http::HeaderName = http::HeaderName::from_static("idempotency-key");
 
+/// The header that says which program is calling, for screen leases.
+pub const HOLDER: http::HeaderName = http::HeaderName::from_static("deskbox-holder");
+/// It marks the orchestrator's own calls to an agent, which nothing holds up. A caller's is not passed on.
+pub const OWN_CALL: http::HeaderName = http::HeaderName::from_static("deskbox-own-call");
+/// The metadata that carries `LentSecrets` to an agent.
+pub const SECRETS: &str = "deskbox-secrets-bin";
+
 /// The largest request. Bulk data travels as a stream of smaller messages.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
 /// The largest response, which has room for a PNG of the largest screen full of noise.
@@ -85,15 +92,24 @@ impl Transport {
         ))
     }
 
-    /// Adds a header to every call.
+    /// Adds a header to every call. Of two with one name, the one that was added last holds.
     #[must_use]
     pub fn with_header(self, name: http::HeaderName, value: http::HeaderValue) -> Self {
         Self(BoxCloneSyncService::new(self.0.map_request(
             move |mut request: Request| {
-                request.headers_mut().insert(name.clone(), value.clone());
+                request
+                    .headers_mut()
+                    .entry(&name)
+                    .or_insert_with(|| value.clone());
                 request
             },
         )))
+    }
+
+    /// Marks every call as one that nothing holds up.
+    #[must_use]
+    pub fn unhindered(self) -> Self {
+        self.with_header(OWN_CALL, 1.into())
     }
 
     /// Attaches a value to every call, for a handler in this process.
@@ -107,13 +123,15 @@ impl Transport {
         )))
     }
 
-    /// Gives every call a request id, if there is one.
+    /// Gives every call the request id and the holder that a caller has sent, and none of their other headers.
     #[must_use]
-    pub fn with_request_id(self, id: Option<&http::HeaderValue>) -> Self {
-        match id {
-            Some(id) => self.with_header(REQUEST_ID, id.clone()),
-            None => self,
-        }
+    pub fn on_behalf_of(self, caller: &http::HeaderMap) -> Self {
+        let given = [REQUEST_ID, HOLDER]
+            .into_iter()
+            .filter_map(|name| Some((caller.get(&name)?.clone(), name)));
+        given.fold(self, |transport, (value, name)| {
+            transport.with_header(name, value)
+        })
     }
 
     /// Calls any operation with encoded messages. On the wire, every kind of call is a stream.

@@ -1,6 +1,6 @@
 //! Durations, byte counts and bounded numbers, as users write them.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::{Error, Result, v1::Size};
 
@@ -11,6 +11,9 @@ pub const DEFAULT_SCREEN: Size = Size {
 
 /// The most that a caller may ask one call to wait.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(600);
+
+/// The most that a link lasts, and that anything waits for a person.
+pub const DAY: Duration = Duration::from_secs(24 * 3600);
 
 pub fn parse_duration(text: &str) -> Result<Duration> {
     humantime::parse_duration(&text.trim().to_lowercase()).map_err(|_| {
@@ -73,6 +76,17 @@ pub fn lifetime(value: Option<prost_types::Duration>) -> Option<Duration> {
     Duration::try_from(value?)
         .ok()
         .filter(|duration| !duration.is_zero())
+}
+
+/// How long until `end`, or zero if it has passed.
+pub fn time_left(end: Option<prost_types::Timestamp>) -> Duration {
+    end.and_then(|end| {
+        SystemTime::try_from(end)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    })
+    .unwrap_or_default()
 }
 
 /// A length, for a response's count field.

@@ -74,6 +74,18 @@ impl Tab {
         Ok(self.document().await?.handle(TOP))
     }
 
+    /// The origin of the frame that keys go to, or nothing when they go to the browser's own controls.
+    pub async fn focused_origin(self: &Arc<Self>) -> Result<Option<String>> {
+        let mut document = self.document().await?;
+        if !document.ask::<bool>("hasFocus", json!([])).await? {
+            return Ok(None);
+        }
+        while let Some(frame) = document.ask("focusedFrame", json!([])).await? {
+            document = document.inside(frame).await?;
+        }
+        document.ask("origin", json!([])).await
+    }
+
     async fn document_of(
         self: &Arc<Self>,
         frame: &str,

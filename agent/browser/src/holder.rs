@@ -302,6 +302,10 @@ impl Holder for Document {
         Ok(whole)
     }
 
+    async fn origin(self: Arc<Self>) -> Result<Option<String>> {
+        self.ask("origin", json!([])).await
+    }
+
     async fn show(self: Arc<Self>, _: u32, windows: &[Window]) -> Result<u32> {
         self.tab()?.show(windows).await
     }

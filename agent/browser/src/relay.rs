@@ -118,8 +118,35 @@ impl Browser {
     }
 }
 
+/// Whether it only reads, or is what a client must send for a new tab or a paused request to go on.
+fn is_passive(command: &Message) -> bool {
+    const VERBS: [&str; 16] = [
+        "enable",
+        "disable",
+        "get",
+        "capture",
+        "release",
+        "detach",
+        "continue",
+        "fulfill",
+        "failRequest",
+        "runIfWaitingForDebugger",
+        "setAutoAttach",
+        "setLifecycleEventsEnabled",
+        "setFocusEmulationEnabled",
+        "setEmulatedMedia",
+        "setDeviceMetricsOverride",
+        "createIsolatedWorld",
+    ];
+    match command.method.split_once('.').unwrap_or_default().1 {
+        "addScriptToEvaluateOnNewDocument" => payload(command.params)["source"] == "",
+        name => VERBS.iter().any(|verb| name.starts_with(verb)),
+    }
+}
+
 impl Relay {
-    pub fn send(&self, text: &str) -> Result<()> {
+    /// A command that could change a page is answered with an error, if `may_act` gives one.
+    pub fn send(&self, text: &str, may_act: impl FnOnce() -> Result<()>) -> Result<()> {
         let command = serde_json::from_str::<Message>(text)
             .ok()
             .filter(|command| command.id.is_some_and(|id| i32::try_from(id).is_ok()));
@@ -130,18 +157,30 @@ impl Relay {
             command.session_id = self.root.as_str().into();
         }
         let routes = self.browser.relays.0.lock();
-        match routes
+        let (code, message) = match routes
             .get(&*command.session_id)
             .filter(|route| route.root == self.root)
         {
-            Some(_) => self.browser.connection.send(&command),
-            None => {
-                let refusal = json!({"id": command.id, "error": {"code": -32001, "message": "Session with given id not found."}});
-                routes
-                    .get(&self.root)
-                    .inspect(|route| _ = route.deliver(refusal.to_string()));
-            }
+            None => (-32001, "Session with given id not found.".to_owned()),
+            Some(_) => match if is_passive(&command) {
+                Ok(())
+            } else {
+                may_act()
+            } {
+                Ok(()) => {
+                    self.browser.connection.send(&command);
+                    return Ok(());
+                }
+                Err(error) => (-32000, error.message),
+            },
+        };
+        let mut refusal = json!({"id": command.id, "error": {"code": code, "message": message}});
+        if code == -32000 && command.session_id != self.root {
+            refusal["sessionId"] = command.session_id.into();
         }
+        routes
+            .get(&self.root)
+            .inspect(|route| _ = route.deliver(refusal.to_string()));
         Ok(())
     }
 

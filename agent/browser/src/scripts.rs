@@ -2,18 +2,11 @@
 
 use std::sync::LazyLock;
 
-/// The sources are modules for the linter's sake. Here they share one scope.
 fn bundle(modules: &[&str]) -> String {
-    let mut script = "(() => {\"use strict\";\n".to_owned();
-    let mut is_import = false;
-    for line in modules.iter().flat_map(|module| module.lines()) {
-        is_import |= line.starts_with("import ");
-        if !is_import {
-            script.extend([line.strip_prefix("export ").unwrap_or(line), "\n"]);
-        }
-        is_import &= !line.ends_with(';');
-    }
-    script + "return entry; })()"
+    format!(
+        "(() => {{\"use strict\";\n{}return entry; }})()",
+        deskbox_proto::bundle(modules)
+    )
 }
 
 pub static DOCUMENT: LazyLock<String> = LazyLock::new(|| {

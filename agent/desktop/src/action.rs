@@ -108,7 +108,7 @@ impl Action {
         Ok(action)
     }
 
-    fn of(gesture: Gesture) -> Self {
+    pub(crate) fn of(gesture: Gesture) -> Self {
         Self {
             gesture,
             ..Self::default()
@@ -124,7 +124,7 @@ fn button(number: i32) -> Result<Button> {
 }
 
 impl Holdable {
-    fn parse(written: &str) -> Result<Self> {
+    pub(crate) fn parse(written: &str) -> Result<Self> {
         let lower = written.trim().to_lowercase();
         let Some(name) = lower.strip_prefix("button:") else {
             return Ok(Self::Keys(Chord::parse(written)?.0));

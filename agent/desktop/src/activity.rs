@@ -7,7 +7,7 @@ use std::{
 
 use deskbox_proto::{
     Error, Result,
-    v1::{Rect, Size},
+    v1::{Point, Rect, Size},
 };
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::{SetOnce, watch};
@@ -33,6 +33,21 @@ pub enum Event {
     Pasted,
     /// Input has been sent.
     Input,
+    /// The pointer looks different.
+    Sprite,
+    /// The clipboard has a new owner.
+    Copied,
+}
+
+/// What our input has done with the pointer.
+#[derive(Clone, Copy, Default)]
+pub struct Trail {
+    /// Absent until it has been moved.
+    pub at: Option<Point>,
+    /// When a button last went down, and where.
+    pub click: Option<(Instant, Point)>,
+    /// How often its look has changed.
+    pub sprites: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +68,8 @@ pub struct Activity {
     state: Mutex<State>,
     changed: Condvar,
     drawn: watch::Sender<()>,
+    pub trail: watch::Sender<Trail>,
+    pub copied: watch::Sender<()>,
     closed: SetOnce<()>,
 }
 
@@ -123,6 +140,8 @@ impl Activity {
                 state.answers.push_front(ping);
             }
             Event::Pasted => state.pastes += 1,
+            Event::Sprite => self.trail.send_modify(|trail| trail.sprites += 1),
+            Event::Copied => self.copied.send_replace(()),
             Event::Input => state.last_input = Some(Instant::now()),
         }
         self.changed.notify_all();
@@ -157,6 +176,11 @@ impl Activity {
 
     pub fn windows_changed(&self) -> Option<Instant> {
         self.state.lock().windows_changed
+    }
+
+    /// When something other than a caret was last drawn.
+    pub fn last_drawing(&self) -> Option<Instant> {
+        self.state.lock().last_drawing
     }
 
     pub fn is_untouched_since(&self, moment: Instant) -> bool {

@@ -18,6 +18,8 @@ pub struct Backend {
     pub shell: Box<dyn Shell>,
     pub windows: Box<dyn Windows>,
     pub selections: Box<dyn Selections>,
+    /// Each capture that it opens has its own idea of what has changed.
+    pub open_capture: Box<dyn Fn() -> Result<Box<dyn Capture>> + Send + Sync>,
     /// The backend reports its events here.
     pub activity: Arc<Activity>,
 }
@@ -33,6 +35,8 @@ pub struct Frame<'a> {
 /// The pointer's picture, as premultiplied `0xAARRGGBB`.
 pub struct Sprite {
     pub place: Rect,
+    /// The point of the screen that it points at.
+    pub tip: Point,
     pub pixels: Vec<u32>,
 }
 
@@ -54,6 +58,8 @@ pub trait Input: Send + Sync {
     fn flush(&self) -> Result<()>;
     fn keymap(&self) -> Result<Keymap>;
     fn pointer(&self) -> Result<Point>;
+    /// Makes the display ignore the input that other programs fake, as far as it can.
+    fn shut_others_out(&self, are_shut_out: bool) -> Result<()>;
 }
 
 /// The screen as a whole, and the programs on it.

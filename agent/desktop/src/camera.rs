@@ -260,7 +260,11 @@ impl Attempt {
 }
 
 /// The pixels of `source`, with the pointer over them if it is given.
-fn cut_out<'a>(frame: &Frame<'a>, source: Rect, sprite: Option<&Sprite>) -> Cow<'a, [u32]> {
+pub(crate) fn cut_out<'a>(
+    frame: &Frame<'a>,
+    source: Rect,
+    sprite: Option<&Sprite>,
+) -> Cow<'a, [u32]> {
     let index = |area: Rect, at: Point| {
         at.y.abs_diff(area.y) as usize * area.width as usize + at.x.abs_diff(area.x) as usize
     };

@@ -12,7 +12,7 @@ use xkeysym::Keysym;
 
 use crate::{
     action::{Action, Gesture, Holdable},
-    backend::{Backend, Peer, Selection, TEXT},
+    backend::{Backend, Input, Peer, Selection, TEXT},
     holds::{Held, Holds},
     keys::{Chord, KeyReader, Keyboard, Symbol},
     motion::{self, STEP},
@@ -37,7 +37,10 @@ const UNPINGABLE_STILLNESS: Duration = Duration::from_millis(100);
 /// A screen's pointer and keyboard, for the length of one action.
 pub struct Hands<'a> {
     pub backend: &'a Backend,
+    pub input: &'a dyn Input,
     pub holds: &'a Holds,
+    /// A person sets their own pace.
+    pub are_a_persons: bool,
 }
 
 impl Gesture {
@@ -61,7 +64,7 @@ impl Backend {
 impl Hands<'_> {
     /// Returns where the pointer is, once every event has been sent.
     pub fn perform(&self, action: &Action, after_click: bool) -> Result<Point> {
-        let input = &*self.backend.input;
+        let input = self.input;
         action.check_fits(self.backend.activity.size())?;
         if after_click && action.gesture.uses_keys() {
             // The window manager holds a click back while it moves the focus, and keys would overtake it.
@@ -96,7 +99,7 @@ impl Hands<'_> {
     }
 
     fn send(&self, action: &Action, keyboard: &mut Keyboard, random: &mut Rng) -> Result<()> {
-        let input = &*self.backend.input;
+        let input = self.input;
         match &action.gesture {
             Gesture::Hover => Ok(()),
             Gesture::Click { button, count } => (0..*count).try_for_each(|earlier| {
@@ -133,7 +136,7 @@ impl Hands<'_> {
     }
 
     fn pause(&self, duration: Duration) -> Result<()> {
-        self.backend.input.flush()?;
+        self.input.flush()?;
         self.backend.activity.pause_until(Instant::now() + duration)
     }
 
@@ -167,12 +170,13 @@ impl Hands<'_> {
     /// LibreOffice Calc merges and accelerates moves that come faster than a person's, and so puts
     /// what follows in the wrong cell.
     fn after_move(&self) -> Result<impl Fn() -> Result<()>> {
-        let is_calc = self
-            .backend
-            .windows
-            .list()?
-            .iter()
-            .any(|window| window.active && window.class == "libreoffice-calc");
+        let is_calc = !self.are_a_persons
+            && self
+                .backend
+                .windows
+                .list()?
+                .iter()
+                .any(|window| window.active && window.class == "libreoffice-calc");
         Ok(move || match is_calc {
             true => self.wait_for_keys().and_then(|()| self.pause(CELL_MOVE)),
             false => Ok(()),
@@ -194,6 +198,9 @@ impl Hands<'_> {
 
     /// Sends keys. If they went to a dialog, it then gets `time` for its timers, which no signal shows.
     fn minding_dialog(&self, time: Duration, send: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.are_a_persons {
+            return send();
+        }
         let dialog = || {
             Ok(self
                 .backend
@@ -218,13 +225,13 @@ impl Hands<'_> {
         motion::way(from, to, motion, random, self.backend.activity.size())
             .into_iter()
             .try_for_each(|point| {
-                self.backend.input.move_pointer(point)?;
+                self.input.move_pointer(point)?;
                 self.pause(STEP)
             })
     }
 
     fn drag(&self, action: &Action, button: Button, random: &mut Rng) -> Result<()> {
-        let input = &*self.backend.input;
+        let input = self.input;
         let motion = if action.motion == Motion::Unspecified {
             Motion::Smooth
         } else {
@@ -258,7 +265,6 @@ impl Hands<'_> {
         let Backend {
             selections,
             activity,
-            input,
             ..
         } = self.backend;
         for selection in [Selection::Clipboard, Selection::Primary] {
@@ -270,7 +276,7 @@ impl Hands<'_> {
                 .map(Symbol::Function)
                 .into(),
         ))?;
-        input.flush()?;
+        self.input.flush()?;
         let taken = activity.until(Instant::now() + PASTE_DEADLINE, || {
             Ok((activity.pastes() > before).then_some(()))
         })?;
@@ -283,7 +289,7 @@ impl Hands<'_> {
     fn hold(&self, what: &Holdable, until: Instant, keyboard: &mut Keyboard) -> Result<()> {
         match what {
             Holdable::Button(button) => {
-                self.backend.input.button(*button, true)?;
+                self.input.button(*button, true)?;
                 self.holds.add(Held::Button(*button), until);
             }
             Holdable::Keys(symbols) => {

@@ -14,6 +14,7 @@ use deskbox_proto::{
 use futures::{Stream, stream};
 use parking_lot::Mutex;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Shot, Turn,
@@ -54,7 +55,11 @@ impl Screen {
         wallpaper_file: PathBuf,
         has_panel: bool,
     ) -> Result<Arc<Self>> {
-        let (backend, capture) = blocking(DISPLAY_DEADLINE, move || x11::connect(&display)).await?;
+        let connect = move || {
+            let backend = x11::connect(&display)?;
+            Ok(((backend.open_capture)()?, backend))
+        };
+        let (capture, backend) = blocking(DISPLAY_DEADLINE, connect).await?;
         Ok(Arc::new(Self {
             backend,
             camera: Mutex::new(Camera::new(capture)),
@@ -119,9 +124,9 @@ impl Screen {
         self.backend.activity.size()
     }
 
-    /// Waits for the head of the input queue.
-    pub async fn turn(self: &Arc<Self>) -> Turn {
-        Turn::new(self.clone(), self.queue.clone().lock_owned().await)
+    /// Waits for the head of the input queue. Its input stops, also in mid-action, when `cut` is cancelled.
+    pub async fn turn(self: &Arc<Self>, cut: CancellationToken) -> Turn {
+        Turn::new(self.clone(), self.queue.clone().lock_owned().await, cut)
     }
 
     pub async fn screenshot(self: &Arc<Self>, mut shot: Shot) -> Result<Image> {

@@ -12,16 +12,18 @@ use deskbox_proto::{
     v1::{ChangeWindowRequest, Point, Rect, Report, SetClipboardRequest, Size, Window},
 };
 use tokio::sync::OwnedMutexGuard;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Action, Baseline, Screen,
-    action::Gesture,
+    action::{Gesture, Holdable},
     backend::Peer,
     clipboard,
     hands::Hands,
     screen::DISPLAY_DEADLINE,
     settle::{compare_windows, complete_report},
     wallpaper, windows,
+    wire::Wire,
 };
 
 const REPAINT_PATIENCE: Duration = Duration::from_secs(5);
@@ -35,10 +37,23 @@ pub struct Memory {
     reported: Option<Vec<Window>>,
 }
 
+impl Memory {
+    /// Notes an action that is about to be sent, and says whether it follows a click.
+    pub(crate) fn note(&mut self, action: &Action) -> bool {
+        let is_click = matches!(
+            action.gesture,
+            Gesture::Click { .. } | Gesture::Drag(_) | Gesture::Hold(Holdable::Button(_), _)
+        );
+        let stays = self.after_click && !action.gesture.uses_keys();
+        std::mem::replace(&mut self.after_click, is_click || stays)
+    }
+}
+
 /// Nobody else's input reaches the screen until it is dropped.
 pub struct Turn {
     pub screen: Arc<Screen>,
     memory: OwnedMutexGuard<Memory>,
+    cut: CancellationToken,
     /// The windows before this turn's first report, and when its first action began.
     first: Option<(Vec<Window>, Instant)>,
     area: Option<Rect>,
@@ -46,10 +61,15 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub(crate) fn new(screen: Arc<Screen>, memory: OwnedMutexGuard<Memory>) -> Self {
+    pub(crate) fn new(
+        screen: Arc<Screen>,
+        memory: OwnedMutexGuard<Memory>,
+        cut: CancellationToken,
+    ) -> Self {
         Self {
             screen,
             memory,
+            cut,
             first: None,
             area: None,
             busy: Vec::new(),
@@ -70,19 +90,22 @@ impl Turn {
 
     /// Returns where the pointer is, once the input has been sent.
     pub async fn perform(&mut self, action: Action) -> Result<Point> {
-        let after_click = self.memory.after_click;
-        self.memory.after_click =
-            matches!(action.gesture, Gesture::Click { .. } | Gesture::Drag(_))
-                || after_click && !action.gesture.uses_keys();
+        let (after_click, cut) = (self.memory.note(&action), self.cut.clone());
         let held_for = if let Gesture::Hold(_, duration) = action.gesture {
             Some(duration)
         } else {
             None
         };
         let perform = move |screen: &Screen| {
+            let input = Wire {
+                backend: &screen.backend,
+                cut: &cut,
+            };
             Hands {
                 backend: &screen.backend,
+                input: &input,
                 holds: &screen.holds,
+                are_a_persons: false,
             }
             .perform(&action, after_click)
         };

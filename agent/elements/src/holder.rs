@@ -115,6 +115,10 @@ pub trait Holder: Send + Sync {
     async fn tree(self: Arc<Self>, root: u32, reading: &Reading) -> Result<Tree>;
     async fn describe(self: Arc<Self>, node: u32) -> Result<Node>;
     async fn content(self: Arc<Self>, root: u32, format: TextFormat) -> Result<Content>;
+    /// A document's origin. A native program has none.
+    async fn origin(self: Arc<Self>) -> Result<Option<String>> {
+        Ok(None)
+    }
     /// Brings a node's tab to the front of its window, and says which window that is.
     async fn show(self: Arc<Self>, node: u32, windows: &[Window]) -> Result<u32>;
     async fn aim(self: Arc<Self>, node: u32, aiming: Aiming) -> Result<Aim>;

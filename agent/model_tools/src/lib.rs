@@ -17,10 +17,11 @@ use deskbox_proto::{
     text::shorten,
     transport::Transport,
     v1::{
-        CallToolRequest, CallToolResponse, DeclareToolsRequest, DeclareToolsResponse,
+        CallToolRequest, CallToolResponse, DeclareToolsRequest, DeclareToolsResponse, ExecRequest,
         model_tools_server::ModelTools,
     },
 };
+use futures::future::BoxFuture;
 use serde_json::Value;
 use tonic::{Request, Response, Status};
 
@@ -31,6 +32,9 @@ use view::{Vendor, View};
 /// Each may return an image.
 const MOST_CALLS: usize = 50;
 const NOT_EXECUTED: &str = "Not executed: an earlier computer action in this turn failed.";
+
+/// Decides whether a command may run now. The bash tool's go to a shell that has been admitted before.
+pub type Admission = Arc<dyn Fn(ExecRequest) -> BoxFuture<'static, Result<()>> + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Service {
@@ -99,9 +103,9 @@ impl Turn {
 }
 
 impl Service {
-    pub fn new(api: Transport) -> Self {
+    pub fn new(api: Transport, admission: Admission) -> Self {
         Self {
-            shells: Arc::default(),
+            shells: Arc::new(Shells::new(admission)),
             editor: Arc::new(Editor::new(api.clone())),
             api,
         }
@@ -179,8 +183,11 @@ impl ModelTools for Service {
         &self,
         request: Request<CallToolRequest>,
     ) -> Result<Response<CallToolResponse>, Status> {
-        Ok(Response::new(
-            to_the_end(self.clone().run(request.into_inner())).await?,
-        ))
+        let (metadata, _, request) = request.into_parts();
+        let service = Self {
+            api: self.api.clone().on_behalf_of(&metadata.into_headers()),
+            ..self.clone()
+        };
+        Ok(Response::new(to_the_end(service.run(request)).await?))
     }
 }

@@ -20,13 +20,15 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::Streaming;
 
-use crate::arguments::Arguments;
+use crate::{Admission, arguments::Arguments};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 const STATUS_DIGITS: usize = 3;
 
-#[derive(Default)]
-pub struct Shells(Mutex<HashMap<u32, Arc<tokio::sync::Mutex<Option<Shell>>>>>);
+pub struct Shells {
+    by_screen: Mutex<HashMap<u32, Arc<tokio::sync::Mutex<Option<Shell>>>>>,
+    admission: Admission,
+}
 
 /// Dropping it ends the shell and its jobs.
 struct Shell {
@@ -42,13 +44,35 @@ enum Ending {
 }
 
 impl Shells {
+    pub fn new(admission: Admission) -> Self {
+        Self {
+            by_screen: Mutex::default(),
+            admission,
+        }
+    }
+
     pub async fn answer(
         &self,
         api: &Transport,
         screen: u32,
         input: Arguments<'_>,
     ) -> Result<String> {
-        let slot = self.0.lock().entry(screen).or_default().clone();
+        let argv = [
+            "bash",
+            "-c",
+            input
+                .optional("command", Arguments::text)?
+                .unwrap_or("exit"),
+        ]
+        .map(str::to_owned)
+        .into();
+        (self.admission)(ExecRequest {
+            argv,
+            screen,
+            ..ExecRequest::default()
+        })
+        .await?;
+        let slot = self.by_screen.lock().entry(screen).or_default().clone();
         let mut slot = slot.lock().await;
         if input.optional("restart", Arguments::flag)? == Some(true) {
             *slot = None;
@@ -121,7 +145,7 @@ impl Shell {
             ..ExecStreamRequest::default()
         }])
         .chain(UnboundedReceiverStream::new(queued));
-        let events = ProcessesClient::new(api)
+        let events = ProcessesClient::new(api.unhindered())
             .exec_stream(requests)
             .await?
             .into_inner();

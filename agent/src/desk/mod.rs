@@ -9,6 +9,7 @@ mod locate;
 mod operate;
 mod pictures;
 mod queries;
+mod secrets;
 mod snapshot;
 mod wait;
 
@@ -138,8 +139,7 @@ impl Desk {
             0 => Error::not_found("no window has the focus")
                 .with_hint("`open` a page, `launch` an app or focus a window")
                 .with_retry(true),
-            id => Error::not_found(format!("there is no window {id}"))
-                .with_hint("`deskbox window ls BOX` lists them"),
+            id => Window::unknown(id, &windows),
         })?;
         if Browser::owns(window)
             && !pin.native

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use deskbox_elements::{Aiming, Locator, Node, Purpose};
-use deskbox_proto::{Context, Error, Result, text::shorten, v1::Element};
+use deskbox_proto::{
+    Context, Error, Result,
+    text::shorten,
+    v1::{Element, SetSecretRequest},
+};
 
 use super::{
     Desk, Hand, Search,
@@ -19,7 +23,8 @@ const MOST_FILES: usize = 100;
 const MOST_OPTIONS: usize = 1000;
 
 pub enum Operation {
-    Fill(String),
+    /// A value, and the secret that it is.
+    Fill(String, Option<SetSecretRequest>),
     Check(bool),
     Focus,
     Highlight,
@@ -37,7 +42,7 @@ impl Operation {
                 .ok_or_else(|| Error::invalid(format!("give from 1 to {most} {what}")))
         };
         match &self {
-            Self::Fill(value) if value.len() > LONGEST_VALUE => Err(Error::invalid(format!(
+            Self::Fill(value, _) if value.len() > LONGEST_VALUE => Err(Error::invalid(format!(
                 "a value is at most {LONGEST_VALUE} bytes long"
             ))),
             Self::Choose(options, _) => count("options", options.len(), MOST_OPTIONS),
@@ -48,12 +53,12 @@ impl Operation {
     }
 
     pub fn sets_value(&self) -> bool {
-        matches!(self, Self::Fill(_) | Self::Check(_))
+        matches!(self, Self::Fill(..) | Self::Check(_))
     }
 
     fn purpose(&self) -> Purpose {
         match self {
-            Self::Fill(_) => Purpose::Fill,
+            Self::Fill(..) => Purpose::Fill,
             Self::Check(_) => Purpose::Check,
             Self::Choose(..) => Purpose::Choose,
             Self::Attach(_) => Purpose::Attach,
@@ -64,7 +69,7 @@ impl Operation {
     fn check_suits(&self, node: &Node) -> Result<()> {
         let problem = match self {
             _ if node.role == UNREAD => return Ok(()),
-            Self::Fill(_) if !node.takes_text() => "takes no text",
+            Self::Fill(..) if !node.takes_text() => "takes no text",
             Self::Check(_) if !node.is_checkable() => "cannot be ticked",
             Self::Check(false) if node.role.ends_with("radio") && node.is_checked() => {
                 return Err(Error::invalid("cannot be cleared by itself")
@@ -132,7 +137,9 @@ impl Hand<'_> {
         loop {
             let attempt = async {
                 let node = match operation {
-                    Operation::Fill(_) => desk.locate_unread(locator, &search.pin, purpose).await?,
+                    Operation::Fill(..) => {
+                        desk.locate_unread(locator, &search.pin, purpose).await?
+                    }
                     _ => {
                         desk.locate(locator, &search.pin, purpose, takes_hidden)
                             .await?
@@ -178,7 +185,8 @@ impl Hand<'_> {
     ) -> Result<Option<Node>> {
         let (holder, local) = (node.handle.holder.clone(), node.handle.local);
         match operation {
-            Operation::Fill(value) => return self.fill(node, value).await,
+            Operation::Fill(value, None) => return self.fill(node, value).await,
+            Operation::Fill(_, Some(secret)) => return self.fill_secret(node, secret).await,
             Operation::Check(wanted) => return self.set_checked(node, *wanted).await,
             Operation::Choose(options, selected) => {
                 self.choose(node, options, *selected, search.patience)

@@ -90,7 +90,7 @@ pub fn front(grpc: Router, token: SecretHash, public_url: Option<Url>) -> Router
     let grpc = grpc.fallback(async move |request: Request| guard::refusal(&request, needs_server));
     let transport = Transport::in_process(grpc.clone());
     let handle = async move |request: Request| {
-        let admitted = site.admit(&request);
+        let admitted = site.admit(&request, false);
         if admitted.is_ok() && guard::is_health_check(&request) {
             return rest::json_response(&json::encode_typed(&HealthResponse::ok()));
         }

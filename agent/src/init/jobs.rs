@@ -15,7 +15,7 @@ use crate::{
 };
 
 const MAX_JOBS: usize = 256;
-const DESKTOP_NAMES: [&str; 4] = ["display", "bus", "server", "browser"];
+const DESKTOP_NAMES: [&str; 5] = ["display", "bus", "server", "browser", "recorder"];
 
 /// Oldest first.
 #[derive(Default)]

@@ -22,8 +22,7 @@ use crate::{
     session::{Session, User},
 };
 
-use group::Group;
-pub use group::end_abandoned;
+pub use group::{Group, end_abandoned};
 use output::Output;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);

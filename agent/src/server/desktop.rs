@@ -97,7 +97,7 @@ impl Desktop for Server {
     }
 
     async fn r#type(&self, request: Request<TypeRequest>) -> Reply<ActionResult> {
-        self.reply(Action::Type(request.into_inner())).await
+        self.reply_with_secrets(request, Action::Type).await
     }
 
     async fn key(&self, request: Request<KeyRequest>) -> Reply<ActionResult> {

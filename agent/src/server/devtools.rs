@@ -1,6 +1,6 @@
 //! The handlers for the browser's own protocol.
 
-use deskbox_browser::within;
+use deskbox_browser::{Relay, within};
 use deskbox_proto::{
     Error,
     v1::{
@@ -14,6 +14,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{
     Replies, Reply, Server,
+    gate::holder_of,
     plan::{DEFAULT_BROWSING, duration},
 };
 
@@ -58,26 +59,33 @@ impl DevTools for Server {
         &self,
         request: Request<Streaming<CdpStreamRequest>>,
     ) -> Reply<Self::CdpStreamStream> {
-        let mut commands = request.into_inner();
+        let (holder, mut commands) = (holder_of(request.metadata()), request.into_inner());
         let first = commands
             .message()
             .await?
             .ok_or_else(|| Error::invalid("the stream is empty"))?;
         let relay = self.browser(first.screen).await?.relay().await?;
+        let (custodian, screen) = (self.custodian.clone(), first.screen);
+        let send = move |relay: &Relay, command: &str| {
+            relay.send(command, || custodian.check_may_use(screen, &holder))
+        };
         if !first.message.is_empty() {
-            relay.send(&first.message)?;
+            send(&relay, &first.message)?;
         }
-        let messages = stream::try_unfold((relay, commands), async |(mut relay, mut commands)| {
-            loop {
-                tokio::select! {
-                    message = relay.next() => return Ok::<_, Status>(message.map(|message| (CdpStreamResponse { message }, (relay, commands)))),
-                    command = commands.message() => match command? {
-                        Some(command) => relay.send(&command.message)?,
-                        None => return Ok(None),
-                    },
+        let messages = stream::try_unfold(
+            (relay, commands, send),
+            async |(mut relay, mut commands, send)| {
+                loop {
+                    tokio::select! {
+                        message = relay.next() => return Ok::<_, Status>(message.map(|message| (CdpStreamResponse { message }, (relay, commands, send)))),
+                        command = commands.message() => match command? {
+                            Some(command) => send(&relay, &command.message)?,
+                            None => return Ok(None),
+                        },
+                    }
                 }
-            }
-        });
+            },
+        );
         Ok(Response::new(
             stream::iter([Ok(CdpStreamResponse::default())])
                 .chain(messages)

@@ -40,7 +40,7 @@ impl Elements for Server {
     }
 
     async fn fill(&self, request: Request<FillRequest>) -> Reply<ActionResult> {
-        self.reply(Action::Fill(request.into_inner())).await
+        self.reply_with_secrets(request, Action::Fill).await
     }
 
     async fn check(&self, request: Request<ElementRequest>) -> Reply<ActionResult> {

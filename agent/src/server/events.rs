@@ -50,7 +50,7 @@ impl Events {
             Action::Open(request) => cut(&mut request.url),
             Action::Eval(request) => cut(&mut request.script),
             Action::Wait(request) => cut(&mut request.js),
-            Action::Fill(request) => {
+            Action::Fill(request) if request.secret.is_empty() => {
                 // A fill that failed may have been meant for a password's field.
                 let element = result
                     .as_ref()
@@ -103,6 +103,15 @@ impl Events {
                 }),
             });
         });
+    }
+
+    /// The sequence number after which there are only `count` events so far.
+    pub fn before_last(&self, count: u32) -> u64 {
+        self.0
+            .borrow()
+            .iter()
+            .nth_back(count as usize)
+            .map_or(0, |event| event.sequence)
     }
 
     /// A reader that falls far behind sees a gap in the sequence.

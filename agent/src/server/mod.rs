@@ -9,14 +9,17 @@ mod devtools;
 mod elements;
 mod events;
 mod files;
+mod gate;
 mod launch;
 mod plan;
 mod policy_hint;
 mod processes;
 mod requests;
 mod screens;
+mod sharing;
 mod site_data;
 mod steps;
+mod supervision;
 mod tunnels;
 mod waiting;
 
@@ -25,27 +28,33 @@ use std::sync::Arc;
 use deskbox_proto::{
     Context, Result,
     boot::Boot,
+    catalog,
     transport::{MAX_MESSAGE_BYTES, Transport},
     v1::{
-        actions_server::ActionsServer, agent_server::AgentServer, browser_server::BrowserServer,
-        clipboard_server::ClipboardServer, desktop_server::DesktopServer,
-        dev_tools_server::DevToolsServer, elements_server::ElementsServer,
-        files_server::FilesServer, model_tools_server::ModelToolsServer,
-        processes_server::ProcessesServer, site_data_server::SiteDataServer,
+        ExecRequest, actions_server::ActionsServer, agent_server::AgentServer,
+        browser_server::BrowserServer, clipboard_server::ClipboardServer,
+        desktop_server::DesktopServer, dev_tools_server::DevToolsServer,
+        elements_server::ElementsServer, files_server::FilesServer,
+        model_tools_server::ModelToolsServer, processes_server::ProcessesServer,
+        recorder_server::RecorderServer, sharing_server::SharingServer,
+        site_data_server::SiteDataServer, supervision_server::SupervisionServer,
         tunnels_server::TunnelsServer, windows_server::WindowsServer,
     },
 };
-use futures::stream::BoxStream;
+use futures::{FutureExt, stream::BoxStream};
+use prost::Message;
 
 use tonic::{Response, Status, service::Routes};
 
 use crate::{
+    custody::Custodian,
     door,
+    recorder::Recorder,
     session::{ScreenId, Session},
 };
 pub use agent::NO_SANDBOX;
 use events::Events;
-use screens::Screens;
+pub use screens::Screens;
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
@@ -55,14 +64,22 @@ struct Server {
     session: Arc<Session>,
     screens: Arc<Screens>,
     events: Arc<Events>,
+    custodian: Arc<Custodian>,
+    recorder: Arc<Recorder>,
 }
 
 pub async fn run() -> Result<()> {
     crate::process::end_abandoned();
+    let (session, custodian) = (Arc::new(Session::load()?), Arc::<Custodian>::default());
+    let screens = Arc::new(Screens::new(custodian.clone()));
+    custodian.resume(&screens);
+    let recorder = Recorder::resume(session.clone(), screens.clone(), custodian.clone());
     let server = Server {
-        session: Session::load()?.into(),
-        screens: Arc::new(Screens::new()),
+        session,
+        screens,
         events: Arc::default(),
+        custodian,
+        recorder,
     };
     ScreenId::first(server.session.boot.screens).for_each(|screen| server.screens.connect(screen));
     let most = MAX_MESSAGE_BYTES;
@@ -77,13 +94,30 @@ pub async fn run() -> Result<()> {
         .add_service(ActionsServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(TunnelsServer::new(tunnels::Waiting::default()))
         .add_service(FilesServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(ProcessesServer::new(server).max_decoding_message_size(most));
-    let model_tools = deskbox_model_tools::Service::new(Transport::in_process(
-        routes.clone().into_axum_router().with_state(()),
-    ));
+        .add_service(SharingServer::new(server.clone()))
+        .add_service(RecorderServer::new(server.clone()))
+        .add_service(SupervisionServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(ProcessesServer::new(server.clone()).max_decoding_message_size(most));
+    let gate = axum::middleware::from_fn_with_state(server.clone(), gate::admit);
+    let admit_command = move |request: ExecRequest| {
+        let (server, exec) = (
+            server.clone(),
+            catalog::find("exec").expect("it is declared"),
+        );
+        async move { server.admit(exec, &request.encode_to_vec(), "").await }.boxed()
+    };
+    let api = Transport::in_process(
+        routes
+            .clone()
+            .into_axum_router()
+            .layer(gate.clone())
+            .with_state(()),
+    );
+    let model_tools = deskbox_model_tools::Service::new(api, Arc::new(admit_command));
     let router = routes
         .add_service(ModelToolsServer::new(model_tools).max_decoding_message_size(most))
         .into_axum_router()
+        .layer(gate)
         .layer(axum::middleware::from_fn_with_state(
             requests::Ledger::load(),
             requests::at_most_once,

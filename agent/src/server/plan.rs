@@ -7,9 +7,12 @@ use deskbox_browser::{History, Opening, Tab};
 use deskbox_desktop::{Action, Shot, Turn};
 use deskbox_elements::Locator;
 use deskbox_proto::{
-    Result,
+    Error, Result,
     units::{LONGEST_WAIT, bounded_duration, check_screen_size},
-    v1::{ChangeWindowRequest, Observe, SetClipboardRequest, Size, step},
+    v1::{
+        ChangeWindowRequest, LentSecrets, Observe, SetClipboardRequest, SetSecretRequest, Size,
+        TypeRequest, step,
+    },
 };
 
 use super::{
@@ -24,6 +27,7 @@ pub const DEFAULT_BROWSING: Duration = Duration::from_secs(30);
 
 pub enum Plan {
     Input(Action, Search),
+    TypeSecret(Action, SetSecretRequest),
     Element(Locator, Search, Operation),
     Browse(Browsing),
     Wait(Wait),
@@ -50,9 +54,22 @@ pub fn duration(
     bounded_duration(field, value, default, LONGEST_WAIT)
 }
 
+fn lent(secrets: &LentSecrets, name: &str, own_text: &str) -> Result<SetSecretRequest> {
+    if !own_text.is_empty() {
+        return Err(Error::invalid("give a secret or a text, not both"));
+    }
+    let found = secrets
+        .secrets
+        .iter()
+        .find(|secret| secret.name.eq_ignore_ascii_case(name));
+    found
+        .cloned()
+        .ok_or_else(|| Error::unsupported("secrets need a deskbox server"))
+}
+
 impl Plan {
     /// `screen` is the size that the screen will have by then, and is changed by a resize.
-    pub fn check(action: &step::Action, screen: &mut Size) -> Result<Self> {
+    pub fn check(action: &step::Action, screen: &mut Size, secrets: &LentSecrets) -> Result<Self> {
         macro_rules! pointing {
             ($request:ident) => {
                 Self::Input(
@@ -85,12 +102,32 @@ impl Plan {
             step::Action::Move(request) => pointing!(request),
             step::Action::Drag(request) => pointing!(request),
             step::Action::Scroll(request) => pointing!(request),
+            step::Action::Type(request) if !request.secret.is_empty() => {
+                if request.paste {
+                    return Err(Error::invalid(
+                        "a secret cannot be pasted, since it would stay in the clipboard",
+                    ));
+                }
+                let secret = lent(secrets, &request.secret, &request.text)?;
+                Self::TypeSecret(
+                    (&TypeRequest {
+                        text: secret.value.clone(),
+                        ..request.clone()
+                    })
+                        .try_into()?,
+                    secret,
+                )
+            }
+            step::Action::Fill(request) if !request.secret.is_empty() => {
+                let secret = lent(secrets, &request.secret, &request.value)?;
+                on_element!(request, Operation::Fill(secret.value.clone(), Some(secret)))
+            }
             step::Action::Type(request) => keys(request.try_into()?)?,
             step::Action::Key(request) => keys(request.try_into()?)?,
             step::Action::Hold(request) => keys(request.try_into()?)?,
             step::Action::Release(request) => keys(request.try_into()?)?,
             step::Action::Fill(request) => {
-                on_element!(request, Operation::Fill(request.value.clone()))
+                on_element!(request, Operation::Fill(request.value.clone(), None))
             }
             step::Action::Check(request) => on_element!(request, Operation::Check(true)),
             step::Action::Uncheck(request) => on_element!(request, Operation::Check(false)),

@@ -15,12 +15,13 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Streaming};
 
 use super::{Replies, Reply, Server};
-use crate::{control, invocation::Invocation, logs, process};
+use crate::{control, custody::scripts, invocation::Invocation, logs, process};
 
 impl Server {
-    /// Starts the program's screen. The first is left alone, so that a broken display can be looked into.
+    /// Marks a program as a script, and starts its screen. The first is left alone, so that a broken display can be looked into.
     async fn with_screen(&self, start: Option<ExecRequest>) -> Result<ExecRequest> {
-        let request = start.ok_or_else(|| Error::invalid("`start` is missing"))?;
+        let mut request = start.ok_or_else(|| Error::invalid("`start` is missing"))?;
+        request.env.insert(scripts::MARK.to_owned(), "1".to_owned());
         if request.screen != 0 {
             self.screen(request.screen).await?;
         }

@@ -159,9 +159,7 @@ pub async fn at_most_once(
 }
 
 async fn once(ledger: &Mutex<Ledger>, id: u64, request: Request, next: Next) -> Result<Response> {
-    let operation = catalog::operations()
-        .iter()
-        .find(|operation| operation.grpc_path == request.uri().path());
+    let operation = catalog::at_path(request.uri().path());
     let Some(operation) = operation.filter(|operation| operation.effect != Effect::Read) else {
         return Ok(next.run(request).await);
     };

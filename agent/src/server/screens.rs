@@ -12,6 +12,7 @@ use tokio::sync::watch;
 
 use crate::{
     control::{self, Request},
+    custody::Custodian,
     desk::{BrowserLink, Desk},
     logs,
     session::{self, STATE_FOLDER, ScreenId},
@@ -33,11 +34,16 @@ struct Connected {
 pub struct Screens {
     displays: [OnceLock<watch::Receiver<Option<Connected>>>; MAX_SCREENS as usize],
     references: Arc<References>,
+    custodian: Arc<Custodian>,
+    /// The numbers of the screens that have started, in order.
+    pub started: watch::Sender<Vec<u32>>,
 }
 
 impl Screens {
-    pub fn new() -> Self {
+    pub fn new(custodian: Arc<Custodian>) -> Self {
         Self {
+            custodian,
+            started: watch::Sender::default(),
             displays: Default::default(),
             references: Arc::new(References::new(format!("{STATE_FOLDER}/references").into())),
         }
@@ -47,7 +53,18 @@ impl Screens {
     pub fn connect(&self, id: ScreenId) {
         self.displays[id.index()].get_or_init(|| {
             let (sender, receiver) = watch::channel(None);
-            tokio::spawn(stay_connected(id, sender, self.references.clone()));
+            tokio::spawn(stay_connected(
+                id,
+                sender,
+                self.references.clone(),
+                self.custodian.clone(),
+            ));
+            self.started.send_modify(|started| {
+                started.insert(
+                    started.partition_point(|other| *other < id.number()),
+                    id.number(),
+                )
+            });
             receiver
         });
     }
@@ -55,6 +72,36 @@ impl Screens {
     /// A call that comes while the screen starts or restarts waits for it.
     pub async fn get(&self, id: ScreenId) -> Result<Arc<Desk>> {
         Ok(self.connected(id).await?.desk)
+    }
+
+    fn running(&self) -> Vec<Arc<Screen>> {
+        let slots = self.displays.iter().filter_map(OnceLock::get);
+        slots
+            .filter_map(|slot| Some(slot.borrow().as_ref()?.desk.screen.clone()))
+            .collect()
+    }
+
+    /// A display that fails here is told as it comes back.
+    pub async fn change_hands(&self, is_exclusive: bool) {
+        for screen in self.running() {
+            let _ = screen.change_hands(is_exclusive).await;
+        }
+    }
+
+    /// The processes that have windows.
+    pub async fn window_owners(&self) -> Vec<u32> {
+        let mut owners = Vec::new();
+        for screen in self.running() {
+            owners.extend(
+                screen
+                    .windows()
+                    .await
+                    .into_iter()
+                    .flatten()
+                    .map(|window| window.pid),
+            );
+        }
+        owners
     }
 
     pub async fn painted(&self, id: ScreenId) -> Result<()> {
@@ -90,6 +137,7 @@ async fn stay_connected(
     id: ScreenId,
     slot: watch::Sender<Option<Connected>>,
     references: Arc<References>,
+    custodian: Arc<Custodian>,
 ) {
     let browser = BrowserLink::new(id);
     let connect = async || -> Result<Connected> {
@@ -109,6 +157,9 @@ async fn stay_connected(
         match connect().await {
             Ok(connected) => {
                 slot.send_replace(Some(connected.clone()));
+                if custodian.programs().is_cancelled() {
+                    let _ = connected.desk.screen.change_hands(true).await;
+                }
                 connected.desk.screen.closed().await;
                 slot.send_replace(None);
             }

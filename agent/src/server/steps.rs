@@ -13,10 +13,12 @@ use deskbox_proto::{
     Error, Result,
     serve::to_the_end,
     v1::{
-        ActRequest, ActResponse, ActionResult, Notice, Report, StepResult, step,
-        step_result::Outcome,
+        ActRequest, ActResponse, ActionResult, LentSecrets, Notice, Observe, Report, StepResult,
+        step, step_result::Outcome,
     },
 };
+
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Server,
@@ -40,6 +42,8 @@ struct Run {
     id: ScreenId,
     desk: Arc<Desk>,
     observation: Observation,
+    /// Cancelled when a person takes over.
+    cut: CancellationToken,
     /// Taken when it is first needed.
     turn: Option<Turn>,
     is_batch: bool,
@@ -62,6 +66,7 @@ impl Server {
             id,
             desk,
             observation,
+            cut: self.custodian.programs(),
             turn: None,
             is_batch,
             first_watch: None,
@@ -69,12 +74,16 @@ impl Server {
         }
     }
 
-    pub(super) async fn single(&self, action: step::Action) -> Result<ActionResult> {
+    pub(super) async fn single(
+        &self,
+        action: step::Action,
+        secrets: &LentSecrets,
+    ) -> Result<ActionResult> {
         let (number, observe) = own_options(&action);
         let id = number.try_into()?;
         let desk = self.screens.get(id).await?;
         let mut size = desk.screen.size();
-        let plan = Plan::check(&action, &mut size)?;
+        let plan = Plan::check(&action, &mut size, secrets)?;
         let mut run = self.run(id, desk, Observation::check(observe, size)?, false);
         // Until its turn comes, a caller who leaves has sent nothing.
         if !matches!(plan, Plan::Wait(_)) {
@@ -87,7 +96,35 @@ impl Server {
         .await
     }
 
-    pub(super) async fn batch(&self, request: ActRequest) -> Result<ActResponse> {
+    /// Reports what has changed on a screen while `wait` lasted.
+    pub(super) async fn observe_during<T>(
+        &self,
+        screen: u32,
+        observe: Option<Observe>,
+        wait: impl Future<Output = Result<T>>,
+    ) -> Result<(T, ActionResult)> {
+        let desk = self.desk(screen).await?;
+        let observation = Observation::check(observe, desk.screen.size())?;
+        let mut run = self.run(screen.try_into()?, desk, observation, false);
+        let before = run.before().await?;
+        run.turn = None;
+        let outcome = wait.await?;
+        let report = Some(run.settle(before).await?);
+        Ok((
+            outcome,
+            run.observe(ActionResult {
+                report,
+                ..ActionResult::default()
+            })
+            .await?,
+        ))
+    }
+
+    pub(super) async fn batch(
+        &self,
+        request: ActRequest,
+        secrets: &LentSecrets,
+    ) -> Result<ActResponse> {
         if !(1..=MAX_STEPS).contains(&request.steps.len()) {
             return Err(Error::invalid(format!(
                 "a batch has from 1 to {MAX_STEPS} steps"
@@ -103,7 +140,7 @@ impl Server {
             })?;
             match own_options(&action) {
                 (number, None) if number == 0 || number == request.screen => {
-                    Ok((Plan::check(&action, &mut size)?, action))
+                    Ok((Plan::check(&action, &mut size, secrets)?, action))
                 }
                 _ => Err(Error::invalid(
                     "a step takes its screen and its observation from the batch",
@@ -145,7 +182,7 @@ impl Server {
 impl Run {
     async fn turn(&mut self) -> &mut Turn {
         if self.turn.is_none() {
-            self.turn = Some(self.desk.screen.turn().await);
+            self.turn = Some(self.desk.screen.turn(self.cut.clone()).await);
         }
         self.turn.as_mut().expect("it was just taken")
     }
@@ -153,8 +190,16 @@ impl Run {
     async fn step(&mut self, action: step::Action, plan: Plan) -> Result<ActionResult> {
         let (started_at, started) = (SystemTime::now(), Instant::now());
         let had_password_field = self.desk.has_password_field();
-        let result = self.act_and_settle(plan).await;
-        let is_keys = matches!(action, step::Action::Type(_) | step::Action::Key(_));
+        let only_reads =
+            !self.is_batch && matches!(&action, step::Action::Wait(wait) if wait.js.is_empty());
+        let (cut, custodian) = (self.cut.clone(), self.server.custodian.clone());
+        let result = tokio::select! {
+            biased;
+            () = cut.cancelled(), if !only_reads => Err(custodian.refusal()),
+            result = self.act_and_settle(plan) => result,
+        };
+        let is_keys = matches!(action, step::Action::Type(_) | step::Action::Key(_))
+            && action.secret().is_none();
         let went_to_password = is_keys && (had_password_field || self.desk.has_password_field());
         self.server.events.record(
             self.id,
@@ -237,6 +282,12 @@ impl Run {
                 .await?;
                 result.pointer = Some(self.turn().await.perform(action).await?);
             }
+            Plan::TypeSecret(action, secret) => {
+                if secret.is_bound() {
+                    secret.check_may_go_to(&desk.focused_recipient().await?)?;
+                }
+                result.pointer = Some(self.turn().await.perform(action).await?);
+            }
             Plan::Element(locator, search, operation) => {
                 result.element = Some(
                     Hand {
@@ -301,7 +352,7 @@ impl Run {
     }
 
     async fn finish_batch(&mut self) -> Result<ActionResult> {
-        if self.turn().await.is_holding() {
+        if self.turn().await.is_holding() && !self.cut.is_cancelled() {
             let before = if self.observation.settles {
                 Some(self.before().await?)
             } else {

@@ -1,6 +1,9 @@
 //! Files that commands read.
 
-use std::{io::Read, path::Path};
+use std::{
+    io::{IsTerminal, Read},
+    path::Path,
+};
 
 use deskbox_proto::{Context, Error, Result};
 
@@ -25,4 +28,17 @@ pub fn read_text(path: &Path) -> Result<String> {
     let text = String::from_utf8(read_input(path)?)
         .map_err(|_| Error::invalid(format!("{} is not UTF-8 text", path.display())))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Asks at a terminal without showing the answer, or else reads standard input. Line breaks at its end are no part of it.
+pub fn read_hidden(what: &str) -> Result<String> {
+    let text = match std::io::stdin().is_terminal() {
+        true => rpassword::prompt_password(format!("{what}: "))
+            .context(format_args!("cannot read the {what}"))?,
+        false => read_text(Path::new("-"))?,
+    };
+    match text.trim_end_matches(['\r', '\n']) {
+        "" => Err(Error::invalid(format!("the {what} is empty"))),
+        text => Ok(text.to_owned()),
+    }
 }

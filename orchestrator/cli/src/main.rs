@@ -27,6 +27,15 @@ struct Arguments {
     /// Print the API's response as JSON
     #[arg(long, global = true, display_order = 100)]
     json: bool,
+    /// The name under which a screen was leased [env: DESKBOX_HOLDER]
+    #[arg(
+        long,
+        global = true,
+        value_name = "NAME",
+        display_order = 100,
+        hide_short_help = true
+    )]
+    holder: Option<String>,
     #[command(subcommand)]
     command: Command,
 }
@@ -39,9 +48,13 @@ fn main() -> ExitCode {
     {
         return deskbox_runtime::helper_main();
     }
-    let Arguments { json, command } = Arguments::parse();
+    let Arguments {
+        json,
+        holder,
+        command,
+    } = Arguments::parse();
     let (output, failure) = (Output { json }, command.failure_status());
-    run(command, output).unwrap_or_else(|error| {
+    run(command, output, holder).unwrap_or_else(|error| {
         output.error(&error);
         failure
     })
@@ -53,7 +66,7 @@ fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     output::write_data(&script)
 }
 
-fn run(command: Command, output: Output) -> Result<ExitCode> {
+fn run(command: Command, output: Output, holder: Option<String>) -> Result<ExitCode> {
     // A client makes a call or two, and starting threads would be much of its time.
     let mut builder = if matches!(command, Command::Serve(_)) {
         Builder::new_multi_thread()
@@ -62,7 +75,7 @@ fn run(command: Command, output: Output) -> Result<ExitCode> {
     };
     let runtime = builder.enable_all().build().context("cannot start")?;
     let is_copy = matches!(command, Command::Cp(_));
-    let status = runtime.block_on(async { command.run(&Context::new(output)?).await });
+    let status = runtime.block_on(async { command.run(&Context::new(output, holder)?).await });
     // A read of standard input may wait for ever, but an interrupted copy has files to clear away.
     runtime.shutdown_timeout(Duration::from_secs(if is_copy { 30 } else { 0 }));
     status

@@ -57,6 +57,9 @@ pub struct Listening {
     /// Its private key, in PEM form
     #[arg(long, value_name = "FILE")]
     pub tls_key: Option<PathBuf>,
+    /// Post here when a box asks for help or approval
+    #[arg(long, value_name = "URL")]
+    pub webhook: Option<Url>,
     /// How to write the log [default: text]
     #[arg(long, value_name = "FORMAT")]
     pub log_format: Option<LogFormat>,
@@ -134,6 +137,7 @@ impl Settings {
             allow_origin: [flags.allow_origin, keys.allow_origin].concat(),
             tls_cert: flags.tls_cert.or(keys.tls_cert.map(near)),
             tls_key: flags.tls_key.or(keys.tls_key.map(near)),
+            webhook: flags.webhook.or(keys.webhook),
             log_format: flags.log_format.or(keys.log_format),
         }
     }

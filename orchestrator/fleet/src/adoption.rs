@@ -31,6 +31,7 @@ impl Fleet {
                 ..RuntimeConfig::default()
             });
             let entry = Entry::new(info, notes, self.host_for(config, &mut former_hosts)?);
+            self.load_masks(&entry);
             if state != BoxState::Starting {
                 self.registry.insert(&entry, &name)?;
                 if !entry.is_pooled() {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
-use crate::{hosts::Host, lifetimes::Clock, scheduler::Slot};
+use crate::{hosts::Host, lifetimes::Clock, masks::Masks, scheduler::Slot, secrets::Sealed};
 
 const VERDICT_PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
 
@@ -31,6 +31,9 @@ pub struct Notes {
     /// Its browser has not run since its profile was saved.
     #[prost(bool, tag = "5")]
     pub profile_is_saved: bool,
+    /// Those that it has been given.
+    #[prost(message, repeated, tag = "6")]
+    pub secrets: Vec<Sealed>,
 }
 
 pub struct Entry {
@@ -38,7 +41,10 @@ pub struct Entry {
     pub info: Mutex<BoxInfo>,
     pub notes: Mutex<Notes>,
     pub host: Arc<Host>,
+    /// For our own calls, which neither a takeover nor an approval holds up.
     pub agent: Transport,
+    callers_agent: Transport,
+    pub masks: Mutex<Arc<Masks>>,
     /// Held through each change of state. It is false once the box has been removed.
     pub exists: Arc<tokio::sync::Mutex<bool>>,
     /// Its share of its runtime, while it has processes.
@@ -64,12 +70,15 @@ impl Entry {
             let (id, runtime) = (id.clone(), dialer.clone());
             async move { runtime.connect(&id).await }
         };
+        let agent = Transport::dialing(http::Uri::from_static("http://box"), dial);
         Arc::new(Self {
             id: info.id.clone(),
             info: Mutex::new(info),
             notes: Mutex::new(notes),
             host,
-            agent: Transport::dialing(http::Uri::from_static("http://box"), dial),
+            agent: agent.clone().unhindered(),
+            callers_agent: agent,
+            masks: Mutex::default(),
             exists: Arc::new(true.into()),
             slot: Mutex::default(),
             run: Mutex::default(),
@@ -143,32 +152,62 @@ impl Entry {
 
     pub fn begin_visit(self: Arc<Self>) -> Visit {
         self.clock.begin_call();
-        Visit(self)
+        Visit {
+            entry: self,
+            is_use: true,
+        }
+    }
+
+    pub fn begin_glance(self: Arc<Self>) -> Visit {
+        Visit {
+            entry: self,
+            is_use: false,
+        }
     }
 }
 
 /// A call to a box that is under way.
-pub struct Visit(Arc<Entry>);
+pub struct Visit {
+    entry: Arc<Entry>,
+    /// Whether it keeps the box from going idle.
+    is_use: bool,
+}
 
 impl Visit {
     pub fn agent(&self) -> Transport {
-        self.0.agent.clone()
+        self.entry.callers_agent.clone()
+    }
+
+    /// For a person whose rights have been checked.
+    pub fn own_agent(&self) -> Transport {
+        self.entry.agent.clone()
+    }
+
+    /// As they are now, since a secret may be given while a stream is open.
+    pub fn masks(&self) -> Arc<Masks> {
+        self.entry.masks.lock().clone()
+    }
+
+    pub(crate) fn entry(&self) -> &Entry {
+        &self.entry
     }
 
     /// Why the box takes no calls now, if it has stopped or gone since this one began.
     pub async fn obstacle(&self) -> Option<Error> {
         // A connection breaks a moment before its box is seen to have ended, and why.
-        let run = self.0.run.lock().clone();
+        let run = self.entry.run.lock().clone();
         let _ = tokio::time::timeout(VERDICT_PATIENCE, run.cancelled()).await;
-        match run.is_cancelled() && self.0.state() == BoxState::Ready {
-            true => Some(self.0.removed()),
-            false => self.0.check_is_ready().err(),
+        match run.is_cancelled() && self.entry.state() == BoxState::Ready {
+            true => Some(self.entry.removed()),
+            false => self.entry.check_is_ready().err(),
         }
     }
 }
 
 impl Drop for Visit {
     fn drop(&mut self) {
-        self.0.clock.end_call();
+        if self.is_use {
+            self.entry.clock.end_call();
+        }
     }
 }

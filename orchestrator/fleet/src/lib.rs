@@ -2,6 +2,7 @@
 
 mod adoption;
 mod creation;
+mod custody;
 mod doctor;
 mod entry;
 mod host_ports;
@@ -10,6 +11,7 @@ mod images;
 mod lifecycle;
 mod lifetimes;
 mod logins;
+mod masks;
 mod metrics;
 mod mounts;
 mod pools;
@@ -20,8 +22,10 @@ mod removal;
 mod request;
 mod running;
 mod scheduler;
+mod secrets;
 mod store;
 mod tokens;
+mod vault;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
@@ -39,14 +43,18 @@ use hosts::Hosts;
 pub use lifetimes::stops_itself;
 pub use metrics::Metrics;
 use registry::Registry;
+pub use registry::is_wanted;
 pub use request::way_to_the_host;
 use scheduler::Scheduler;
 use store::Store;
 pub use tokens::Token;
+pub use vault::{SIGNATURE_BYTES, Vault};
 
 /// What the server's owner has set.
 pub struct Settings {
     pub database: PathBuf,
+    /// It seals secrets and logins, and signs tickets.
+    pub key: String,
     /// Where local boxes and browser profiles get folders.
     pub state: PathBuf,
     pub agent: PathBuf,
@@ -80,6 +88,7 @@ pub struct Fleet {
     /// It changes whenever a pool may have lost a box or gained room.
     stirred: watch::Sender<()>,
     pub metrics: Metrics,
+    pub vault: Vault,
 }
 
 impl Fleet {
@@ -105,6 +114,7 @@ impl Fleet {
             pools: Default::default(),
             stirred: Default::default(),
             metrics: Metrics::default(),
+            vault: Vault::new(&settings.key),
             workshop,
             store,
         });
@@ -119,9 +129,7 @@ impl Fleet {
             .entries()
             .into_iter()
             .map(|entry| entry.info());
-        boxes
-            .filter(|info| registry::is_wanted(filter, info))
-            .collect()
+        boxes.filter(|info| is_wanted(filter, info)).collect()
     }
 
     pub fn watch(&self, filter: ListBoxesRequest) -> BoxStream<'static, Result<BoxEvent>> {
@@ -140,6 +148,12 @@ impl Fleet {
     /// The connection to a box that is ready for a short call.
     pub async fn agent(self: &Arc<Self>, selector: &str) -> Result<Transport> {
         Ok(self.visit(selector).await?.agent())
+    }
+
+    /// Like [`Self::visit`], for somebody who only looks on. The box can go idle meanwhile, and is not resumed.
+    pub fn glance(&self, selector: &str) -> Result<Visit> {
+        let entry = self.registry.find(selector)?;
+        entry.check_is_ready().map(|()| entry.begin_glance())
     }
 
     /// Resolves when the box has been removed.

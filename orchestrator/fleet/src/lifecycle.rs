@@ -91,7 +91,15 @@ impl Fleet {
 
     pub(crate) async fn save(&self, entry: &Entry, info: &BoxInfo) -> Result<()> {
         let notes = entry.notes.lock().clone();
-        self.store.save(info, &notes).await
+        self.store
+            .save(
+                &BoxInfo {
+                    custody: None,
+                    ..info.clone()
+                },
+                &notes,
+            )
+            .await
     }
 
     /// Changes the record: in the store, then in memory, and then for those who watch.
@@ -108,7 +116,15 @@ impl Fleet {
     }
 
     fn show(&self, entry: &Entry, info: BoxInfo) {
-        *entry.info.lock() = info;
+        {
+            // Its custody may have changed while the rest was being saved.
+            let mut shown = entry.info.lock();
+            let custody = shown
+                .custody
+                .take()
+                .filter(|_| matches!(info.state(), BoxState::Ready | BoxState::Paused));
+            *shown = BoxInfo { custody, ..info };
+        }
         self.registry.announce(BoxChange::Updated, entry, "");
         entry.clock.rethink();
         self.stirred.send_replace(());

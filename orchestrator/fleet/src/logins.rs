@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::SystemTime};
 
+use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use deskbox_proto::{
     Error, Result,
     text::{check_name, shorten},
@@ -56,8 +57,9 @@ impl Fleet {
             saved_at: Some(SystemTime::now().into()),
             ..exported.summary.unwrap_or_default()
         };
+        let sealed = self.vault.seal(summary.name.as_bytes(), &exported.state)?;
         self.store
-            .save_login(&summary, &exported.state)
+            .save_login(&summary, &BASE64.encode(sealed))
             .await
             .map(|()| summary)
     }
@@ -72,11 +74,15 @@ impl Fleet {
         }: LoadLoginRequest,
     ) -> Result<LoginSummary> {
         let name = name.to_lowercase();
-        let state = self
+        let sealed = self
             .store
             .login_state(&name)
             .await?
             .ok_or_else(|| unknown(&name))?;
+        let state = self
+            .vault
+            .open(name.as_bytes(), &BASE64.decode(sealed).unwrap_or_default())
+            .map_err(|error| error.within(format_args!("the login {name:?}")))?;
         let imported = self
             .site_data(&r#box)
             .await?

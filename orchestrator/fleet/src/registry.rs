@@ -54,7 +54,9 @@ pub fn is_wanted(filter: &ListBoxesRequest, info: &BoxInfo) -> bool {
         Some((key, value)) => info.labels.get(key).is_some_and(|found| found == value),
         None => info.labels.contains_key(label),
     };
-    (filter.pooled || info.pool.is_empty()) && filter.labels.iter().all(has)
+    (filter.pooled || info.pool.is_empty())
+        && (filter.id.is_empty() || filter.id == info.id)
+        && filter.labels.iter().all(has)
 }
 
 fn event(change: BoxChange, info: Option<BoxInfo>, reason: &str) -> BoxEvent {

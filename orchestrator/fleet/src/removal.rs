@@ -82,7 +82,7 @@ impl Fleet {
         };
         let filter = ListBoxesRequest {
             labels: request.labels,
-            pooled: false,
+            ..ListBoxesRequest::default()
         };
         let mut doomed = self.registry.entries();
         doomed.retain(|entry| {

@@ -7,8 +7,8 @@ use deskbox_proto::{
     boot::{MAX_SCREENS, check_environment},
     policy::Domains,
     text,
-    units::{DEFAULT_SCREEN, bounded_count, bounded_duration, check_screen_size, show_bytes},
-    v1::{BoxSpec, CreateBoxRequest, Network, Placement},
+    units::{DAY, DEFAULT_SCREEN, bounded_count, bounded_duration, check_screen_size, show_bytes},
+    v1::{Approve, BoxSpec, CreateBoxRequest, Network, Placement},
 };
 use prost::Message;
 use url::{Host, Url};
@@ -151,6 +151,24 @@ fn check_word(what: &str, word: &str, signs: &str, hint: &str) -> Result<()> {
 fn complete_desktop(spec: &mut BoxSpec) -> Result<()> {
     check_screen_size(*spec.size.get_or_insert(DEFAULT_SCREEN))?;
     spec.screens = bounded_count("screens", spec.screens, 1, MAX_SCREENS)?;
+    spec.approve.sort_unstable();
+    spec.approve.dedup();
+    if let Some(kind) = spec
+        .approve
+        .iter()
+        .find(|kind| Approve::try_from(**kind).unwrap_or_default() == Approve::Unspecified)
+    {
+        return Err(
+            Error::invalid(format!("there is no kind of approval {kind}"))
+                .with_hint("choose from: input, commands, changes, all"),
+        );
+    }
+    bounded_duration(
+        "approval_timeout",
+        spec.approval_timeout,
+        Duration::ZERO,
+        DAY,
+    )?;
     check_environment(&spec.env)?;
     check_total(
         "environment variables",

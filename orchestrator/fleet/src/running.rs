@@ -101,6 +101,7 @@ impl Fleet {
 
     /// Marks the box as failed if it ends without being asked to.
     pub(crate) fn watch_run(self: &Arc<Self>, entry: &Arc<Entry>) {
+        self.follow_custody(entry);
         let (fleet, entry, run) = (self.clone(), entry.clone(), entry.run.lock().clone());
         tokio::spawn(async move {
             let failure = match run

@@ -18,7 +18,7 @@ use crate::entry::Notes;
 const MIGRATIONS: [&str; 3] = [
     // A record is an encoded `BoxInfo`, so a new field needs no migration.
     "CREATE TABLE boxes (id TEXT PRIMARY KEY, record BLOB NOT NULL)",
-    // A summary is an encoded `LoginSummary`, and a state is storage-state JSON.
+    // A summary is an encoded `LoginSummary`, and a state is storage-state JSON, sealed and in Base64.
     "CREATE TABLE logins (name TEXT PRIMARY KEY, summary BLOB NOT NULL, state TEXT NOT NULL)",
     // Notes are encoded `Notes`. Each kind of record is one encoded message.
     "ALTER TABLE boxes ADD COLUMN notes BLOB NOT NULL DEFAULT x'';
@@ -32,6 +32,7 @@ pub enum Kind {
     Runtime,
     Pool,
     Token,
+    Secret,
 }
 
 impl Kind {
@@ -41,6 +42,7 @@ impl Kind {
             Self::Runtime => "runtime",
             Self::Pool => "pool",
             Self::Token => "token",
+            Self::Secret => "secret",
         }
     }
 }
@@ -130,6 +132,14 @@ impl Store {
             sqlx::query_scalar("SELECT record FROM records WHERE kind = $1").bind(kind.name());
         let records: Vec<Vec<u8>> = query.fetch_all(&self.0).await.map_err(failure)?;
         records.iter().map(|record| decode(record)).collect()
+    }
+
+    pub async fn record<T: Message + Default>(&self, kind: Kind, name: &str) -> Result<Option<T>> {
+        let query = sqlx::query_scalar("SELECT record FROM records WHERE kind = $1 AND name = $2")
+            .bind(kind.name())
+            .bind(name);
+        let record: Option<Vec<u8>> = query.fetch_optional(&self.0).await.map_err(failure)?;
+        record.map(|record| decode(&record)).transpose()
     }
 
     pub async fn put(&self, kind: Kind, name: &str, record: &impl Message) -> Result<()> {

@@ -104,6 +104,12 @@ impl Fleet {
             .cloned()
     }
 
+    pub fn token_named(&self, name: &str) -> Option<Arc<Token>> {
+        self.tokens
+            .such_that(|token| token.info.name == name && !token.has_ended())
+            .pop()
+    }
+
     pub fn tokens(&self) -> Vec<TokenInfo> {
         let mut tokens: Vec<_> = self
             .tokens

@@ -12,7 +12,7 @@ use deskbox_proto::{
     Error, ErrorCode, Result,
     catalog::{self, Operation},
     guard::{self, SecretHash, Site},
-    v1::{Audience, BoxSpec, Effect, Placement, Scope, TokenScope, WaitRequest},
+    v1::{Audience, BoxSpec, Effect, Placement, Scope, TokenScope},
 };
 use futures::{
     Stream, StreamExt,
@@ -22,12 +22,16 @@ use prost::Message;
 use tonic::Status;
 use url::Url;
 
+use crate::tickets::Pass;
+
 /// Every listener attaches one to each request. A request without one is refused.
 #[derive(Clone)]
 pub struct Caller {
     /// Where they have reached the server, if over TCP.
     pub url: Option<Url>,
     rank: Rank,
+    /// They only look on, so their calls keep no box from going idle.
+    pub is_dashboard: bool,
 }
 
 #[derive(Clone)]
@@ -55,14 +59,21 @@ pub struct Guard {
 
 impl Guard {
     fn identify(&self, request: &Request) -> Result<Caller> {
-        let url = Some(self.site.admit(request)?);
-        // A ticket is checked by its own route.
-        let has_ticket = request.method() == http::Method::GET
-            && request.uri().path().starts_with(crate::tickets::PATH);
-        if has_ticket || guard::is_health_check(request) {
+        let (is_get, path) = (request.method() == http::Method::GET, request.uri().path());
+        let ticket = path
+            .strip_prefix(crate::tickets::PATH)
+            .filter(|_| is_get)
+            .and_then(|rest| rest.split('/').next());
+        let is_embedded = ticket
+            .is_some_and(|word| Pass::read(&self.fleet, word).is_ok_and(|pass| pass.ticket.embed));
+        let url = Some(self.site.admit(request, is_embedded)?);
+        // A ticket is checked by its own route, and `/` refuses with a page that asks for a token.
+        let asks_for_token =
+            is_get && path == "/" && !request.headers().contains_key(http::header::AUTHORIZATION);
+        if ticket.is_some() || asks_for_token || guard::is_health_check(request) {
             return Ok(Caller {
                 url,
-                rank: Rank::Nobody,
+                ..Caller::NOBODY
             });
         }
         let rank = guard::authenticate(request, |hash| match &self.admits {
@@ -75,7 +86,11 @@ impl Guard {
                 .map(Rank::Holder),
             Admits::Tickets => None,
         })?;
-        Ok(Caller { url, rank })
+        Ok(Caller {
+            url,
+            rank,
+            is_dashboard: false,
+        })
     }
 }
 
@@ -96,11 +111,7 @@ pub async fn identify(
 /// It stands before every gRPC service, and so before HTTP and MCP too.
 pub async fn authorize(request: Request, next: Next) -> Response {
     let path = request.uri().path();
-    let operation = || {
-        catalog::operations()
-            .iter()
-            .find(|operation| operation.grpc_path.path() == path)
-    };
+    let operation = || catalog::at_path(path);
     let verdict = match request
         .extensions()
         .get::<Caller>()
@@ -145,13 +156,73 @@ impl Caller {
     pub const OWNER: Self = Self {
         url: None,
         rank: Rank::Owner,
+        is_dashboard: false,
+    };
+    const NOBODY: Self = Self {
+        url: None,
+        rank: Rank::Nobody,
+        is_dashboard: false,
     };
 
     pub fn of<T>(request: &tonic::Request<T>) -> Self {
-        request.extensions().get().cloned().unwrap_or(Self {
-            url: None,
-            rank: Rank::Nobody,
-        })
+        request.extensions().get().cloned().unwrap_or(Self::NOBODY)
+    }
+
+    pub fn holding(token: Arc<Token>) -> Self {
+        Self {
+            rank: Rank::Holder(token),
+            ..Self::NOBODY
+        }
+    }
+
+    /// The same caller, come through a dashboard at `url`.
+    pub fn in_dashboard(self, url: Option<Url>) -> Self {
+        Self {
+            url,
+            is_dashboard: true,
+            ..self
+        }
+    }
+
+    pub fn is_nobody(&self) -> bool {
+        matches!(self.rank, Rank::Nobody)
+    }
+
+    pub fn is_admin(&self) -> bool {
+        !self.is_nobody()
+            && self
+                .token()
+                .is_none_or(|token| token.info.scope() == TokenScope::Admin)
+    }
+
+    pub fn check_is_admin(&self, deed: &str) -> Result<()> {
+        self.is_admin()
+            .then_some(())
+            .ok_or_else(|| Error::denied(format!("only an admin's token may {deed}")))
+    }
+
+    pub fn check_may_change(&self, deed: &str) -> Result<()> {
+        match self
+            .token()
+            .is_some_and(|token| token.info.scope() == TokenScope::Read)
+        {
+            true => Err(Error::denied(format!(
+                "the token may only read, and cannot {deed}"
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    pub fn token_name(&self) -> &str {
+        self.token().map_or("", |token| &token.info.name)
+    }
+
+    /// It tells their token from a later one of the same name.
+    pub fn token_identity(&self) -> Vec<u8> {
+        self.token()
+            .and_then(|token| token.info.created_at)
+            .unwrap_or_default()
+            .encode_to_vec()
     }
 
     fn token(&self) -> Option<&Token> {
@@ -193,30 +264,19 @@ impl Caller {
         spec: Option<&BoxSpec>,
         placement: Option<&Placement>,
     ) -> Result<()> {
-        match way_to_the_host(spec, placement).filter(|_| {
-            self.token()
-                .is_some_and(|token| token.info.scope() != TokenScope::Admin)
-        }) {
-            Some(way) => Err(Error::denied(format!(
-                "only an admin's token may give a box {way}"
+        match way_to_the_host(spec, placement) {
+            Some(way) if self.is_dashboard => Err(Error::denied(format!(
+                "the dashboard cannot give a box {way}"
             ))),
+            Some(way) => self.check_is_admin(&format!("give a box {way}")),
             None => Ok(()),
         }
     }
 
-    /// `wait` only reads, unless it is given a script.
     pub fn check_may_send(&self, operation: &Operation, request: &[u8]) -> Result<()> {
-        let only_reads = self
-            .token()
-            .is_some_and(|token| token.info.scope() == TokenScope::Read);
-        match only_reads
-            && operation.name == "wait"
-            && !WaitRequest::decode(request).is_ok_and(|wait| wait.js.is_empty())
-        {
-            true => Err(Error::denied(
-                "the token may only read, and cannot run a script",
-            )),
-            false => Ok(()),
+        match operation.effect_of(request) == operation.effect {
+            true => Ok(()),
+            false => self.check_may_change("run a script"),
         }
     }
 
@@ -228,7 +288,7 @@ impl Caller {
         }
     }
 
-    pub fn has_ended(&self) -> bool {
+    fn has_ended(&self) -> bool {
         self.token().is_some_and(Token::has_ended)
     }
 

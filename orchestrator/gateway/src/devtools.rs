@@ -1,26 +1,31 @@
 //! A box's browser as DevTools clients expect to find one, behind a ticket.
 
 use axum::{
-    Router,
+    Extension, Router,
     extract::{
         Path, State, WebSocketUpgrade,
-        ws::{CloseFrame, Message, WebSocket, close_code},
+        ws::{Message, WebSocket, close_code},
     },
     response::{IntoResponse, Response},
     routing::get,
 };
 use deskbox_proto::{
     Error, Result,
-    transport::{MAX_MESSAGE_BYTES, MAX_RESPONSE_BYTES, Transport},
+    transport::{HOLDER, MAX_MESSAGE_BYTES, MAX_RESPONSE_BYTES, Transport},
     v1::{CdpCallRequest, CdpStreamRequest, CdpStreamResponse, dev_tools_client::DevToolsClient},
 };
 use futures::{SinkExt, StreamExt};
+use http::HeaderValue;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Streaming;
 
-use crate::tickets::{PATH, Ticket, Tickets};
+use crate::{
+    caller::Caller,
+    socket,
+    tickets::{PATH, Pass, Right, Tickets},
+};
 
 const BACKLOG: usize = 64;
 
@@ -32,15 +37,21 @@ pub fn routes(tickets: Tickets) -> Router {
         .with_state(tickets)
 }
 
-async fn admit(tickets: &Tickets, secret: &str) -> Result<(Ticket, DevToolsClient<Transport>)> {
-    let ticket = tickets.redeem(secret)?;
-    let client = DevToolsClient::new(tickets.fleet.agent(&ticket.r#box).await?)
-        .max_decoding_message_size(MAX_RESPONSE_BYTES);
-    Ok((ticket, client))
+pub fn websocket_url(url: &str) -> String {
+    format!("{}/cdp", url.replacen("http", "ws", 1))
 }
 
-async fn version(State(tickets): State<Tickets>, Path(secret): Path<String>) -> Result<Response> {
-    let (ticket, mut agent) = admit(&tickets, &secret).await?;
+fn client(agent: Transport) -> DevToolsClient<Transport> {
+    DevToolsClient::new(agent).max_decoding_message_size(MAX_RESPONSE_BYTES)
+}
+
+async fn version(
+    State(tickets): State<Tickets>,
+    Extension(caller): Extension<Caller>,
+    Path(secret): Path<String>,
+) -> Result<Response> {
+    let ticket = tickets.redeem(&secret, Right::DevTools)?.ticket;
+    let mut agent = client(tickets.fleet.visit(&ticket.r#box).await?.own_agent());
     let request = CdpCallRequest {
         method: "Browser.getVersion".to_owned(),
         browser: true,
@@ -51,7 +62,7 @@ async fn version(State(tickets): State<Tickets>, Path(secret): Path<String>) -> 
         serde_json::from_str(&agent.cdp_call(request).await?.get_ref().result).unwrap_or_default();
     let answer = json!({
         "Browser": version["product"], "Protocol-Version": version["protocolVersion"], "User-Agent": version["userAgent"],
-        "V8-Version": version["jsVersion"], "webSocketDebuggerUrl": ticket.websocket_url,
+        "V8-Version": version["jsVersion"], "webSocketDebuggerUrl": websocket_url(&format!("{}{PATH}{secret}", tickets.base(&caller).await?)),
     });
     Ok((
         [
@@ -68,7 +79,13 @@ async fn connect(
     Path(secret): Path<String>,
     upgrade: WebSocketUpgrade,
 ) -> Result<Response> {
-    let (ticket, mut agent) = admit(&tickets, &secret).await?;
+    let pass = tickets.redeem(&secret, Right::DevTools)?;
+    let (ticket, visit) = (&pass.ticket, tickets.fleet.visit(&pass.ticket.r#box).await?);
+    let mut agent = client(
+        HeaderValue::try_from(&ticket.holder)
+            .into_iter()
+            .fold(visit.agent(), |agent, name| agent.with_header(HOLDER, name)),
+    );
     let (commands, queue) = mpsc::channel(BACKLOG);
     let _ = commands.try_send(CdpStreamRequest {
         screen: ticket.screen,
@@ -86,11 +103,11 @@ async fn connect(
         .max_message_size(MAX_MESSAGE_BYTES)
         .max_frame_size(MAX_MESSAGE_BYTES);
     Ok(upgrade.on_upgrade(async move |socket| {
-        let _visit = tickets.fleet.visit(&ticket.r#box).await;
+        let _visit = visit;
         tickets
             .connections
             .stopping
-            .run_until_cancelled(carry(socket, commands, messages, ticket))
+            .run_until_cancelled(carry(socket, commands, messages, pass))
             .await;
     }))
 }
@@ -99,7 +116,7 @@ async fn carry(
     socket: WebSocket,
     commands: mpsc::Sender<CdpStreamRequest>,
     mut messages: Streaming<CdpStreamResponse>,
-    ticket: Ticket,
+    pass: Pass,
 ) {
     let (mut outgoing, mut incoming) = socket.split();
     let inward = async move {
@@ -122,12 +139,7 @@ async fn carry(
     let (code, reason) = tokio::select! {
         () = inward => return,
         () = outward => (close_code::AWAY, "the browser closed, or a command was malformed"),
-        () = tokio::time::sleep_until(ticket.until) => (close_code::POLICY, "the ticket has expired"),
-        () = ticket.asker.ended() => (close_code::POLICY, "the ticket's token has ended"),
+        reason = pass.ended() => (close_code::POLICY, reason),
     };
-    let farewell = outgoing.send(Message::Close(Some(CloseFrame {
-        code,
-        reason: reason.into(),
-    })));
-    let _ = tokio::time::timeout(std::time::Duration::from_secs(1), farewell).await;
+    socket::close(&mut outgoing, (code, reason.to_owned())).await;
 }

@@ -3,10 +3,9 @@
 use std::{
     collections::HashMap,
     net::{IpAddr, Ipv4Addr, SocketAddr},
-    sync::{Arc, OnceLock},
+    sync::Arc,
 };
 
-use axum::Router;
 use deskbox_fleet::Fleet;
 use deskbox_proto::{
     Context, Error, ErrorCode, Result,
@@ -30,7 +29,7 @@ pub struct Exposures {
     /// The main listener's, so that a box's port has the same name and the same certificate.
     site: Option<Site>,
     tls: Option<TlsAcceptor>,
-    router: OnceLock<Router>,
+
     open: Mutex<HashMap<String, JoinHandle<()>>>,
 }
 
@@ -56,14 +55,13 @@ impl Exposures {
             connections,
             site,
             tls,
-            router: OnceLock::new(),
+
             open: Mutex::default(),
         }
     }
 
     /// Opens the ports that boxes had under the last server.
-    pub async fn start(&self, router: Router) {
-        self.router.get_or_init(|| router);
+    pub async fn reopen(&self) {
         for info in self
             .fleet
             .list(&ListBoxesRequest::default())
@@ -109,15 +107,10 @@ impl Exposures {
             admits: Admits::Box(id.to_owned()),
             fleet: self.fleet.clone(),
         };
-        let router = self
-            .router
-            .get()
-            .expect("no call comes before the start")
-            .clone();
         let accepting = self
             .connections
             .clone()
-            .accept(listener, guard, self.tls.clone(), router);
+            .accept(listener, guard, self.tls.clone());
         let task = tokio::spawn(async move {
             tokio::select! {
                 () = accepting => {}

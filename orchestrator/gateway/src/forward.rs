@@ -8,7 +8,7 @@ use deskbox_fleet::{Fleet, Visit};
 use deskbox_proto::{
     Error,
     catalog::{self, Operation},
-    transport::{Encoded, MAX_MESSAGE_BYTES, REQUEST_ID},
+    transport::{Encoded, MAX_MESSAGE_BYTES},
     v1::{BoxRequest, Effect, Scope},
 };
 use futures::{
@@ -18,7 +18,7 @@ use futures::{
 use prost::Message;
 use tonic::{Response, Status, Streaming};
 
-use crate::caller::Caller;
+use crate::{caller::Caller, secrets};
 
 type Responses = BoxStream<'static, Result<Bytes, Status>>;
 
@@ -57,13 +57,26 @@ async fn forward(
         .map_err(|error| Error::invalid(format!("the request is malformed: {error}")))?
         .r#box;
     caller.check_may_send(operation, &first)?;
-    let (visit, began) = (
-        fleet.visit(&caller.select(&fleet, &selector)?).await?,
-        Instant::now(),
-    );
-    let agent = visit
-        .agent()
-        .with_request_id(metadata.into_headers().get(REQUEST_ID));
+    let id = caller.select(&fleet, &selector)?;
+    let visit = if caller.is_dashboard {
+        fleet.glance(&id)?
+    } else {
+        fleet.visit(&id).await?
+    };
+    let began = Instant::now();
+    let agent = if caller.is_dashboard && caller.is_admin() {
+        visit.own_agent()
+    } else {
+        visit.agent()
+    };
+    let mut agent = agent.on_behalf_of(&metadata.into_headers());
+    let secrets = secrets::named_in(operation, &first);
+    if !secrets.is_empty() {
+        caller
+            .check_sees_all()
+            .map_err(|error| error.within("cannot use a secret"))?;
+        agent = secrets::sending(agent, &fleet.lend_secrets(&visit, secrets).await?);
+    }
     let call = async {
         if !operation.is_streaming() {
             return Ok(stream::iter([Ok(agent.call_unary(operation, first).await?)]).boxed());
@@ -82,17 +95,20 @@ async fn forward(
         .metrics
         .count_call(&operation.name, began.elapsed(), answer.as_ref().err());
     let visit = Arc::new(visit);
-    let responses = answer?.or_else(move |status| {
-        let visit = visit.clone();
-        async move { Err(explain(&visit, operation, status).await.into()) }
-    });
+    let masking = visit.clone();
+    let responses = answer?
+        .map_ok(move |response| masking.masks().hide_in_response(operation, response))
+        .or_else(move |status| {
+            let visit = visit.clone();
+            async move { Err(explain(&visit, operation, status).await.into()) }
+        });
     Ok(Response::new(caller.bound_stream(responses)))
 }
 
 /// Gives a failed call the one error shape. Nothing else of a box's status reaches the caller.
 async fn explain(visit: &Visit, operation: &Operation, status: Status) -> Error {
     if let Some(error) = Error::carried_by(&status) {
-        return error;
+        return visit.masks().hide_in_error(error);
     }
     visit
         .obstacle()

@@ -1,16 +1,23 @@
-//! The orchestrator's front: gRPC, HTTP and MCP on every listener. It holds no desktop logic.
+//! The orchestrator's front: gRPC, HTTP, MCP and the pages on every listener. It holds no desktop logic.
 
 mod access;
 mod caller;
 mod capacity;
+mod dashboard;
 mod devtools;
 mod exposure;
 mod forward;
+mod links;
 mod listen;
 mod logins;
 pub mod mcp;
+mod notices;
+mod pages;
+mod secrets;
 mod services;
+mod socket;
 mod tickets;
+mod viewer;
 
 use std::sync::Arc;
 
@@ -29,8 +36,8 @@ use deskbox_proto::{
     transport::{MAX_MESSAGE_BYTES, Transport},
     v1::{
         CreateBoxRequest, access_server::AccessServer, capacity_server::CapacityServer,
-        fleet_server::FleetServer, logins_server::LoginsServer, server_server::ServerServer,
-        tickets_server::TicketsServer,
+        fleet_server::FleetServer, logins_server::LoginsServer, people_server::PeopleServer,
+        secrets_server::SecretsServer, server_server::ServerServer, tickets_server::TicketsServer,
     },
 };
 use tonic::service::Routes;
@@ -39,17 +46,17 @@ use tower::ServiceExt;
 use caller::Caller;
 pub use listen::{Listeners, Port, load_tls, serve};
 use services::Services;
-use tickets::Tickets;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// HTTP and MCP are clients of the gRPC services, in the same process.
-async fn router(services: Arc<Services>, tickets: Tickets, for_models: CreateBoxRequest) -> Router {
+async fn router(services: Arc<Services>, for_models: CreateBoxRequest) -> Router {
     let (fleet, stopping) = (services.fleet.clone(), services.stopping.clone());
-    let grpc = grpc_router(services, tickets.clone()).await;
+    let tickets = services.tickets.clone();
+    let grpc = grpc_router(services).await;
     let transport = Transport::in_process(grpc.clone());
 
-    let routes = Router::new()
+    let routes = pages::routes(tickets.clone(), transport.clone())
         .route_service(
             "/mcp",
             mcp::over_http(transport.clone(), for_models, stopping),
@@ -78,7 +85,7 @@ fn metrics(fleet: &Fleet, caller: &Caller) -> Result<impl IntoResponse + use<>> 
     ))
 }
 
-async fn grpc_router(services: Arc<Services>, tickets: Tickets) -> Router {
+async fn grpc_router(services: Arc<Services>) -> Router {
     let (reporter, health) = tonic_health::server::health_reporter();
     for service in deskbox_proto::catalog::POOL.services() {
         reporter
@@ -99,7 +106,9 @@ async fn grpc_router(services: Arc<Services>, tickets: Tickets) -> Router {
     )
     .add_service(AccessServer::from_arc(services.clone()))
     .add_service(LoginsServer::from_arc(services.clone()))
-    .add_service(TicketsServer::new(tickets))
+    .add_service(SecretsServer::from_arc(services.clone()))
+    .add_service(TicketsServer::new(services.tickets.clone()))
+    .add_service(PeopleServer::new(services.tickets.clone()))
     .add_service(ServerServer::from_arc(services.clone()))
     .add_service(health)
     .add_service(reflection().build_v1().expect(checked))

@@ -1,6 +1,11 @@
 //! Accepting connections, until the server is told to stop.
 
-use std::{io, path::Path, sync::Arc, time::Duration};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use axum::{
     Extension, Router,
@@ -23,9 +28,12 @@ use tokio::net::{TcpListener, UnixListener};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use url::Url;
+
 use crate::{
     caller::{self, Admits, Caller, Guard},
     exposure::Exposures,
+    notices::Notices,
     services::Services,
     tickets::Tickets,
 };
@@ -41,6 +49,10 @@ pub struct Listeners {
     pub port: Option<Port>,
     /// What each box gets that a model creates through `/mcp`.
     pub for_models: CreateBoxRequest,
+    /// It is told when a box asks for help or approval.
+    pub webhook: Option<Url>,
+    /// A file for the port at which links are served when there is no other.
+    pub port_note: PathBuf,
 }
 
 pub struct Port {
@@ -55,6 +67,7 @@ pub struct Port {
 pub struct Connections {
     open: TaskTracker,
     pub stopping: CancellationToken,
+    router: Arc<OnceLock<Router>>,
 }
 
 pub fn load_tls(certificates: &Path, key: &Path) -> Result<TlsAcceptor> {
@@ -89,27 +102,31 @@ pub async fn serve(
         socket,
         port,
         for_models,
+        webhook,
+        port_note,
     }: Listeners,
     stopping: CancellationToken,
 ) {
     let connections = Connections {
         open: TaskTracker::new(),
+        router: Arc::default(),
         stopping: stopping.clone(),
     };
     let exposures = Exposures::new(fleet.clone(), connections.clone(), port.as_ref());
+    let tickets = Tickets::new(fleet.clone(), connections.clone(), port.as_ref(), port_note);
+    let notices = Notices::new(tickets.clone(), webhook);
     let services = Arc::new(Services {
         fleet: fleet.clone(),
         stopping: stopping.clone(),
         exposures,
+        tickets,
+        notices,
     });
-    let router = crate::router(
-        services.clone(),
-        Tickets::new(fleet.clone(), connections.clone(), port.as_ref()),
-        for_models,
-    )
-    .await;
-    services.exposures.start(router.clone()).await;
-
+    let router = crate::router(services.clone(), for_models).await;
+    connections.router.get_or_init(|| router.clone());
+    services.exposures.reopen().await;
+    services.tickets.reopen().await;
+    tokio::spawn(services.notices.clone().run());
     let (own_user, for_owner) = (
         rustix::process::geteuid().as_raw(),
         router.clone().layer(Extension(Caller::OWNER)),
@@ -139,10 +156,7 @@ pub async fn serve(
                 admits: Admits::All(owner_token),
                 fleet,
             };
-            connections
-                .clone()
-                .accept(listener, guard, tls, router)
-                .await;
+            connections.clone().accept(listener, guard, tls).await;
         }
     };
     stopping
@@ -179,13 +193,12 @@ pub async fn answer_before_stopping(
 }
 
 impl Connections {
-    pub async fn accept(
-        self,
-        listener: TcpListener,
-        guard: Guard,
-        tls: Option<TlsAcceptor>,
-        router: Router,
-    ) {
+    pub async fn accept(self, listener: TcpListener, guard: Guard, tls: Option<TlsAcceptor>) {
+        let router = self
+            .router
+            .get()
+            .expect("no call comes before the start")
+            .clone();
         let guarded = router.layer(from_fn_with_state(Arc::new(guard), caller::identify));
         let accepting = accept_forever::<(), _>(|| async {
             let (stream, _) = listener.accept().await?;

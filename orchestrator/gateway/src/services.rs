@@ -24,7 +24,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
-use crate::{caller::Caller, exposure::Exposures};
+use crate::{caller::Caller, exposure::Exposures, notices::Notices, tickets::Tickets};
 
 pub type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
@@ -35,6 +35,8 @@ pub struct Services {
     pub fleet: Arc<Fleet>,
     pub stopping: CancellationToken,
     pub exposures: Exposures,
+    pub tickets: Tickets,
+    pub notices: Arc<Notices>,
 }
 
 pub fn reply<T>(outcome: Result<T>) -> Reply<T> {
@@ -65,11 +67,12 @@ impl fleet_server::Fleet for Services {
             .metadata()
             .get(REQUEST_ID.as_str())
             .map(|id| String::from_utf8_lossy(id.as_encoded_bytes()).into_owned());
-        reply(
-            self.fleet
-                .create(allowed(request)?, &id.unwrap_or_default())
-                .await,
-        )
+        let caller = Caller::of(&request);
+        let info = self
+            .fleet
+            .create(allowed(request)?, &id.unwrap_or_default())
+            .await?;
+        reply(Ok(self.tickets.with_view_url(&caller, info).await))
     }
 
     async fn plan_box(&self, request: Request<CreateBoxRequest>) -> Reply<CreateBoxRequest> {
@@ -88,7 +91,10 @@ impl fleet_server::Fleet for Services {
     ) -> Reply<Self::WatchBoxesStream> {
         let caller = Caller::of(&request);
         let only = caller.only_box().map(str::to_owned);
+        let attendance = (request.get_ref().attend && caller.is_admin())
+            .then(|| self.notices.attend(request.get_ref().clone()));
         let is_visible = move |event: &BoxEvent| {
+            let _for_as_long_as_the_stream = &attendance;
             std::future::ready(
                 only.iter()
                     .zip(&event.r#box)
@@ -109,7 +115,11 @@ impl fleet_server::Fleet for Services {
     }
 
     async fn get_box(&self, request: Request<BoxRequest>) -> Reply<BoxInfo> {
-        reply(self.fleet.get(&self.box_of(&request)?))
+        let info = self.fleet.get(&self.box_of(&request)?)?;
+        reply(Ok(self
+            .tickets
+            .with_view_url(&Caller::of(&request), info)
+            .await))
     }
 
     async fn remove_box(&self, request: Request<RemoveBoxRequest>) -> Reply<RemoveBoxResponse> {

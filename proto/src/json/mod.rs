@@ -89,6 +89,22 @@ pub fn encode_briefly(message: &DynamicMessage) -> Json {
     json
 }
 
+/// Like [`encode_briefly`], for a request, in which a zero stands for the default.
+pub fn encode_given(request: &DynamicMessage) -> Json {
+    fn without_zeros(written: Json) -> Json {
+        match written {
+            Json::Object(members) => members
+                .into_iter()
+                .filter(|(_, value)| *value != false && *value != 0.0 && *value != "unspecified")
+                .map(|(key, value)| (key, without_zeros(value)))
+                .collect(),
+            Json::Array(items) => items.into_iter().map(without_zeros).collect(),
+            other => other,
+        }
+    }
+    without_zeros(encode_briefly(request))
+}
+
 pub(crate) fn map_value(field: &FieldDescriptor) -> FieldDescriptor {
     field
         .kind()

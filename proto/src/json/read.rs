@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use super::{DURATION, MOUNT, POINT, RECT, SIZE, choices, map_value, short_name};
 use crate::{
     Error, Result,
-    catalog::{holds_json, is_required},
+    catalog::{SECRET_FIELD, holds_json, is_required, may_be_secret},
     text, units,
     v1::{Mount, Point, Rect, Size},
 };
@@ -41,6 +41,11 @@ pub fn decode(descriptor: &MessageDescriptor, json: &Json) -> Result<DynamicMess
                         .iter()
                         .all(|name| members.get(*name).is_none_or(Json::is_null))
                     && is_required(field)
+                    && !(members
+                        .get(SECRET_FIELD)
+                        .and_then(Json::as_str)
+                        .is_some_and(|name| !name.is_empty())
+                        && may_be_secret(field))
             };
             if let Some(field) = descriptor.fields().find(is_missing) {
                 return Err(Error::invalid(format!("`{}` is missing", field.name())));

@@ -12,10 +12,7 @@ use axum::{
 use http::{Method, StatusCode, header};
 use serde_json::Value as Json;
 
-use crate::{
-    Error, Result, catalog, json, openapi, text,
-    transport::{REQUEST_ID, Transport},
-};
+use crate::{Error, Result, catalog, json, openapi, text, transport::Transport};
 
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const JSON_LINES: &str = "application/x-ndjson";
@@ -53,9 +50,7 @@ async fn call(transport: &Transport, request: Request) -> Result<Response> {
     };
     let (mut first, rest) = requests::read(operation, route, &head.headers, body).await?;
     requests::add_address(&mut first, route, head.uri.query(), &path_fields)?;
-    let transport = transport
-        .clone()
-        .with_request_id(head.headers.get(REQUEST_ID));
+    let transport = transport.clone().on_behalf_of(&head.headers);
     responses::write(
         operation,
         route,

@@ -1,7 +1,7 @@
 //! The generated modules of the Python SDK.
 
 use deskbox_proto::{
-    catalog::is_required,
+    catalog::{is_required, may_be_secret},
     shape::{self, Shape, Side},
 };
 use prost_reflect::{EnumDescriptor, FieldDescriptor, MessageDescriptor};
@@ -160,7 +160,7 @@ fn typed_dict(message: &MessageDescriptor) -> String {
         shape::nested_fields(message, Side::Request),
     );
     let kind = |field: &FieldDescriptor| match annotation(&Shape::of(field), Side::Request, "") {
-        kind if is_required(field) => format!("Required[{kind}]"),
+        kind if is_required(field) && !may_be_secret(field) => format!("Required[{kind}]"),
         kind => kind,
     };
     if fields.iter().any(|field| identifier(field) != field.name()) {
@@ -226,7 +226,14 @@ fn definition(method: &Method, is_async: bool) -> String {
     };
     let mut parameters: Vec<_> = ["self".to_owned()]
         .into_iter()
-        .chain(method.required.iter().map(parameter))
+        .chain(method.required.iter().map(|field| {
+            parameter(field)
+                + if may_be_secret(field) {
+                    " | None = None"
+                } else {
+                    ""
+                }
+        }))
         .collect();
     parameters.extend(route.raw_request().map(|_| format!("body: {prefix}Body")));
     parameters.extend((has_id || !method.optional.is_empty()).then(|| "*".to_owned()));

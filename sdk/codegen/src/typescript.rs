@@ -1,7 +1,7 @@
 //! The generated modules of the TypeScript SDK.
 
 use deskbox_proto::{
-    catalog::is_required,
+    catalog::{is_required, may_be_secret},
     shape::{self, Shape, Side},
 };
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
@@ -63,7 +63,7 @@ fn annotation(shape: &Shape, side: Side, module: &str) -> String {
 fn members(fields: &[FieldDescriptor], side: Side, module: &str) -> String {
     joined(fields, "", |field| {
         let is_there = if side == Side::Request {
-            is_required(field)
+            is_required(field) && !may_be_secret(field)
         } else {
             shape::is_always_written(field)
         };

@@ -14,7 +14,9 @@ use std::{env, path::PathBuf, sync::Arc};
 
 pub use deskbox_proto::{Error, ErrorCode, Result, v1};
 use deskbox_proto::{
-    transport::{MAX_RESPONSE_BYTES, Transport, connect_unix},
+    guard::random_hex,
+    text::check_name,
+    transport::{HOLDER, MAX_RESPONSE_BYTES, REQUEST_ID, Transport, connect_unix},
     tunnel::Tunnels,
     v1::{
         access_client::AccessClient, actions_client::ActionsClient, browser_client::BrowserClient,
@@ -22,7 +24,9 @@ use deskbox_proto::{
         desktop_client::DesktopClient, dev_tools_client::DevToolsClient,
         elements_client::ElementsClient, files_client::FilesClient, fleet_client::FleetClient,
         logins_client::LoginsClient, model_tools_client::ModelToolsClient,
-        processes_client::ProcessesClient, server_client::ServerClient,
+        people_client::PeopleClient, processes_client::ProcessesClient,
+        recorder_client::RecorderClient, secrets_client::SecretsClient,
+        server_client::ServerClient, sharing_client::SharingClient,
         site_data_client::SiteDataClient, tickets_client::TicketsClient,
         windows_client::WindowsClient,
     },
@@ -37,6 +41,13 @@ pub use home::Home;
 pub use lease::Lease;
 use remote::unreachable;
 
+pub const HOLDER_VARIABLE: &str = "DESKBOX_HOLDER";
+
+/// A name for the holder of a screen lease, which no other program has.
+pub fn new_holder() -> Result<String> {
+    Ok(format!("client-{}", random_hex::<4>()?))
+}
+
 /// It connects on first use, and again whenever the connection has broken.
 #[derive(Clone)]
 pub struct Client(Transport);
@@ -45,8 +56,14 @@ impl Client {
     /// The server that the command line would use. The user's own is started when it is first needed.
     pub fn new() -> Result<Self> {
         let deskbox = env::var_os("DESKBOX_EXECUTABLE").unwrap_or("deskbox".into());
-        Self::from_environment()?
-            .map_or_else(|| Ok(Self::local(Home::locate()?, deskbox.into())), Ok)
+        let client = Self::from_environment()?.map_or_else(
+            || Home::locate().map(|home| Self::local(home, deskbox.into())),
+            Ok,
+        )?;
+        let holder = env::var(HOLDER_VARIABLE)
+            .ok()
+            .filter(|name| !name.trim().is_empty());
+        client.with_holder(&holder.map_or_else(new_holder, Ok)?)
     }
 
     /// The server that `DESKBOX_SERVER` and `DESKBOX_TOKEN` name, if any.
@@ -102,7 +119,16 @@ impl Client {
     pub fn with_request_id(&self, id: &str) -> Result<Self> {
         let id = HeaderValue::try_from(id)
             .map_err(|_| Error::invalid("a request id is printable text"))?;
-        Ok(Self(self.transport().with_request_id(Some(&id))))
+        Ok(Self(self.transport().with_header(REQUEST_ID, id)))
+    }
+
+    /// A client whose calls meet screen leases under this name. [`Self::new`] gives each one a name of its own.
+    pub fn with_holder(&self, name: &str) -> Result<Self> {
+        check_name(name.trim(), "a holder's")?;
+        Ok(Self(self.transport().with_header(
+            HOLDER,
+            name.trim().try_into().expect("a name is printable"),
+        )))
     }
 
     pub fn transport(&self) -> Transport {
@@ -155,6 +181,22 @@ impl Client {
 
     pub fn tickets(&self) -> TicketsClient<Transport> {
         TicketsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn people(&self) -> PeopleClient<Transport> {
+        PeopleClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn sharing(&self) -> SharingClient<Transport> {
+        SharingClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn recorder(&self) -> RecorderClient<Transport> {
+        RecorderClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn secrets(&self) -> SecretsClient<Transport> {
+        SecretsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
     pub fn windows(&self) -> WindowsClient<Transport> {

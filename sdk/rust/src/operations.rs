@@ -123,6 +123,21 @@ impl Client {
         Call::unary(self, "/deskbox.v1.Access/RevokeToken", v1::NameRequest { name: name.into() })
     }
 
+    /// Stores a secret, encrypted, in place of any with its name.
+    pub fn set_secret(&self, name: impl Into<String>, value: impl Into<String>) -> Call<v1::SetSecretRequest, v1::SecretInfo> {
+        Call::unary(self, "/deskbox.v1.Secrets/SetSecret", v1::SetSecretRequest { name: name.into(), value: value.into(), ..Default::default() })
+    }
+
+    /// Lists the secrets, without their values.
+    pub fn list_secrets(&self) -> Call<v1::ListSecretsRequest, v1::ListSecretsResponse> {
+        Call::unary(self, "/deskbox.v1.Secrets/ListSecrets", v1::ListSecretsRequest {  })
+    }
+
+    /// Deletes a secret.
+    pub fn remove_secret(&self, name: impl Into<String>) -> Call<v1::NameRequest, v1::Removed> {
+        Call::unary(self, "/deskbox.v1.Secrets/RemoveSecret", v1::NameRequest { name: name.into() })
+    }
+
     /// Stores some origins' cookies and storage from a box under a name, in place of what had that name.
     pub fn save_login(&self, name: impl Into<String>, r#box: impl Into<String>, origins: impl IntoIterator<Item = impl Into<String>>) -> Call<v1::SaveLoginRequest, v1::LoginSummary> {
         Call::unary(self, "/deskbox.v1.Logins/SaveLogin", v1::SaveLoginRequest { name: name.into(), r#box: r#box.into(), origins: origins.into_iter().map(Into::into).collect(), ..Default::default() })
@@ -141,6 +156,16 @@ impl Client {
     /// Deletes a stored login.
     pub fn remove_login(&self, name: impl Into<String>) -> Call<v1::RemoveLoginRequest, v1::RemoveLoginResponse> {
         Call::unary(self, "/deskbox.v1.Logins/RemoveLogin", v1::RemoveLoginRequest { name: name.into() })
+    }
+
+    /// Gives a link to the dashboard, which acts with the caller's own rights.
+    pub fn dashboard(&self) -> Call<v1::DashboardRequest, v1::Link> {
+        Call::unary(self, "/deskbox.v1.Tickets/Dashboard", v1::DashboardRequest { ..Default::default() })
+    }
+
+    /// Says where the caller's links lead, for the policy of a page that embeds them.
+    pub fn link_origin(&self) -> Call<v1::LinkOriginRequest, v1::LinkOriginResponse> {
+        Call::unary(self, "/deskbox.v1.Tickets/LinkOrigin", v1::LinkOriginRequest {  })
     }
 }
 
@@ -450,11 +475,6 @@ impl BoxHandle {
         Call::unary(&self.client, "/deskbox.v1.DevTools/CdpCall", v1::CdpCallRequest { method: method.into(), r#box: self.id.clone(), ..Default::default() })
     }
 
-    /// Gives an address at which Playwright and other DevTools clients can drive a box's browser.
-    pub fn cdp_address(&self) -> Call<v1::CdpAddressRequest, v1::CdpAddressResponse> {
-        Call::unary(&self.client, "/deskbox.v1.Tickets/CdpAddress", v1::CdpAddressRequest { r#box: self.id.clone(), ..Default::default() })
-    }
-
     /// Lists a folder, by name.
     pub fn list_files(&self) -> Call<v1::ListFilesRequest, v1::FileList> {
         Call::unary(&self.client, "/deskbox.v1.Files/ListFiles", v1::ListFilesRequest { r#box: self.id.clone(), ..Default::default() })
@@ -510,6 +530,36 @@ impl BoxHandle {
         Call::unary(&self.client, "/deskbox.v1.Processes/Logs", v1::LogsRequest { name: name.into(), r#box: self.id.clone() })
     }
 
+    /// Starts to record a screen, in place of its last recording.
+    pub fn start_recording(&self) -> Call<v1::StartRecordingRequest, v1::Recording> {
+        Call::unary(&self.client, "/deskbox.v1.Recorder/StartRecording", v1::StartRecordingRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Describes a screen's recording.
+    pub fn get_recording(&self) -> Call<v1::ScreenRequest, v1::Recording> {
+        Call::unary(&self.client, "/deskbox.v1.Recorder/GetRecording", v1::ScreenRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Ends a screen's recording, and makes a file of it in the box. Calling it again can make the other kind.
+    pub fn stop_recording(&self) -> Call<v1::StopRecordingRequest, v1::Recording> {
+        Call::unary(&self.client, "/deskbox.v1.Recorder/StopRecording", v1::StopRecordingRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Asks a person to step in, as for a login. Returns when they hand back, with what changed.
+    pub fn ask_for_help(&self, reason: impl Into<String>) -> Call<v1::AskForHelpRequest, v1::AskForHelpResponse> {
+        Call::unary(&self.client, "/deskbox.v1.Sharing/AskForHelp", v1::AskForHelpRequest { reason: reason.into(), r#box: self.id.clone(), observe: Some(v1::Observe { settle: true, ..Default::default() }), ..Default::default() })
+    }
+
+    /// Keeps other programs' actions off a screen. Leasing it again, or acting on it, renews the lease.
+    pub fn lease_screen(&self) -> Call<v1::LeaseScreenRequest, v1::ScreenLease> {
+        Call::unary(&self.client, "/deskbox.v1.Sharing/LeaseScreen", v1::LeaseScreenRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Ends the caller's lease of a screen.
+    pub fn release_screen(&self) -> Call<v1::ReleaseScreenRequest, v1::ReleaseScreenResponse> {
+        Call::unary(&self.client, "/deskbox.v1.Sharing/ReleaseScreen", v1::ReleaseScreenRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
     /// Lists cookies.
     pub fn get_cookies(&self) -> Call<v1::CookiesRequest, v1::CookieList> {
         Call::unary(&self.client, "/deskbox.v1.SiteData/GetCookies", v1::CookiesRequest { r#box: self.id.clone(), ..Default::default() })
@@ -548,5 +598,30 @@ impl BoxHandle {
     /// Closes an isolated context's tabs, and forgets its data.
     pub fn remove_context(&self, name: impl Into<String>) -> Call<v1::ContextRequest, v1::ContextList> {
         Call::unary(&self.client, "/deskbox.v1.SiteData/RemoveContext", v1::ContextRequest { name: name.into(), r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Gives an address at which Playwright and other DevTools clients can drive a box's browser.
+    pub fn cdp_address(&self) -> Call<v1::CdpAddressRequest, v1::CdpAddressResponse> {
+        Call::unary(&self.client, "/deskbox.v1.Tickets/CdpAddress", v1::CdpAddressRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Lets a person watch the live screen.
+    pub fn view(&self) -> Call<v1::ViewRequest, v1::Link> {
+        Call::unary(&self.client, "/deskbox.v1.Tickets/View", v1::ViewRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Hands a box to a person, and gives the link that controls it. Programs may only read until it is handed back.
+    pub fn takeover(&self) -> Call<v1::TakeoverRequest, v1::Link> {
+        Call::unary(&self.client, "/deskbox.v1.People/Takeover", v1::TakeoverRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Ends a takeover, and answers the requests for help.
+    pub fn handback(&self) -> Call<v1::HandbackRequest, v1::Custody> {
+        Call::unary(&self.client, "/deskbox.v1.People/Handback", v1::HandbackRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Allows or denies a call that waits for approval.
+    pub fn decide(&self, id: impl Into<String>) -> Call<v1::DecideRequest, v1::Custody> {
+        Call::unary(&self.client, "/deskbox.v1.People/Decide", v1::DecideRequest { id: id.into(), r#box: self.id.clone(), ..Default::default() })
     }
 }

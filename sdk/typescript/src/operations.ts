@@ -16,6 +16,10 @@ export interface ListBoxesOptions extends CallOptions {
   labels?: string | readonly string[];
   /** Also the boxes that wait in warm pools. */
   pooled?: boolean;
+  /** For an admin's `watch_boxes`: a person is there to `decide`, so calls that need approval wait for them. */
+  attend?: boolean;
+  /** Only the box with this id. */
+  id?: string;
 }
 
 export interface RemoveBoxOptions extends CallOptions {
@@ -54,6 +58,10 @@ export interface WatchBoxesOptions extends CallOptions {
   labels?: string | readonly string[];
   /** Also the boxes that wait in warm pools. */
   pooled?: boolean;
+  /** For an admin's `watch_boxes`: a person is there to `decide`, so calls that need approval wait for them. */
+  attend?: boolean;
+  /** Only the box with this id. */
+  id?: string;
 }
 
 export interface BuildImageOptions extends CallOptions {
@@ -378,6 +386,8 @@ export interface TypeOptions extends OnceOptions {
   delay?: types.Duration;
   /** Pastes the text, which may then be longer. It replaces the clipboard and the primary selection. */
   paste?: boolean;
+  /** The name of a stored secret, in place of `text`. */
+  secret?: string;
   /** From 0 to 7. */
   screen?: number;
   observe?: types.ObserveParam;
@@ -503,6 +513,8 @@ export interface ReadOptions extends CallOptions {
 }
 
 export interface FillOptions extends OnceOptions {
+  /** The name of a stored secret, in place of `value`. */
+  secret?: string;
   /** How long to wait for the element: 3s by default, and at most 10m. */
   timeout?: types.Duration;
   pin?: types.PinParam;
@@ -638,6 +650,8 @@ export interface EventsOptions extends CallOptions {
   after?: number;
   /** Ends with the last event so far. */
   no_follow?: boolean;
+  /** Leaves out all but this many of the events so far. */
+  last?: number;
 }
 
 export interface CdpCallOptions extends OnceOptions {
@@ -649,13 +663,6 @@ export interface CdpCallOptions extends OnceOptions {
   timeout?: types.Duration;
   /** A tab's id or label. The tab in front by default. */
   tab?: string;
-  /** From 0 to 7. */
-  screen?: number;
-}
-
-export interface CdpAddressOptions extends CallOptions {
-  /** 1h by default, and at most 24h. Connections end when it does. */
-  ttl?: types.Duration;
   /** From 0 to 7. */
   screen?: number;
 }
@@ -760,6 +767,60 @@ export interface KillOptions extends Omit<OnceOptions, "signal"> {
   signal?: string;
 }
 
+export interface StartRecordingOptions extends OnceOptions {
+  /** Frames a second at most: 15 by default, and up to 60. */
+  max_rate?: number;
+  /** Leaves out the sound, which a box with `audio` otherwise records. */
+  mute?: boolean;
+  /** It ends by itself after this long: 12h by default, and at most 24h. */
+  limit?: types.Duration;
+  /** From 0 to 7. */
+  screen?: number;
+}
+
+export interface GetRecordingOptions extends CallOptions {
+  /** From 0 to 7. */
+  screen?: number;
+}
+
+export interface StopRecordingOptions extends OnceOptions {
+  format?: "mp4" | "gif";
+  /** From 0 to 7. */
+  screen?: number;
+}
+
+export interface SetSecretOptions extends CallOptions {
+  /** The pages that may get it, such as `https://example.com`, or `https://*.example.com` for its subdomains. */
+  origins?: string | readonly string[];
+  /** The native programs that may get it, by the class of their windows. */
+  apps?: string | readonly string[];
+}
+
+export interface AskForHelpOptions extends OnceOptions {
+  /** 10m by default, and at most 24h. */
+  timeout?: types.Duration;
+  /** From 0 to 7. */
+  screen?: number;
+  /** It always settles. */
+  observe?: types.ObserveParam;
+}
+
+export interface LeaseScreenOptions extends OnceOptions {
+  /** It ends after this long without an action of its holder's: 1m by default, and at most 24h. */
+  ttl?: types.Duration;
+  /** How long to wait for another's lease to end: not at all by default, and at most 10m. */
+  timeout?: types.Duration;
+  /** From 0 to 7. */
+  screen?: number;
+}
+
+export interface ReleaseScreenOptions extends OnceOptions {
+  /** Ends it whoever holds it. */
+  force?: boolean;
+  /** From 0 to 7. */
+  screen?: number;
+}
+
 export interface GetCookiesOptions extends CallOptions {
   /** Only those for this address's host. */
   url?: string;
@@ -843,6 +904,57 @@ export interface LoadLoginOptions extends CallOptions {
   context?: string;
   /** From 0 to 7. */
   screen?: number;
+}
+
+export interface CdpAddressOptions extends CallOptions {
+  /** 1h by default, and at most 24h. Connections end when it does. */
+  ttl?: types.Duration;
+  /** From 0 to 7. */
+  screen?: number;
+}
+
+export interface ViewOptions extends CallOptions {
+  /** 8h by default, and at most 24h. Connections end when it does. */
+  ttl?: types.Duration;
+  /** The page asks for it. */
+  password?: string;
+  /** The link can also take over, while a program is asking for help. */
+  may_help?: boolean;
+  /** Other sites may show it in a frame, and connect to it. */
+  embed?: boolean;
+  /** The one that it shows first, from 0 to 7. */
+  screen?: number;
+}
+
+export interface DashboardOptions extends CallOptions {
+  /** 8h by default, and at most 24h. */
+  ttl?: types.Duration;
+}
+
+export interface TakeoverOptions extends CallOptions {
+  /** 1h by default, and at most 24h. The takeover ends when its link does. */
+  ttl?: types.Duration;
+  /** The page asks for it. */
+  password?: string;
+  /** Programs may act as well. */
+  shared?: boolean;
+  /** Other sites may show it in a frame, and connect to it. */
+  embed?: boolean;
+  /** The one that it shows first, from 0 to 7. */
+  screen?: number;
+}
+
+export interface HandbackOptions extends CallOptions {
+  /** For the program that asked for help, in up to 2000 characters. */
+  note?: string;
+  /** Refuses while the person's page is open. Only an admin's token can do otherwise. */
+  if_gone?: boolean;
+}
+
+export interface DecideOptions extends CallOptions {
+  allow?: boolean;
+  /** For the program whose call is denied, in up to 2000 characters. */
+  note?: string;
 }
 
 export class ClientOperations extends Caller {
@@ -966,6 +1078,21 @@ export class ClientOperations extends Caller {
     return this.call({ method: "DELETE", path: "/v1/tokens/{name}", fields: { ...more, name } }, []);
   }
 
+  /** Stores a secret, encrypted, in place of any with its name. */
+  setSecret(name: string, value: string, more: SetSecretOptions = {}): Promise<types.SecretInfo> {
+    return this.call({ method: "POST", path: "/v1/secrets", fields: { ...more, name, value } }, []);
+  }
+
+  /** Lists the secrets, without their values. */
+  listSecrets(more: CallOptions = {}): Promise<types.ListSecretsResponse> {
+    return this.call({ method: "GET", path: "/v1/secrets", fields: { ...more } }, []);
+  }
+
+  /** Deletes a secret. */
+  removeSecret(name: string, more: CallOptions = {}): Promise<types.Removed> {
+    return this.call({ method: "DELETE", path: "/v1/secrets/{name}", fields: { ...more, name } }, []);
+  }
+
   /** Stores some origins' cookies and storage from a box under a name, in place of what had that name. */
   saveLogin(name: string, box: string, origins: string | readonly string[], more: SaveLoginOptions = {}): Promise<types.LoginSummary> {
     return this.call({ method: "POST", path: "/v1/logins/{name}", fields: { ...more, name, box, origins } }, []);
@@ -984,6 +1111,16 @@ export class ClientOperations extends Caller {
   /** Deletes a stored login. */
   removeLogin(name: string, more: CallOptions = {}): Promise<types.RemoveLoginResponse> {
     return this.call({ method: "DELETE", path: "/v1/logins/{name}", fields: { ...more, name } }, []);
+  }
+
+  /** Gives a link to the dashboard, which acts with the caller's own rights. */
+  dashboard(more: DashboardOptions = {}): Promise<types.Link> {
+    return this.call({ method: "POST", path: "/v1/dashboard", fields: { ...more } }, []);
+  }
+
+  /** Says where the caller's links lead, for the policy of a page that embeds them. */
+  linkOrigin(more: CallOptions = {}): Promise<types.LinkOriginResponse> {
+    return this.call({ method: "GET", path: "/v1/link_origin", fields: { ...more } }, []);
   }
 }
 
@@ -1293,11 +1430,6 @@ export class BoxOperations extends Caller {
     return this.call({ method: "POST", path: "/v1/boxes/{box}/cdp_call", fields: { ...more, method } }, []);
   }
 
-  /** Gives an address at which Playwright and other DevTools clients can drive a box's browser. */
-  cdpAddress(more: CdpAddressOptions = {}): Promise<types.CdpAddressResponse> {
-    return this.call({ method: "POST", path: "/v1/boxes/{box}/cdp", fields: { ...more } }, []);
-  }
-
   /** Copies a file or a folder into the box. Nothing appears unless all of it arrives. */
   upload(path: string, body: Body, more: UploadOptions = {}): Promise<types.UploadResponse> {
     return this.call({ method: "PUT", path: "/v1/boxes/{box}/archive", fields: { ...more, path }, body }, []);
@@ -1373,6 +1505,36 @@ export class BoxOperations extends Caller {
     return this.call({ method: "POST", path: "/v1/boxes/{box}/logs", fields: { ...more, name } }, []);
   }
 
+  /** Starts to record a screen, in place of its last recording. */
+  startRecording(more: StartRecordingOptions = {}): Promise<types.Recording> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/start_recording", fields: { ...more } }, []);
+  }
+
+  /** Describes a screen's recording. */
+  getRecording(more: GetRecordingOptions = {}): Promise<types.Recording> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/get_recording", fields: { ...more } }, []);
+  }
+
+  /** Ends a screen's recording, and makes a file of it in the box. Calling it again can make the other kind. */
+  stopRecording(more: StopRecordingOptions = {}): Promise<types.Recording> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/stop_recording", fields: { ...more } }, []);
+  }
+
+  /** Asks a person to step in, as for a login. Returns when they hand back, with what changed. */
+  askForHelp(reason: string, more: AskForHelpOptions = {}): Promise<types.AskForHelpResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/ask_for_help", fields: { ...more, reason, observe: { settle: true, ...more.observe } } }, ["observation.screenshot.data"]);
+  }
+
+  /** Keeps other programs' actions off a screen. Leasing it again, or acting on it, renews the lease. */
+  leaseScreen(more: LeaseScreenOptions = {}): Promise<types.ScreenLease> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/lease_screen", fields: { ...more } }, []);
+  }
+
+  /** Ends the caller's lease of a screen. */
+  releaseScreen(more: ReleaseScreenOptions = {}): Promise<types.ReleaseScreenResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/release_screen", fields: { ...more } }, []);
+  }
+
   /** Lists cookies. */
   getCookies(more: GetCookiesOptions = {}): Promise<types.CookieList> {
     return this.call({ method: "POST", path: "/v1/boxes/{box}/get_cookies", fields: { ...more } }, []);
@@ -1411,5 +1573,30 @@ export class BoxOperations extends Caller {
   /** Closes an isolated context's tabs, and forgets its data. */
   removeContext(name: string, more: RemoveContextOptions = {}): Promise<types.ContextList> {
     return this.call({ method: "POST", path: "/v1/boxes/{box}/remove_context", fields: { ...more, name } }, []);
+  }
+
+  /** Gives an address at which Playwright and other DevTools clients can drive a box's browser. */
+  cdpAddress(more: CdpAddressOptions = {}): Promise<types.CdpAddressResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/cdp", fields: { ...more } }, []);
+  }
+
+  /** Lets a person watch the live screen. */
+  view(more: ViewOptions = {}): Promise<types.Link> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/view", fields: { ...more } }, []);
+  }
+
+  /** Hands a box to a person, and gives the link that controls it. Programs may only read until it is handed back. */
+  takeover(more: TakeoverOptions = {}): Promise<types.Link> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/takeover", fields: { ...more } }, []);
+  }
+
+  /** Ends a takeover, and answers the requests for help. */
+  handback(more: HandbackOptions = {}): Promise<types.Custody> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/handback", fields: { ...more } }, []);
+  }
+
+  /** Allows or denies a call that waits for approval. */
+  decide(id: string, more: DecideOptions = {}): Promise<types.Custody> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/decide", fields: { ...more, id } }, []);
   }
 }

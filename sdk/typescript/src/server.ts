@@ -1,6 +1,7 @@
 // Finding a server, starting the user's own, and sending it one request.
 
 import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { openSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
@@ -22,6 +23,8 @@ export interface ServerOptions {
   server?: string;
   /** DESKBOX_TOKEN by default, for the server in DESKBOX_SERVER. */
   token?: string;
+  /** Its name in screen leases: DESKBOX_HOLDER by default, or else one of its own. */
+  holder?: string;
 }
 
 export interface Outgoing {
@@ -84,12 +87,13 @@ export class Server {
   #place?: Place;
   #starting?: Promise<Place>;
 
-  constructor({ server, token }: ServerOptions) {
+  constructor({ server, token, holder }: ServerOptions) {
     const address = server || process.env.DESKBOX_SERVER?.trim();
     const secret = token ?? (server ? undefined : process.env.DESKBOX_TOKEN);
     this.#isOwn = !address;
     this.#place = address ? locate(address) : undefined;
     this.#headers = secret ? { authorization: `Bearer ${secret.trim()}` } : {};
+    this.#headers["deskbox-holder"] = holder || process.env.DESKBOX_HOLDER?.trim() || `client-${randomUUID().slice(0, 8)}`;
   }
 
   async send(outgoing: Outgoing): Promise<http.IncomingMessage> {

@@ -67,6 +67,10 @@ export interface BoxSpecParam {
   files?: ReadonlyArray<SpecFileParam | string>;
   /** Commands that run once, in order, before the box is ready. */
   setup?: ReadonlyArray<SetupStepParam | string>;
+  /** The calls that wait for a person's consent. */
+  approve?: ReadonlyArray<"input" | "commands" | "changes" | "all">;
+  /** How long such a call waits before it is refused: 2m by default, and at most 24h. */
+  approval_timeout?: Duration;
 }
 
 export interface MountParam {
@@ -232,11 +236,13 @@ export interface ScrollParam {
 
 export interface TypeParam {
   /** Up to 100,000 characters. A line break presses Enter. */
-  text: string;
+  text?: string;
   /** A pause between characters. */
   delay?: Duration;
   /** Pastes the text, which may then be longer. It replaces the clipboard and the primary selection. */
   paste?: boolean;
+  /** The name of a stored secret, in place of `text`. */
+  secret?: string;
 }
 
 export interface KeyParam {
@@ -345,7 +351,9 @@ export interface FillParam {
   /** A reference such as `@e12`, a name, `role:button[name="Save"]` or `css:#id`. */
   target: string;
   /** Empty clears the field. A date is `2030-12-31`, and a colour `#ff8800`. */
-  value: string;
+  value?: string;
+  /** The name of a stored secret, in place of `value`. */
+  secret?: string;
   /** How long to wait for the element: 3s by default, and at most 10m. */
   timeout?: Duration;
   pin?: PinParam;
@@ -565,6 +573,10 @@ export interface BoxSpec {
   files: Array<SpecFile>;
   /** Commands that run once, in order, before the box is ready. */
   setup: Array<SetupStep>;
+  /** The calls that wait for a person's consent. */
+  approve: Array<"unspecified" | "input" | "commands" | "changes" | "all">;
+  /** How long such a call waits before it is refused: 2m by default, and at most 24h. */
+  approval_timeout?: Duration;
 }
 
 export interface Mount {
@@ -603,6 +615,55 @@ export interface Placement {
   idle_stop?: Duration;
 }
 
+export interface Takeover {
+  id: string;
+  /** Whether programs may act as well. */
+  shared: boolean;
+  started_at: string;
+  /** It ends by itself then. */
+  expires_at: string;
+  /** Since when its link has been open nowhere. Absent while the person is there. */
+  away_since?: string;
+}
+
+export interface HelpWanted {
+  id: string;
+  reason: string;
+  screen: number;
+  asked_at: string;
+}
+
+/** A call that waits for a person's consent. */
+export interface Approval {
+  id: string;
+  /** Such as `click`. */
+  operation: string;
+  /** Its arguments, with typed values masked. */
+  arguments: string;
+  /** It is refused then. */
+  expires_at: string;
+}
+
+export interface ScreenLease {
+  holder: string;
+  screen: number;
+}
+
+/** Who has a running box's screens, and what it waits for from a person. */
+export interface Custody {
+  /** Present while a person has taken over. */
+  takeover?: Takeover;
+  /** Oldest first. */
+  help: Array<HelpWanted>;
+  /** Oldest first. */
+  approvals: Array<Approval>;
+  leases: Array<ScreenLease>;
+  /** The screens that are being recorded. */
+  recording: Array<number>;
+  /** It grows with each change. */
+  version: number;
+}
+
 export interface BoxInfo {
   id: string;
   name: string;
@@ -627,6 +688,10 @@ export interface BoxInfo {
   pool: string;
   /** The address of its own port. */
   exposed_at: string;
+  /** Absent until a person, a lease or a recording has had a part in this run of it. */
+  custody?: Custody;
+  /** A link for watching it, good for at least 8 hours. Only the answers about one box have it. */
+  view_url: string;
 }
 
 export interface ListBoxesResponse {
@@ -1255,6 +1320,8 @@ export interface TypeRequest {
   delay?: Duration;
   /** Pastes the text, which may then be longer. It replaces the clipboard and the primary selection. */
   paste: boolean;
+  /** The name of a stored secret, in place of `text`. */
+  secret: string;
   /** From 0 to 7. */
   screen: number;
   observe?: Observe;
@@ -1419,6 +1486,8 @@ export interface FillRequest {
   target: string;
   /** Empty clears the field. A date is `2030-12-31`, and a colour `#ff8800`. */
   value: string;
+  /** The name of a stored secret, in place of `value`. */
+  secret: string;
   /** How long to wait for the element: 3s by default, and at most 10m. */
   timeout?: Duration;
   pin?: Pin;
@@ -1599,13 +1668,6 @@ export interface CdpCallResponse {
   result: unknown;
 }
 
-export interface CdpAddressResponse {
-  /** For clients that ask `/json/version` for the WebSocket's address. */
-  url: string;
-  websocket_url: string;
-  expires_at?: string;
-}
-
 export interface UploadResponse {
   /** Where it went. */
   path: string;
@@ -1713,6 +1775,38 @@ export interface ListProcessesResponse {
   processes: Array<ProcessInfo>;
 }
 
+export interface Recording {
+  state: "unspecified" | "none" | "recording" | "ended" | "stopped";
+  started_at?: string;
+  duration?: Duration;
+  size_bytes: number;
+  has_sound: boolean;
+  /** Why it ended by itself. */
+  ending: string;
+  /** The file that `stop_recording` has made, in the box. */
+  path: string;
+}
+
+export interface SecretInfo {
+  name: string;
+  origins: Array<string>;
+  apps: Array<string>;
+  set_at: string;
+}
+
+export interface ListSecretsResponse {
+  secrets: Array<SecretInfo>;
+}
+
+export interface AskForHelpResponse {
+  /** What the person wrote as they handed back. */
+  note: string;
+  /** What has changed since the call began. */
+  observation: ActionResult;
+}
+
+export type ReleaseScreenResponse = Record<string, never>;
+
 export interface Cookie {
   name: string;
   value: string;
@@ -1758,3 +1852,20 @@ export interface ListLoginsResponse {
 }
 
 export type RemoveLoginResponse = Record<string, never>;
+
+export interface CdpAddressResponse {
+  /** For clients that ask `/json/version` for the WebSocket's address. */
+  url: string;
+  websocket_url: string;
+  expires_at?: string;
+}
+
+export interface Link {
+  url: string;
+  expires_at: string;
+}
+
+export interface LinkOriginResponse {
+  /** Such as `http://127.0.0.1:7070`. */
+  origin: string;
+}

@@ -4,7 +4,7 @@ import { aimAt, checkPassage, expectPointer, isReachable, placeOfFrame, scrollTo
 import { contentBelow } from "./content.js";
 import { describe, row, withoutRepeats } from "./entries.js";
 import { checkUsable, chooseOption, fieldOf, fillField, held, invokeAction, optionsOf, takeFocus } from "./fields.js";
-import { closedRoots, elementOf, nodeAt, painted, Refusal } from "./nodes.js";
+import { closedRoots, elementOf, focusedElement, nodeAt, numberOf, painted, Refusal } from "./nodes.js";
 import { entriesBelow } from "./tree.js";
 import { suspects } from "./walk.js";
 
@@ -33,6 +33,15 @@ const methods = {
   seenPointer,
   painted,
   hasFocus: () => document.hasFocus(),
+  origin: () => window.origin,
+  focusedFrame() {
+    const element = focusedElement();
+    // With the focus inside it, a host that shows no active element has a closed root, which may hide a frame.
+    if (element && element !== document.body && !element.matches(":focus,iframe,frame,object,embed")) {
+      throw new Refusal("refused", "the frame that has the focus cannot be told", "use `fill`");
+    }
+    return element?.matches("iframe,frame,object,embed") ? numberOf(element) : null;
+  },
   focus(number) {
     const element = fieldOf(nodeAt(number));
     checkUsable(element);

@@ -49,6 +49,25 @@ pub fn resized(pixels: &[u32], from: Size, to: Size, fit: Fit) -> Result<Vec<u32
     Ok(output)
 }
 
+/// A PNG of pixels that are premultiplied `0xAARRGGBB`.
+pub fn translucent_png(pixels: &[u32], size: Size) -> Result<Vec<u8>> {
+    let straight = |pixel: &u32| {
+        let [alpha, red, green, blue] = pixel.to_be_bytes();
+        let undo = |channel: u8| {
+            u8::try_from(u32::from(channel) * 255 / u32::from(alpha).max(1)).unwrap_or(u8::MAX)
+        };
+        [undo(red), undo(green), undo(blue), alpha]
+    };
+    let (bytes, mut file): (Vec<_>, _) = (pixels.iter().flat_map(straight).collect(), Vec::new());
+    let mut encoder = ::png::Encoder::new(&mut file, size.width, size.height);
+    encoder.set_color(::png::ColorType::Rgba);
+    encoder
+        .write_header()
+        .and_then(|mut writer| writer.write_image_data(&bytes))
+        .map_err(failed)?;
+    Ok(file)
+}
+
 pub fn jpeg(pixels: &[u32], size: Size, quality: u8) -> Result<Vec<u8>> {
     let (width, height) = (
         size.width.try_into().map_err(failed)?,

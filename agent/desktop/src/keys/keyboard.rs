@@ -232,6 +232,10 @@ mod tests {
         fn turn_wheel(&self, _: Direction) -> Result<()> {
             unreachable!()
         }
+        fn shut_others_out(&self, _: bool) -> Result<()> {
+            Ok(())
+        }
+
         fn pointer(&self) -> Result<Point> {
             unreachable!()
         }

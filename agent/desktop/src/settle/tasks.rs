@@ -90,19 +90,23 @@ impl Task {
         Some(fs::metadata(format!("/proc/{}", self.id)).ok()?.uid())
     }
 
-    /// Whether it sleeps for a set time, and so will carry on without any input.
-    pub(super) fn is_napping(&self) -> bool {
-        // Only its own user and group may see where a process waits. These calls affect this thread alone.
-        let Ok(process) = fs::metadata(format!("/proc/{}", self.id)) else {
-            return false;
-        };
+    /// Runs `look` as the process's own user and group, who alone may see some of its files.
+    pub fn as_owner<T>(&self, look: impl FnOnce() -> Option<T>) -> Option<T> {
+        let process = fs::metadata(format!("/proc/{}", self.id)).ok()?;
+        // These calls affect this thread alone.
         let own = (
             setfsuid(process.uid().into()),
             setfsgid(process.gid().into()),
         );
-        let waits_in = read_small::<64>(&format!("/proc/{}/wchan", self.id));
+        let seen = look();
         setfsuid(own.0);
         setfsgid(own.1);
+        seen
+    }
+
+    /// Whether it sleeps for a set time, and so will carry on without any input.
+    pub(super) fn is_napping(&self) -> bool {
+        let waits_in = self.as_owner(|| read_small::<64>(&format!("/proc/{}/wchan", self.id)));
         waits_in.is_some_and(|function| function.contains("nanosleep"))
     }
 }

@@ -4,7 +4,7 @@ use std::{fs::File, ops::Range};
 
 use deskbox_proto::{
     Context, Result,
-    v1::{Rect, Size},
+    v1::{Point, Rect, Size},
 };
 use memmap2::Mmap;
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
@@ -136,6 +136,10 @@ impl Capture for ShmCapture {
                     y,
                     width: cursor.width.into(),
                     height: cursor.height.into(),
+                },
+                tip: Point {
+                    x: cursor.x.into(),
+                    y: cursor.y.into(),
                 },
                 pixels: cursor.cursor_image,
             })

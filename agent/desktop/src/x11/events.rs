@@ -11,6 +11,7 @@ use x11rb::{
     protocol::{
         Event as X11Event,
         damage::{ConnectionExt as _, ReportLevel},
+        xfixes::{ConnectionExt as _, CursorNotifyMask, SelectionEventMask},
         xproto::{ChangeWindowAttributesAux, ConnectionExt as _, EventMask, Window},
     },
 };
@@ -28,6 +29,13 @@ pub(super) fn listen(link: Link, probe: Window, activity: Arc<Activity>) -> Repl
         connection.generate_id()?,
         link.root,
         ReportLevel::RAW_RECTANGLES,
+    )?;
+    connection.xfixes_query_version(5, 0)?.reply()?;
+    connection.xfixes_select_cursor_input(link.root, CursorNotifyMask::DISPLAY_CURSOR)?;
+    connection.xfixes_select_selection_input(
+        link.root,
+        link.atoms.CLIPBOARD,
+        SelectionEventMask::SET_SELECTION_OWNER,
     )?;
     let mask =
         EventMask::STRUCTURE_NOTIFY | EventMask::SUBSTRUCTURE_NOTIFY | EventMask::PROPERTY_CHANGE;
@@ -61,6 +69,8 @@ fn translate(link: &Link, probe: Window, event: &X11Event) -> Event {
             width: drawn.area.width.into(),
             height: drawn.area.height.into(),
         }),
+        X11Event::XfixesCursorNotify(_) => Event::Sprite,
+        X11Event::XfixesSelectionNotify(_) => Event::Copied,
         X11Event::ClientMessage(message) => match message.data.as_data32() {
             [protocol, _, _, token, _] if protocol == link.atoms._NET_WM_PING => {
                 Event::Answer(Ping(token))

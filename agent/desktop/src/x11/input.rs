@@ -3,21 +3,25 @@
 use std::sync::Arc;
 
 use deskbox_proto::{
-    Error, Result,
+    Result,
     v1::{Button, Direction, Point},
 };
+use parking_lot::Mutex;
 use x11rb::{
-    CURRENT_TIME,
+    CURRENT_TIME, NONE,
     connection::Connection,
     protocol::{
-        xinput::{ConnectionExt as _, Device},
         xkb::{self, ConnectionExt as _},
         xproto::{self, ConnectionExt as _, ModMask},
         xtest::ConnectionExt as _,
     },
 };
 
-use super::{Link, Reply, attempt, keymap, narrow};
+use super::{
+    Link, Reply, attempt,
+    devices::{Devices, OTHER_BUTTONS, Pair},
+    keymap, narrow,
+};
 use crate::{
     backend::Input,
     keys::{KeyCode, Keymap, Locks, SpareKey},
@@ -25,33 +29,35 @@ use crate::{
 
 pub struct XTestInput {
     link: Arc<Link>,
-    /// The device that our keys come from. Its keymap can differ from a real keyboard's.
-    keyboard: xkb::DeviceSpec,
+    devices: Devices,
+    /// The pair that our events come from while XTEST's own is grabbed.
+    detour: Mutex<Option<Pair>>,
 }
 
 impl XTestInput {
     pub(super) fn new(link: Arc<Link>) -> Reply<Self> {
         let connection = &link.connection;
         connection.xkb_use_extension(1, 0)?.reply()?;
-        connection.xinput_xi_query_version(2, 0)?.reply()?;
+
         // A program that grabs the server and stalls must not hold input up.
         connection.xtest_grab_control(true)?;
-        let devices = connection
-            .xinput_xi_query_device(Device::ALL)?
-            .reply()?
-            .infos;
-        let keyboard = devices
-            .iter()
-            .find(|device| device.name == b"Virtual core XTEST keyboard");
-        let keyboard = keyboard
-            .ok_or_else(|| Error::unsupported("the display has no XTEST keyboard"))?
-            .deviceid;
-        let input = Self { link, keyboard };
-        input.release_everything()?;
+        let input = Self {
+            devices: Devices::find(&link)?,
+            link,
+            detour: Mutex::default(),
+        };
+        // A server that crashed may have left keys and buttons down, on either pair.
+        input.shut_others_out(true)?;
+        input.shut_others_out(false)?;
+
         Ok(input)
     }
 
-    /// A server that crashed may have left keys and buttons down.
+    /// The device that our keys come from. Its keymap can differ from a real keyboard's.
+    fn keyboard(&self) -> xkb::DeviceSpec {
+        self.detour.lock().unwrap_or(self.devices.xtest).keyboard
+    }
+
     fn release_everything(&self) -> Reply<()> {
         let keys = self.link.connection.query_keymap()?.reply()?.keys;
         for code in (0..=u8::MAX).filter(|code| keys[usize::from(code / 8)] >> (code % 8) & 1 == 1)
@@ -67,16 +73,34 @@ impl XTestInput {
     fn fake(&self, kind: u8, detail: u8, at: Point) -> Result<()> {
         attempt(|| {
             let (x, y) = (narrow(at.x)?, narrow(at.y)?);
-            self.link.connection.xtest_fake_input(
-                kind,
-                detail,
-                CURRENT_TIME,
-                self.link.root,
-                x,
-                y,
-                0,
-            )?;
-            Ok(())
+            let Link {
+                connection, root, ..
+            } = &*self.link;
+            let send = |kind, device| {
+                connection.xtest_fake_input(
+                    kind,
+                    detail,
+                    CURRENT_TIME,
+                    *root,
+                    x,
+                    y,
+                    narrow(device)?,
+                )?;
+                Ok(())
+            };
+            match (*self.detour.lock(), kind) {
+                (None, _) => send(kind, 0),
+                (Some(_), xproto::MOTION_NOTIFY_EVENT) => Ok(connection
+                    .warp_pointer(NONE, *root, 0, 0, 0, 0, x, y)
+                    .map(drop)?),
+                (Some(pair), xproto::KEY_PRESS_EVENT | xproto::KEY_RELEASE_EVENT) => {
+                    send(self.devices.naming_device(kind), pair.keyboard)
+                }
+                (Some(pair), _) if detail <= OTHER_BUTTONS => {
+                    send(self.devices.naming_device(kind), pair.pointer)
+                }
+                (Some(_), _) => self.devices.let_through(&self.link, || send(kind, 0)),
+            }
         })
     }
 
@@ -149,7 +173,7 @@ impl Input for XTestInput {
         keys.iter()
             .take(1)
             .try_for_each(|key| self.key(key.code, false))?;
-        Ok(keymap::bind(&self.link, self.keyboard, keys)?)
+        Ok(keymap::bind(&self.link, self.keyboard(), keys)?)
     }
 
     fn flush(&self) -> Result<()> {
@@ -157,7 +181,20 @@ impl Input for XTestInput {
     }
 
     fn keymap(&self) -> Result<Keymap> {
-        Ok(keymap::read(&self.link, self.keyboard)?)
+        Ok(keymap::read(&self.link, self.keyboard())?)
+    }
+
+    fn shut_others_out(&self, are_shut_out: bool) -> Result<()> {
+        if !are_shut_out && self.detour.lock().is_none() {
+            return Ok(());
+        }
+        let detour = self.devices.other.filter(|_| are_shut_out);
+        self.release_everything()?;
+        self.devices.grab_xtest(&self.link, detour.is_some())?;
+        *self.detour.lock() = detour;
+        self.release_everything()?;
+        // Once this is answered, the server has done all of that.
+        self.pointer().map(drop)
     }
 
     fn pointer(&self) -> Result<Point> {

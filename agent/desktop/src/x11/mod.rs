@@ -1,6 +1,7 @@
 //! The X11 backend.
 
 mod capture;
+mod devices;
 mod events;
 mod input;
 mod keymap;
@@ -26,7 +27,7 @@ use x11rb::{
 
 use crate::{
     activity::{Activity, display_lost},
-    backend::{Backend, Capture},
+    backend::Backend,
 };
 
 pub use randr::set_size;
@@ -63,10 +64,11 @@ x11rb::atom_manager! {
 }
 
 /// Input, capture and events each have a connection, so that none waits behind another.
-pub fn connect(display: &str) -> Result<(Backend, Box<dyn Capture>)> {
+pub fn connect(display: &str) -> Result<Backend> {
     let activity = Arc::new(Activity::default());
     let control = Arc::new(Link::open(display)?);
     let probe = control.hidden_window(&CreateWindowAux::new())?;
+    let name = display.to_owned();
     let backend = Backend {
         input: Box::new(input::XTestInput::new(control.clone())?),
         shell: Box::new(shell::EwmhShell::new(control.clone(), probe)),
@@ -75,13 +77,11 @@ pub fn connect(display: &str) -> Result<(Backend, Box<dyn Capture>)> {
             display: display.to_owned(),
             activity: activity.clone(),
         }),
+        open_capture: Box::new(move || Ok(Box::new(capture::ShmCapture::new(Link::open(&name)?)?))),
         activity: activity.clone(),
     };
     events::listen(Link::open(display)?, probe, activity)?;
-    Ok((
-        backend,
-        Box::new(capture::ShmCapture::new(Link::open(display)?)?),
-    ))
+    Ok(backend)
 }
 
 /// Any failure of an X11 call, so that `?` can turn it into our error.

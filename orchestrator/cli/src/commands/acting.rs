@@ -154,6 +154,7 @@ impl Events {
         let request = EventsRequest {
             r#box: self.selector.r#box,
             after: 0,
+            last: 0,
             no_follow: !self.follow,
         };
         let mut events = context.client.actions().events(request).await?.into_inner();

@@ -8,12 +8,10 @@ use deskbox_proto::{
     json::{self, short_form},
     units::{lifetime, show_bytes, show_duration},
     v1::{
-        BoxChange, BoxEvent, BoxInfo, BoxRequest, BoxState, BuildImageRequest, Capability,
+        Approve, BoxChange, BoxEvent, BoxInfo, BoxRequest, BoxState, BuildImageRequest, Capability,
         CreateBoxRequest, ListBoxesRequest, Network,
     },
 };
-
-use serde_json::Value;
 
 use super::{
     Context, Selector, images,
@@ -56,10 +54,7 @@ impl New {
         if self.dry_run {
             let plan = context.client.fleet().plan_box(request).await?.into_inner();
             return context.output.response(&plan, |plan| {
-                format!(
-                    "{:#}",
-                    without_zeros(json::encode_briefly(&json::to_dynamic(plan)))
-                )
+                format!("{:#}", json::encode_given(&json::to_dynamic(plan)))
             });
         }
         images::build(
@@ -85,20 +80,10 @@ impl New {
         for warning in &info.warnings {
             note(format_args!("warning: {warning}"));
         }
+        if !info.view_url.is_empty() {
+            note(format_args!("watch it at {}", info.view_url));
+        }
         context.output.response(&info, |info| info.id.clone())
-    }
-}
-
-/// In a request, a zero stands for the default.
-fn without_zeros(written: Value) -> Value {
-    match written {
-        Value::Object(members) => members
-            .into_iter()
-            .filter(|(_, value)| *value != false && *value != 0.0)
-            .map(|(key, value)| (key, without_zeros(value)))
-            .collect(),
-        Value::Array(items) => items.into_iter().map(without_zeros).collect(),
-        other => other,
     }
 }
 
@@ -157,6 +142,7 @@ impl List {
             ListBoxesRequest {
                 labels: self.label,
                 pooled: self.pooled,
+                ..ListBoxesRequest::default()
             },
         );
         if self.watch {
@@ -232,6 +218,11 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
             info.spec.clone().unwrap_or_default(),
             info.placement.clone().unwrap_or_default(),
         );
+        let spec_approve = spec
+            .approve()
+            .map(|kind| short_form::<Approve>(kind.as_str_name()))
+            .collect::<Vec<_>>()
+            .join(", ");
         let or_unlimited = |limited: bool, limit: String| {
             if limited {
                 limit
@@ -311,7 +302,10 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
             ("pool", info.pool.clone()),
             ("exposed at", info.exposed_at.clone()),
             ("capabilities", capabilities(info.capabilities())),
+            ("approve", spec_approve),
+            ("watch", info.view_url.clone()),
         ]);
+        rows.extend(super::people::custody_rows(info));
         rows.extend(
             placement
                 .mounts

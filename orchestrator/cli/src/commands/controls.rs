@@ -48,8 +48,11 @@ pub enum Command {
         #[command(flatten)]
         element: OnElement,
         /// A date is 2030-12-31, and a colour #ff8800. Put -- before one that starts with -
-        #[arg(allow_negative_numbers = true, help_heading = None)]
-        value: String,
+        #[arg(allow_negative_numbers = true, required_unless_present = "secret", help_heading = None)]
+        value: Option<String>,
+        /// Fill it with the stored secret of this name
+        #[arg(long, value_name = "NAME", conflicts_with = "value", help_heading = None)]
+        secret: Option<String>,
     },
     /// Tick a checkbox, a switch or a radio button
     Check(OnElement),
@@ -121,7 +124,18 @@ impl Command {
             }};
         }
         match self {
-            Self::Fill { element, value } => operate!(element, fill, FillRequest { value: value }),
+            Self::Fill {
+                element,
+                value,
+                secret,
+            } => operate!(
+                element,
+                fill,
+                FillRequest {
+                    value: value.unwrap_or_default(),
+                    secret: secret.unwrap_or_default()
+                }
+            ),
             Self::Check(element) => operate!(element, check, ElementRequest {}),
             Self::Uncheck(element) => operate!(element, uncheck, ElementRequest {}),
             Self::Focus(element) => operate!(element, focus, ElementRequest {}),

@@ -17,7 +17,11 @@ pub enum Command {
         #[command(flatten)]
         place: OnScreen,
         /// The text, or - to read it from standard input
-        text: String,
+        #[arg(required_unless_present = "secret")]
+        text: Option<String>,
+        /// Type the stored secret with this name
+        #[arg(long, value_name = "NAME", conflicts_with_all = ["text", "paste"])]
+        secret: Option<String>,
         /// A pause between characters
         #[arg(long, value_name = "D", value_parser = values::duration, conflicts_with = "paste")]
         delay: Option<prost_types::Duration>,
@@ -67,11 +71,13 @@ impl Command {
         match self {
             Self::Type {
                 place: OnScreen { r#box, screen },
-                mut text,
+                text,
+                secret,
                 delay,
                 paste,
                 acting,
             } => {
+                let mut text = text.unwrap_or_default();
                 if text == "-" {
                     text = String::from_utf8(read_input(text.as_ref())?).map_err(|error| {
                         Error::invalid(format!("the text is not UTF-8: {error}"))
@@ -80,6 +86,7 @@ impl Command {
                 let request = TypeRequest {
                     r#box,
                     text,
+                    secret: secret.unwrap_or_default(),
                     delay,
                     paste,
                     screen,

@@ -14,16 +14,21 @@ mod files;
 mod images;
 mod inspect;
 mod keyboard;
+mod leases;
 mod lifecycle;
 mod logins;
 mod models;
 mod ordering;
+mod people;
 mod pointer;
 mod processes;
+mod recording;
 mod saving;
 mod screen;
 mod screenshots;
+mod secrets;
 mod serve;
+
 mod server;
 mod windows;
 
@@ -31,7 +36,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use deskbox_proto::{Context as _, Result, v1::ScreenRequest};
-use deskbox_sdk::{Client, Home};
+use deskbox_sdk::{Client, HOLDER_VARIABLE, Home};
 
 use crate::output::Output;
 
@@ -92,6 +97,18 @@ pub enum Command {
     /// Make and remove isolated browser contexts
     #[command(subcommand)]
     Context(contexts::Contexts),
+
+    #[command(flatten)]
+    People(people::Command),
+    /// Keep other programs' actions off a screen
+    #[command(subcommand)]
+    Lease(leases::Lease),
+    /// Record a screen as a video or a timelapse
+    #[command(subcommand)]
+    Record(recording::Record),
+    /// Store the values that `type` and `fill` take by name
+    #[command(subcommand)]
+    Secret(secrets::Secret),
 
     /// Run a program in a box
     Exec(processes::Exec),
@@ -175,6 +192,7 @@ pub struct Context {
     output: Output,
     client: Client,
     is_remote: bool,
+    has_holder: bool,
 }
 
 /// With links resolved, since the agent is beside the file itself.
@@ -185,15 +203,22 @@ fn this_executable() -> Result<std::path::PathBuf> {
 }
 
 impl Context {
-    pub fn new(output: Output) -> Result<Self> {
+    pub fn new(output: Output, holder: Option<String>) -> Result<Self> {
         let (client, is_remote) = match Client::from_environment()? {
             Some(client) => (client, true),
             None => (Client::local(Home::locate()?, this_executable()?), false),
         };
+        let holder = holder
+            .or_else(|| std::env::var(HOLDER_VARIABLE).ok())
+            .filter(|name| !name.trim().is_empty());
+        let client = holder
+            .iter()
+            .try_fold(client, |client, name| client.with_holder(name))?;
         Ok(Self {
             output,
             client,
             is_remote,
+            has_holder: holder.is_some(),
         })
     }
 }
@@ -241,6 +266,10 @@ impl Command {
             Self::Events(command) => command.run(context).await,
             Self::Window(command) => command.run(context).await,
             Self::Clipboard(command) => command.run(context).await,
+            Self::People(command) => command.run(context).await,
+            Self::Lease(command) => command.run(context).await,
+            Self::Record(command) => command.run(context).await,
+            Self::Secret(command) => command.run(context).await,
             Self::Kill(command) => command.run(context).await,
             Self::Cp(command) => command.run(context).await,
             Self::File(command) => command.run(context).await,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use deskbox_proto::{
     Result,
-    v1::{BoxSpec, CreateBoxRequest, Mount, Network, Placement, SetupStep, Size},
+    v1::{Approve, BoxSpec, CreateBoxRequest, Mount, Network, Placement, SetupStep, Size},
 };
 use prost::Message;
 
@@ -113,6 +113,12 @@ pub struct Description {
     /// A shell command to run before the box is ready
     #[arg(long, value_name = "COMMAND", help_heading = DESKTOP)]
     setup: Vec<String>,
+    /// The calls that wait for a person's consent
+    #[arg(long, value_name = "KIND", value_delimiter = ',', ignore_case = true, value_parser = values::choice(Approve::as_str_name), help_heading = DESKTOP)]
+    approve: Vec<i32>,
+    /// How long such a call waits before it is refused [default: 2m]
+    #[arg(long, value_name = "D", value_parser = values::duration, help_heading = DESKTOP)]
+    approval_timeout: Option<prost_types::Duration>,
     /// What it may connect to [default: internet, which leaves out the host, private ranges and other boxes]
     #[arg(long, ignore_case = true, value_parser = values::choice(Network::as_str_name), help_heading = NETWORK)]
     network: Option<i32>,
@@ -187,6 +193,9 @@ pub fn laid_over(mut request: CreateBoxRequest, mut flags: CreateBoxRequest) -> 
             .iter()
             .all(|new| Path::new(&new.target) != Path::new(&old.target))
     });
+    old_spec
+        .approval_timeout
+        .take_if(|_| spec.approval_timeout.is_some());
     old_placement.ttl.take_if(|_| placement.ttl.is_some());
     old_placement.idle.take_if(|_| placement.idle.is_some());
     old_placement
@@ -219,6 +228,8 @@ impl Description {
                 .collect(),
             network: self.network.unwrap_or(0),
             allow_domains: self.allow_domain,
+            approve: self.approve,
+            approval_timeout: self.approval_timeout,
             proxy: self.proxy.unwrap_or_default(),
             ca_certificates: self
                 .ca_cert

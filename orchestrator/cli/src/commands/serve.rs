@@ -35,6 +35,8 @@ use crate::{
 /// The server holds a lock on this state file for as long as it runs.
 pub const SERVER_LOCK: &str = "server.lock";
 const TOKEN_FILE: &str = "token";
+const KEY_FILE: &str = "key";
+const LINK_PORT_FILE: &str = "link-port";
 const DATABASE_FILE: &str = "store.db";
 /// Longer than a server that is stopping takes to go.
 const SUCCESSION_DEADLINE: Duration = Duration::from_secs(10);
@@ -112,11 +114,21 @@ impl Serve {
         // Clients that come while boxes are being adopted wait here, and start no second server.
         let socket = bind_socket(home)
             .context(format_args!("cannot listen on {}", home.socket().display()))?;
+        let webhook = listening.webhook.clone();
+        if webhook
+            .as_ref()
+            .is_some_and(|url| !["http", "https"].contains(&url.scheme()))
+        {
+            return Err(Error::invalid(
+                "the webhook is not an http or https address",
+            ));
+        }
         let port = bind_port(listening, home).await?;
         // It holds each box's environment, and SQLite gives its journal the same mode.
         home.open(DATABASE_FILE)?;
         let fleet = Fleet::open(deskbox_fleet::Settings {
             database: home.state.join(DATABASE_FILE),
+            key: given_or_kept("DESKBOX_KEY", home, KEY_FILE)?,
             state: home.state.clone(),
             agent: this_executable()?.with_file_name("deskbox-agent"),
             rules: settings.rules(),
@@ -133,6 +145,8 @@ impl Serve {
                 socket,
                 port,
                 for_models,
+                webhook,
+                port_note: home.state.join(LINK_PORT_FILE),
             },
         ))
     }
@@ -196,7 +210,7 @@ async fn bind_port(listening: Listening, home: &Home) -> Result<Option<Port>> {
         public_url,
         allowed_origins: allow_origin,
     };
-    let owner_token = guard::hash(&token(home)?);
+    let owner_token = guard::hash(&given_or_kept("DESKBOX_TOKEN", home, TOKEN_FILE)?);
     tracing::info!("listening on {}://{bound}", site.scheme());
     Ok(Some(Port {
         listener,
@@ -236,20 +250,25 @@ fn bind_socket(home: &Home) -> std::io::Result<UnixListener> {
     Ok(listener)
 }
 
-fn token(home: &Home) -> Result<String> {
-    let usable = |token: String| {
-        Some(token.trim_start_matches('\u{feff}').trim().to_owned())
-            .filter(|token| !token.is_empty())
+/// A secret from the environment, or else from a state file, in which it is made on first use.
+fn given_or_kept(variable: &str, home: &Home, name: &str) -> Result<String> {
+    let usable = |secret: String| {
+        Some(secret.trim_start_matches('\u{feff}').trim().to_owned())
+            .filter(|secret| !secret.is_empty())
     };
-    if let Some(token) = std::env::var("DESKBOX_TOKEN").ok().and_then(usable) {
-        return Ok(token);
+    if let Some(secret) = std::env::var(variable).ok().and_then(usable) {
+        return Ok(secret);
     }
-    let mut file = home.open(TOKEN_FILE)?;
-    tracing::info!("the token is in {}", home.state.join(TOKEN_FILE).display());
-    if let Some(token) = usable(std::io::read_to_string(&file).context("cannot read the token")?) {
-        return Ok(token);
+    let mut file = home.open(name)?;
+    tracing::info!("the {name} is in {}", home.state.join(name).display());
+    if let Some(secret) =
+        usable(std::io::read_to_string(&file).context(format_args!("cannot read the {name}"))?)
+    {
+        return Ok(secret);
     }
-    let token = guard::new_secret()?;
-    writeln!(file, "{token}").context("cannot store the token")?;
-    Ok(token)
+    let secret = guard::new_secret()?;
+    writeln!(file, "{secret}")
+        .and_then(|()| file.sync_all())
+        .context(format_args!("cannot store the {name}"))?;
+    Ok(secret)
 }

@@ -137,12 +137,13 @@ impl<'a> Boxes<'a> {
         )))
     }
 
+    /// Gives the box's id, and what the model is told of it.
     pub async fn create(
         &self,
         template: &CreateBoxRequest,
         asked: &DynamicMessage,
         context: &RequestContext<RoleServer>,
-    ) -> Result<String> {
+    ) -> Result<(String, String)> {
         let mut request = template.clone();
         request
             .merge(&asked.encode_to_vec()[..])
@@ -196,13 +197,13 @@ impl<'a> Boxes<'a> {
             .iter()
             .flat_map(|placement| &placement.mounts)
             .map(|mount| format!("{} is a folder of the user's.", mount.target));
-        Ok([describe(&info)]
+        let lines: Vec<_> = [describe(&info)]
             .into_iter()
             .chain(ports)
             .chain(mounts)
             .chain(info.warnings.iter().cloned())
-            .collect::<Vec<_>>()
-            .join("\n"))
+            .collect();
+        Ok((info.id, lines.join("\n")))
     }
 
     pub async fn list(&self) -> Result<String> {

@@ -1,7 +1,11 @@
 //! Hints are written for the command line, and a model has tools in its place.
 
 /// A part of a hint, and the hint that a model gets for it.
-const REWORDINGS: [(&str, &str); 10] = [
+const REWORDINGS: [(&str, &str); 11] = [
+    (
+        "`deskbox lease take",
+        "another program is using this screen; try again later, or use another `screen`",
+    ),
     (
         "`dialog accept`",
         r#"answer it with the key Enter or Escape, or with the step {"answer_dialog": {"accept": true}} of `act`"#,
@@ -21,8 +25,8 @@ const REWORDINGS: [(&str, &str); 10] = [
         r#"a script may be keeping it busy; the step {"close_tab": ""} of `act` ends it"#,
     ),
     (
-        "`deskbox window ls",
-        "a report gives the id of each window that opens",
+        "`deskbox ask BOX",
+        "`ask_for_help` waits until they hand it back",
     ),
     (
         "start the box with --host-port",

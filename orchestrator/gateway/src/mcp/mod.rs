@@ -1,21 +1,27 @@
 //! MCP, as a client of the API.
 
+mod app;
 mod boxes;
 mod hints;
 mod replies;
 mod requests;
 mod tools;
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use deskbox_proto::{Error, Result, json, text, transport::Transport, v1::CreateBoxRequest};
+use deskbox_proto::{
+    Error, Result, json, text,
+    transport::{HOLDER, Transport},
+    v1::{CreateBoxRequest, ViewRequest},
+};
 use futures::{StreamExt, TryStreamExt, stream};
 use prost_reflect::{DynamicMessage, ReflectMessage};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+        ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
     transport::{
@@ -31,6 +37,7 @@ use boxes::Boxes;
 use tools::Offer;
 pub use tools::{Choice, toolset_names};
 
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(15);
 const INSTRUCTIONS: &str = "A box is a disposable Linux desktop with a browser and a terminal. \
     Prefer snapshot to screenshot: it gives references such as @e12, which are targets, as names and points are. \
     Points are pixels of a plain screenshot. Each action waits until the desktop has reacted and says what changed, so do not wait after one. \
@@ -97,11 +104,20 @@ fn typed<M: prost::Message + Default>(message: &DynamicMessage) -> Option<M> {
 impl Server {
     /// Over HTTP, each request brings its own caller and its own choice of tools.
     fn for_request(&self, context: &RequestContext<RoleServer>) -> Result<Self, ErrorData> {
+        let shows_apps = app::is_supported_by(context.client_capabilities());
         let Some(head) = context.extensions.get::<http::request::Parts>() else {
-            return Ok(self.clone());
+            let choice = Choice {
+                shows_apps,
+                ..self.choice.clone()
+            };
+            return Ok(Self {
+                choice,
+                ..self.clone()
+            });
         };
         let mut choice = Choice::from_query(head.uri.query().unwrap_or_default())
             .map_err(|error| ErrorData::invalid_params(error.in_full(), None))?;
+        choice.shows_apps = shows_apps;
         let caller = head.extensions.get::<Caller>().cloned();
         choice.only_box = choice
             .only_box
@@ -109,6 +125,13 @@ impl Server {
         let transport = caller
             .into_iter()
             .fold(self.transport.clone(), Transport::with_extension);
+        let transport = head
+            .headers
+            .get(HOLDER)
+            .into_iter()
+            .fold(transport, |transport, name| {
+                transport.with_header(HOLDER, name.clone())
+            });
         Ok(Self {
             transport,
             choice,
@@ -127,12 +150,23 @@ impl Server {
         let said = |text: String| Ok(CallToolResult::success(vec![ContentBlock::text(text)]));
         let note = match offer.name {
             "create_box" => {
-                return said(boxes.create(&self.template, &request, context).await?);
+                let (id, description) = boxes.create(&self.template, &request, context).await?;
+                let plain = said(description)?;
+                return Ok(app::with_link(plain.clone(), &self.transport, id, 0)
+                    .await
+                    .unwrap_or(plain));
             }
             "list_boxes" => return said(boxes.list().await?),
             "remove_box" => return said(boxes.remove(&request).await?),
+            "list_secrets" => None,
             _ => boxes.admit(&mut request).await?,
         };
+        if let Some(ViewRequest { r#box, screen, .. }) = typed(&request) {
+            let text = format!(
+                "The user sees the live screen if their app can show it, and otherwise with `deskbox view {box}`."
+            );
+            return app::with_link(said(text)?, &self.transport, r#box, screen).await;
+        }
         let answer = async {
             let framing = requests::frame(&self.transport, &mut request).await?;
             let responses = self
@@ -142,17 +176,65 @@ impl Server {
             replies::write(responses.try_collect().await?, framing)
         };
         // The note may be why the call has failed.
-        let mut result = answer.await.unwrap_or_else(replies::refusal);
+        let answer = tokio::select! {
+            answer = answer => answer,
+            never = keep_waiting(context), if offer.name == "ask_for_help" => match never {},
+        };
+        let mut result = answer.unwrap_or_else(replies::refusal);
         result.content.extend(note.map(ContentBlock::text));
         Ok(result)
     }
 }
 
+/// A host gives up on a call that is silent for long, often after a minute.
+async fn keep_waiting(context: &RequestContext<RoleServer>) -> Infallible {
+    let mut waited = Duration::ZERO;
+    while let Some(token) = context.meta.get_progress_token() {
+        tokio::time::sleep(PROGRESS_INTERVAL).await;
+        waited += PROGRESS_INTERVAL;
+        let progress = ProgressNotificationParam::new(token, waited.as_secs_f64())
+            .with_message("Waiting for a person");
+        let _ = context.peer.notify_progress(progress).await;
+    }
+    std::future::pending().await
+}
+
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("deskbox", deskbox_proto::VERSION))
-            .with_instructions(INSTRUCTIONS)
+        let extensions = [(app::EXTENSION.to_owned(), Map::new())].into();
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_resources()
+                .enable_extensions_with(extensions)
+                .build(),
+        )
+        .with_server_info(Implementation::new("deskbox", deskbox_proto::VERSION))
+        .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::with_all_items(vec![app::listing()]))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        if request.uri != app::URI {
+            return Err(ErrorData::resource_not_found(
+                "there is no such resource",
+                Some(serde_json::json!({"uri": request.uri})),
+            ));
+        }
+        let read = app::read(&self.for_request(&context)?.transport).await;
+        read.map(Into::into)
+            .map_err(|error| ErrorData::internal_error(error.in_full(), None))
     }
 
     async fn list_tools(

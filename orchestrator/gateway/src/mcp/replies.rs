@@ -6,8 +6,8 @@ use deskbox_proto::{
     json::{self, short_form},
     text::{fenced, shorten},
     v1::{
-        ActResponse, ActionResult, ExecResponse, FilePart, Image, Limit, ReadResponse,
-        ScreenshotResponse, SnapshotResponse,
+        ActResponse, ActionResult, AskForHelpResponse, ExecResponse, FilePart, Image, Limit,
+        ReadResponse, ScreenshotResponse, SnapshotResponse,
     },
 };
 use prost_reflect::DynamicMessage;
@@ -135,6 +135,8 @@ fn describe(responses: &[DynamicMessage]) -> Result<Text> {
     };
     Ok(if let Some(result) = typed::<ActionResult>(first) {
         Text::of(result.to_string())
+    } else if let Some(help) = typed::<AskForHelpResponse>(first) {
+        Text::of(help.to_string())
     } else if let Some(mut batch) = typed::<ActResponse>(first) {
         // It would say again what the steps have said.
         batch.observation = None;

@@ -9,7 +9,7 @@ use deskbox_proto::{
     schema,
     shape::{self, Shape, Side},
     text,
-    v1::{Effect, Scope, Step},
+    v1::{Effect, Step},
 };
 use prost_reflect::FieldDescriptor;
 use rmcp::model::{Tool, ToolAnnotations};
@@ -29,15 +29,15 @@ const USUAL: [&str; 15] = [
     "type",
     "key",
     "scroll",
-    "wait",
     "act",
     "exec",
+    "ask_for_help",
 ];
-const TOOLSETS: [(&str, &[&str]); 8] = [
+const TOOLSETS: [(&str, &[&str]); 10] = [
     (
         "elements",
         &[
-            "find", "options", "select", "deselect", "check", "uncheck", "focus", "invoke",
+            "find", "wait", "options", "select", "deselect", "check", "uncheck", "focus", "invoke",
             "attach",
         ],
     ),
@@ -73,8 +73,12 @@ const TOOLSETS: [(&str, &[&str]); 8] = [
         &["read_file", "write_file", "list_files", "glob", "grep"],
     ),
     ("processes", &["spawn", "list_processes", "kill", "logs"]),
+    ("secrets", &["list_secrets"]),
+    (VIEW, &["view"]),
     (FIELDS, &[]),
 ];
+/// A host that says that it shows MCP Apps gets this toolset unasked.
+const VIEW: &str = "view";
 /// The toolset that adds these to the schemas. They are taken in any case.
 const FIELDS: &str = "fields";
 const RARE_FIELDS: [&str; 25] = [
@@ -145,9 +149,10 @@ pub(super) fn toolset_of(tool: &str) -> Option<&'static str> {
 /// What an MCP host has asked for.
 #[derive(Clone, Default)]
 pub struct Choice {
-    toolsets: Vec<String>,
+    pub(super) toolsets: Vec<String>,
     /// The tools then take no `box`, and none creates or removes one.
     pub(super) only_box: Option<String>,
+    pub(super) shows_apps: bool,
 }
 
 impl Choice {
@@ -167,7 +172,11 @@ impl Choice {
             ))
             .with_hint(text::suggest(name, &toolset_names())));
         }
-        Ok(Self { toolsets, only_box })
+        Ok(Self {
+            toolsets,
+            only_box,
+            shows_apps: false,
+        })
     }
 
     pub(super) fn from_query(query: &str) -> Result<Self> {
@@ -189,9 +198,11 @@ impl Choice {
     }
 
     fn has(&self, toolset: &str) -> bool {
-        self.toolsets
-            .iter()
-            .any(|name| name == toolset || name == EVERYTHING)
+        toolset == VIEW && self.shows_apps
+            || self
+                .toolsets
+                .iter()
+                .any(|name| name == toolset || name == EVERYTHING)
     }
 
     pub(super) fn offers(&self) -> impl Iterator<Item = Offer> {
@@ -200,7 +211,10 @@ impl Choice {
             .filter(|(name, _)| self.has(name))
             .flat_map(|(_, names)| *names);
         let all = USUAL.iter().chain(further).map(|name| Offer { name });
-        all.filter(|offer| self.only_box.is_none() || offer.operation().scope == Scope::Box)
+        all.filter(|offer| {
+            self.only_box.is_none()
+                || !["create_box", "list_boxes", "remove_box"].contains(&offer.name)
+        })
     }
 }
 
@@ -225,6 +239,7 @@ impl Offer {
         match self.name {
             "create_box" => !CHOICES_FOR_A_BOX.contains(&path),
             "list_boxes" => true,
+            "view" => !["box", "screen"].contains(&path),
             // A script can change a page, and this tool promises not to.
             "wait" if path == "js" => true,
             _ => [
@@ -240,11 +255,7 @@ impl Offer {
     }
 
     pub fn is_action(&self) -> bool {
-        self.operation()
-            .method
-            .input()
-            .get_field_by_name("observe")
-            .is_some()
+        self.operation().is_action()
     }
 
     pub fn tool(&self, choice: &Choice) -> Tool {
@@ -269,15 +280,23 @@ impl Offer {
         let hints = ToolAnnotations::new()
             .read_only(operation.effect == Effect::Read)
             .destructive(
-                operation.effect == Effect::Mutate && self.name != "create_box"
+                operation.effect == Effect::Mutate
+                    && !["create_box", "ask_for_help"].contains(&self.name)
                     || MORE_THAN_INPUT.contains(&self.name),
             );
-        Tool::new(
+        let tool = Tool::new(
             self.name,
             operation.description(),
             Arc::new(schema.as_object().cloned().unwrap_or_default()),
         )
-        .annotate(hints)
+        .annotate(hints);
+        // While help is awaited there is no result yet, so the app gets its link by calling `view`.
+        match self.name == "create_box"
+            || choice.has(VIEW) && ["view", "ask_for_help"].contains(&self.name)
+        {
+            true => tool.with_meta(super::app::tool_meta()),
+            false => tool,
+        }
     }
 }
 

@@ -44,12 +44,13 @@ class Client(ClientOperations):
     """The server that is given, the one in DESKBOX_SERVER, or else the user's own, which it starts.
 
     Threads may share it. `timeout` bounds each wait for the server in seconds, beyond the operation's own.
+    `holder` is its name in screen leases: DESKBOX_HOLDER, or else one of its own.
     """
 
     def __init__(
-        self, server: str | None = None, token: str | None = None, *, timeout: float | None = None
+        self, server: str | None = None, token: str | None = None, *, timeout: float | None = None, holder: str | None = None
     ) -> None:
-        super().__init__(Server(server, token, timeout))
+        super().__init__(Server(server, token, timeout, holder))
 
     def box(self, id: str) -> Box:
         """The box with this id or name. Nothing is asked of the server yet."""
@@ -84,9 +85,9 @@ class AsyncClient(AsyncClientOperations):
     """`Client` for asyncio."""
 
     def __init__(
-        self, server: str | None = None, token: str | None = None, *, timeout: float | None = None
+        self, server: str | None = None, token: str | None = None, *, timeout: float | None = None, holder: str | None = None
     ) -> None:
-        super().__init__(Server(server, token, timeout))
+        super().__init__(Server(server, token, timeout, holder))
 
     def box(self, id: str) -> AsyncBox:
         """The box with this id or name. Nothing is asked of the server yet."""

@@ -19,14 +19,16 @@ class ClientOperations(Caller):
         """
         return self._call(Call("POST", "/v1/boxes", {"name": name, "spec": spec, "placement": placement, "labels": labels}, request_id), types.BoxInfo)
 
-    def list_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None) -> types.ListBoxesResponse:
+    def list_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None, attend: bool | None = None, id: str | None = None) -> types.ListBoxesResponse:
         """Lists every box, oldest first.
 
         Args:
             labels: Only boxes with all of these labels, each as `KEY` or `KEY=VALUE`.
             pooled: Also the boxes that wait in warm pools.
+            attend: For an admin's `watch_boxes`: a person is there to `decide`, so calls that need approval wait for them.
+            id: Only the box with this id.
         """
-        return self._call(Call("GET", "/v1/boxes", {"labels": labels, "pooled": pooled}), types.ListBoxesResponse)
+        return self._call(Call("GET", "/v1/boxes", {"labels": labels, "pooled": pooled, "attend": attend, "id": id}), types.ListBoxesResponse)
 
     def plan_box(self, *, name: str | None = None, spec: params.BoxSpecParam | None = None, placement: params.PlacementParam | None = None, labels: Mapping[str, str] | None = None) -> types.CreateBoxRequest:
         """Checks a request as far as that needs no box, and returns it with its defaults filled in.
@@ -46,14 +48,16 @@ class ClientOperations(Caller):
         """
         return self._call(Call("POST", "/v1/prune", {"labels": labels, "older_than": older_than, "dry_run": dry_run}), types.ListBoxesResponse)
 
-    def watch_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None) -> Generator[types.BoxEvent, None, None]:
+    def watch_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None, attend: bool | None = None, id: str | None = None) -> Generator[types.BoxEvent, None, None]:
         """Reports each box as it is now, and then every change.
 
         Args:
             labels: Only boxes with all of these labels, each as `KEY` or `KEY=VALUE`.
             pooled: Also the boxes that wait in warm pools.
+            attend: For an admin's `watch_boxes`: a person is there to `decide`, so calls that need approval wait for them.
+            id: Only the box with this id.
         """
-        return self._stream(Call("GET", "/v1/events", {"labels": labels, "pooled": pooled}), types.BoxEvent)
+        return self._stream(Call("GET", "/v1/events", {"labels": labels, "pooled": pooled, "attend": attend, "id": id}), types.BoxEvent)
 
     def build_image(self, *, spec: params.BoxSpecParam | None = None, placement: params.PlacementParam | None = None, refresh: bool | None = None) -> Generator[types.BuildProgress, None, None]:
         """Builds the image that a spec needs unless it exists, and reports progress. Creating a box does the same silently.
@@ -163,6 +167,24 @@ class ClientOperations(Caller):
         """Ends a token, and the calls and tickets that it has open."""
         return self._call(Call("DELETE", "/v1/tokens/{name}", {"name": name}), types.Removed)
 
+    def set_secret(self, name: str, value: str, *, origins: Sequence[str] | None = None, apps: Sequence[str] | None = None) -> types.SecretInfo:
+        """Stores a secret, encrypted, in place of any with its name.
+
+        Args:
+            value: Up to 4096 bytes.
+            origins: The pages that may get it, such as `https://example.com`, or `https://*.example.com` for its subdomains.
+            apps: The native programs that may get it, by the class of their windows.
+        """
+        return self._call(Call("POST", "/v1/secrets", {"name": name, "value": value, "origins": origins, "apps": apps}), types.SecretInfo)
+
+    def list_secrets(self) -> types.ListSecretsResponse:
+        """Lists the secrets, without their values."""
+        return self._call(Call("GET", "/v1/secrets", {}), types.ListSecretsResponse)
+
+    def remove_secret(self, name: str) -> types.Removed:
+        """Deletes a secret."""
+        return self._call(Call("DELETE", "/v1/secrets/{name}", {"name": name}), types.Removed)
+
     def save_login(self, name: str, box: str, origins: Sequence[str], *, session_storage: bool | None = None, indexed_db: bool | None = None, context: str | None = None, screen: int | None = None) -> types.LoginSummary:
         """Stores some origins' cookies and storage from a box under a name, in place of what had that name.
 
@@ -193,6 +215,18 @@ class ClientOperations(Caller):
     def remove_login(self, name: str) -> types.RemoveLoginResponse:
         """Deletes a stored login."""
         return self._call(Call("DELETE", "/v1/logins/{name}", {"name": name}), types.RemoveLoginResponse)
+
+    def dashboard(self, *, ttl: str | timedelta | None = None) -> types.Link:
+        """Gives a link to the dashboard, which acts with the caller's own rights.
+
+        Args:
+            ttl: 8h by default, and at most 24h.
+        """
+        return self._call(Call("POST", "/v1/dashboard", {"ttl": ttl}), types.Link)
+
+    def link_origin(self) -> types.LinkOriginResponse:
+        """Says where the caller's links lead, for the policy of a page that embeds them."""
+        return self._call(Call("GET", "/v1/link_origin", {}), types.LinkOriginResponse)
 
 
 class BoxOperations(Caller):
@@ -510,16 +544,17 @@ class BoxOperations(Caller):
         """
         return self._call(Call("POST", "/v1/boxes/{box}/screen_size", {"screen": screen}), types.Size)
 
-    def type(self, text: str, *, delay: str | timedelta | None = None, paste: bool | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
+    def type(self, text: str | None = None, *, delay: str | timedelta | None = None, paste: bool | None = None, secret: str | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
         """Types any Unicode text into whatever has the focus.
 
         Args:
             text: Up to 100,000 characters. A line break presses Enter.
             delay: A pause between characters.
             paste: Pastes the text, which may then be longer. It replaces the clipboard and the primary selection.
+            secret: The name of a stored secret, in place of `text`.
             screen: From 0 to 7.
         """
-        return self._call(Call("POST", "/v1/boxes/{box}/type", {"text": text, "delay": delay, "paste": paste, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
+        return self._call(Call("POST", "/v1/boxes/{box}/type", {"text": text, "delay": delay, "paste": paste, "secret": secret, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
 
     def key(self, keys: Sequence[str], *, hold: str | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
         """Presses keys or chords, one after another.
@@ -630,16 +665,17 @@ class BoxOperations(Caller):
         """
         return self._call(Call("POST", "/v1/boxes/{box}/read", {"scope": scope, "format": format, "limit": limit, "offset": offset, "pin": pin, "fence": fence, "screen": screen}), types.ReadResponse)
 
-    def fill(self, target: str, value: str, *, timeout: str | timedelta | None = None, pin: params.PinParam | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
+    def fill(self, target: str, value: str | None = None, *, secret: str | None = None, timeout: str | timedelta | None = None, pin: params.PinParam | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
         """Replaces a field's text, or sets a date, a colour or a slider.
 
         Args:
             target: A reference such as `@e12`, a name, `role:button[name="Save"]` or `css:#id`.
             value: Empty clears the field. A date is `2030-12-31`, and a colour `#ff8800`.
+            secret: The name of a stored secret, in place of `value`.
             timeout: How long to wait for the element: 3s by default, and at most 10m.
             screen: From 0 to 7.
         """
-        return self._call(Call("POST", "/v1/boxes/{box}/fill", {"target": target, "value": value, "timeout": timeout, "pin": pin, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
+        return self._call(Call("POST", "/v1/boxes/{box}/fill", {"target": target, "value": value, "secret": secret, "timeout": timeout, "pin": pin, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
 
     def check(self, target: str, *, timeout: str | timedelta | None = None, pin: params.PinParam | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
         """Ticks a checkbox, a switch or a radio button, unless it is ticked.
@@ -784,14 +820,15 @@ class BoxOperations(Caller):
         """
         return every_step_done(self._call(Call("POST", "/v1/boxes/{box}/act", {"steps": steps, "keep_going": keep_going, "screen": screen, "observe": settled(observe)}, request_id), types.ActResponse), keep_going)
 
-    def events(self, *, after: int | None = None, no_follow: bool | None = None) -> Generator[types.ActionEvent, None, None]:
+    def events(self, *, after: int | None = None, no_follow: bool | None = None, last: int | None = None) -> Generator[types.ActionEvent, None, None]:
         """Sends the last 1000 actions with their results, and then each new one.
 
         Args:
             after: Leaves out the events up to this sequence number.
             no_follow: Ends with the last event so far.
+            last: Leaves out all but this many of the events so far.
         """
-        return self._stream(Call("POST", "/v1/boxes/{box}/events", {"after": after, "no_follow": no_follow}), types.ActionEvent)
+        return self._stream(Call("POST", "/v1/boxes/{box}/events", {"after": after, "no_follow": no_follow, "last": last}), types.ActionEvent)
 
     def cdp_call(self, method: str, *, params: Any | None = None, browser: bool | None = None, timeout: str | timedelta | None = None, tab: str | None = None, screen: int | None = None, request_id: str | None = None) -> types.CdpCallResponse:
         """Calls one method of the protocol.
@@ -805,15 +842,6 @@ class BoxOperations(Caller):
             screen: From 0 to 7.
         """
         return self._call(Call("POST", "/v1/boxes/{box}/cdp_call", {"method": method, "params": params, "browser": browser, "timeout": timeout, "tab": tab, "screen": screen}, request_id), types.CdpCallResponse)
-
-    def cdp_address(self, *, ttl: str | timedelta | None = None, screen: int | None = None) -> types.CdpAddressResponse:
-        """Gives an address at which Playwright and other DevTools clients can drive a box's browser.
-
-        Args:
-            ttl: 1h by default, and at most 24h. Connections end when it does.
-            screen: From 0 to 7.
-        """
-        return self._call(Call("POST", "/v1/boxes/{box}/cdp", {"ttl": ttl, "screen": screen}), types.CdpAddressResponse)
 
     def upload(self, path: str, body: Body, *, name: str | None = None, root: bool | None = None, request_id: str | None = None) -> types.UploadResponse:
         """Copies a file or a folder into the box. Nothing appears unless all of it arrives.
@@ -955,6 +983,63 @@ class BoxOperations(Caller):
         """
         return self._call(Call("POST", "/v1/boxes/{box}/logs", {"name": name}), types.Log)
 
+    def start_recording(self, *, max_rate: int | None = None, mute: bool | None = None, limit: str | timedelta | None = None, screen: int | None = None, request_id: str | None = None) -> types.Recording:
+        """Starts to record a screen, in place of its last recording.
+
+        Args:
+            max_rate: Frames a second at most: 15 by default, and up to 60.
+            mute: Leaves out the sound, which a box with `audio` otherwise records.
+            limit: It ends by itself after this long: 12h by default, and at most 24h.
+            screen: From 0 to 7.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/start_recording", {"max_rate": max_rate, "mute": mute, "limit": limit, "screen": screen}, request_id), types.Recording)
+
+    def get_recording(self, *, screen: int | None = None) -> types.Recording:
+        """Describes a screen's recording.
+
+        Args:
+            screen: From 0 to 7.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/get_recording", {"screen": screen}), types.Recording)
+
+    def stop_recording(self, *, format: params.VideoFormat | None = None, screen: int | None = None, request_id: str | None = None) -> types.Recording:
+        """Ends a screen's recording, and makes a file of it in the box. Calling it again can make the other kind.
+
+        Args:
+            screen: From 0 to 7.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/stop_recording", {"format": format, "screen": screen}, request_id), types.Recording)
+
+    def ask_for_help(self, reason: str, *, timeout: str | timedelta | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.AskForHelpResponse:
+        """Asks a person to step in, as for a login. Returns when they hand back, with what changed.
+
+        Args:
+            reason: What the person should do, in up to 2000 characters.
+            timeout: 10m by default, and at most 24h.
+            screen: From 0 to 7.
+            observe: It always settles.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/ask_for_help", {"reason": reason, "timeout": timeout, "screen": screen, "observe": settled(observe)}, request_id), types.AskForHelpResponse)
+
+    def lease_screen(self, *, ttl: str | timedelta | None = None, timeout: str | timedelta | None = None, screen: int | None = None, request_id: str | None = None) -> types.ScreenLease:
+        """Keeps other programs' actions off a screen. Leasing it again, or acting on it, renews the lease.
+
+        Args:
+            ttl: It ends after this long without an action of its holder's: 1m by default, and at most 24h.
+            timeout: How long to wait for another's lease to end: not at all by default, and at most 10m.
+            screen: From 0 to 7.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/lease_screen", {"ttl": ttl, "timeout": timeout, "screen": screen}, request_id), types.ScreenLease)
+
+    def release_screen(self, *, force: bool | None = None, screen: int | None = None, request_id: str | None = None) -> types.ReleaseScreenResponse:
+        """Ends the caller's lease of a screen.
+
+        Args:
+            force: Ends it whoever holds it.
+            screen: From 0 to 7.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/release_screen", {"force": force, "screen": screen}, request_id), types.ReleaseScreenResponse)
+
     def get_cookies(self, *, url: str | None = None, name: str | None = None, context: str | None = None, screen: int | None = None) -> types.CookieList:
         """Lists cookies.
 
@@ -1034,6 +1119,57 @@ class BoxOperations(Caller):
         """
         return self._call(Call("POST", "/v1/boxes/{box}/remove_context", {"name": name, "screen": screen}, request_id), types.ContextList)
 
+    def cdp_address(self, *, ttl: str | timedelta | None = None, screen: int | None = None) -> types.CdpAddressResponse:
+        """Gives an address at which Playwright and other DevTools clients can drive a box's browser.
+
+        Args:
+            ttl: 1h by default, and at most 24h. Connections end when it does.
+            screen: From 0 to 7.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/cdp", {"ttl": ttl, "screen": screen}), types.CdpAddressResponse)
+
+    def view(self, *, ttl: str | timedelta | None = None, password: str | None = None, may_help: bool | None = None, embed: bool | None = None, screen: int | None = None) -> types.Link:
+        """Lets a person watch the live screen.
+
+        Args:
+            ttl: 8h by default, and at most 24h. Connections end when it does.
+            password: The page asks for it.
+            may_help: The link can also take over, while a program is asking for help.
+            embed: Other sites may show it in a frame, and connect to it.
+            screen: The one that it shows first, from 0 to 7.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/view", {"ttl": ttl, "password": password, "may_help": may_help, "embed": embed, "screen": screen}), types.Link)
+
+    def takeover(self, *, ttl: str | timedelta | None = None, password: str | None = None, shared: bool | None = None, embed: bool | None = None, screen: int | None = None) -> types.Link:
+        """Hands a box to a person, and gives the link that controls it. Programs may only read until it is handed back.
+
+        Args:
+            ttl: 1h by default, and at most 24h. The takeover ends when its link does.
+            password: The page asks for it.
+            shared: Programs may act as well.
+            embed: Other sites may show it in a frame, and connect to it.
+            screen: The one that it shows first, from 0 to 7.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/takeover", {"ttl": ttl, "password": password, "shared": shared, "embed": embed, "screen": screen}), types.Link)
+
+    def handback(self, *, note: str | None = None, if_gone: bool | None = None) -> types.Custody:
+        """Ends a takeover, and answers the requests for help.
+
+        Args:
+            note: For the program that asked for help, in up to 2000 characters.
+            if_gone: Refuses while the person's page is open. Only an admin's token can do otherwise.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/handback", {"note": note, "if_gone": if_gone}), types.Custody)
+
+    def decide(self, id: str, *, allow: bool | None = None, note: str | None = None) -> types.Custody:
+        """Allows or denies a call that waits for approval.
+
+        Args:
+            id: The approval's.
+            note: For the program whose call is denied, in up to 2000 characters.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/decide", {"id": id, "allow": allow, "note": note}), types.Custody)
+
 
 class AsyncClientOperations(AsyncCaller):
     async def create_box(self, *, name: str | None = None, spec: params.BoxSpecParam | None = None, placement: params.PlacementParam | None = None, labels: Mapping[str, str] | None = None, request_id: str | None = None) -> types.BoxInfo:
@@ -1044,14 +1180,16 @@ class AsyncClientOperations(AsyncCaller):
         """
         return await self._call(Call("POST", "/v1/boxes", {"name": name, "spec": spec, "placement": placement, "labels": labels}, request_id), types.BoxInfo)
 
-    async def list_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None) -> types.ListBoxesResponse:
+    async def list_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None, attend: bool | None = None, id: str | None = None) -> types.ListBoxesResponse:
         """Lists every box, oldest first.
 
         Args:
             labels: Only boxes with all of these labels, each as `KEY` or `KEY=VALUE`.
             pooled: Also the boxes that wait in warm pools.
+            attend: For an admin's `watch_boxes`: a person is there to `decide`, so calls that need approval wait for them.
+            id: Only the box with this id.
         """
-        return await self._call(Call("GET", "/v1/boxes", {"labels": labels, "pooled": pooled}), types.ListBoxesResponse)
+        return await self._call(Call("GET", "/v1/boxes", {"labels": labels, "pooled": pooled, "attend": attend, "id": id}), types.ListBoxesResponse)
 
     async def plan_box(self, *, name: str | None = None, spec: params.BoxSpecParam | None = None, placement: params.PlacementParam | None = None, labels: Mapping[str, str] | None = None) -> types.CreateBoxRequest:
         """Checks a request as far as that needs no box, and returns it with its defaults filled in.
@@ -1071,14 +1209,16 @@ class AsyncClientOperations(AsyncCaller):
         """
         return await self._call(Call("POST", "/v1/prune", {"labels": labels, "older_than": older_than, "dry_run": dry_run}), types.ListBoxesResponse)
 
-    def watch_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None) -> AsyncGenerator[types.BoxEvent, None]:
+    def watch_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None, attend: bool | None = None, id: str | None = None) -> AsyncGenerator[types.BoxEvent, None]:
         """Reports each box as it is now, and then every change.
 
         Args:
             labels: Only boxes with all of these labels, each as `KEY` or `KEY=VALUE`.
             pooled: Also the boxes that wait in warm pools.
+            attend: For an admin's `watch_boxes`: a person is there to `decide`, so calls that need approval wait for them.
+            id: Only the box with this id.
         """
-        return self._stream(Call("GET", "/v1/events", {"labels": labels, "pooled": pooled}), types.BoxEvent)
+        return self._stream(Call("GET", "/v1/events", {"labels": labels, "pooled": pooled, "attend": attend, "id": id}), types.BoxEvent)
 
     def build_image(self, *, spec: params.BoxSpecParam | None = None, placement: params.PlacementParam | None = None, refresh: bool | None = None) -> AsyncGenerator[types.BuildProgress, None]:
         """Builds the image that a spec needs unless it exists, and reports progress. Creating a box does the same silently.
@@ -1188,6 +1328,24 @@ class AsyncClientOperations(AsyncCaller):
         """Ends a token, and the calls and tickets that it has open."""
         return await self._call(Call("DELETE", "/v1/tokens/{name}", {"name": name}), types.Removed)
 
+    async def set_secret(self, name: str, value: str, *, origins: Sequence[str] | None = None, apps: Sequence[str] | None = None) -> types.SecretInfo:
+        """Stores a secret, encrypted, in place of any with its name.
+
+        Args:
+            value: Up to 4096 bytes.
+            origins: The pages that may get it, such as `https://example.com`, or `https://*.example.com` for its subdomains.
+            apps: The native programs that may get it, by the class of their windows.
+        """
+        return await self._call(Call("POST", "/v1/secrets", {"name": name, "value": value, "origins": origins, "apps": apps}), types.SecretInfo)
+
+    async def list_secrets(self) -> types.ListSecretsResponse:
+        """Lists the secrets, without their values."""
+        return await self._call(Call("GET", "/v1/secrets", {}), types.ListSecretsResponse)
+
+    async def remove_secret(self, name: str) -> types.Removed:
+        """Deletes a secret."""
+        return await self._call(Call("DELETE", "/v1/secrets/{name}", {"name": name}), types.Removed)
+
     async def save_login(self, name: str, box: str, origins: Sequence[str], *, session_storage: bool | None = None, indexed_db: bool | None = None, context: str | None = None, screen: int | None = None) -> types.LoginSummary:
         """Stores some origins' cookies and storage from a box under a name, in place of what had that name.
 
@@ -1218,6 +1376,18 @@ class AsyncClientOperations(AsyncCaller):
     async def remove_login(self, name: str) -> types.RemoveLoginResponse:
         """Deletes a stored login."""
         return await self._call(Call("DELETE", "/v1/logins/{name}", {"name": name}), types.RemoveLoginResponse)
+
+    async def dashboard(self, *, ttl: str | timedelta | None = None) -> types.Link:
+        """Gives a link to the dashboard, which acts with the caller's own rights.
+
+        Args:
+            ttl: 8h by default, and at most 24h.
+        """
+        return await self._call(Call("POST", "/v1/dashboard", {"ttl": ttl}), types.Link)
+
+    async def link_origin(self) -> types.LinkOriginResponse:
+        """Says where the caller's links lead, for the policy of a page that embeds them."""
+        return await self._call(Call("GET", "/v1/link_origin", {}), types.LinkOriginResponse)
 
 
 class AsyncBoxOperations(AsyncCaller):
@@ -1535,16 +1705,17 @@ class AsyncBoxOperations(AsyncCaller):
         """
         return await self._call(Call("POST", "/v1/boxes/{box}/screen_size", {"screen": screen}), types.Size)
 
-    async def type(self, text: str, *, delay: str | timedelta | None = None, paste: bool | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
+    async def type(self, text: str | None = None, *, delay: str | timedelta | None = None, paste: bool | None = None, secret: str | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
         """Types any Unicode text into whatever has the focus.
 
         Args:
             text: Up to 100,000 characters. A line break presses Enter.
             delay: A pause between characters.
             paste: Pastes the text, which may then be longer. It replaces the clipboard and the primary selection.
+            secret: The name of a stored secret, in place of `text`.
             screen: From 0 to 7.
         """
-        return await self._call(Call("POST", "/v1/boxes/{box}/type", {"text": text, "delay": delay, "paste": paste, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
+        return await self._call(Call("POST", "/v1/boxes/{box}/type", {"text": text, "delay": delay, "paste": paste, "secret": secret, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
 
     async def key(self, keys: Sequence[str], *, hold: str | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
         """Presses keys or chords, one after another.
@@ -1655,16 +1826,17 @@ class AsyncBoxOperations(AsyncCaller):
         """
         return await self._call(Call("POST", "/v1/boxes/{box}/read", {"scope": scope, "format": format, "limit": limit, "offset": offset, "pin": pin, "fence": fence, "screen": screen}), types.ReadResponse)
 
-    async def fill(self, target: str, value: str, *, timeout: str | timedelta | None = None, pin: params.PinParam | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
+    async def fill(self, target: str, value: str | None = None, *, secret: str | None = None, timeout: str | timedelta | None = None, pin: params.PinParam | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
         """Replaces a field's text, or sets a date, a colour or a slider.
 
         Args:
             target: A reference such as `@e12`, a name, `role:button[name="Save"]` or `css:#id`.
             value: Empty clears the field. A date is `2030-12-31`, and a colour `#ff8800`.
+            secret: The name of a stored secret, in place of `value`.
             timeout: How long to wait for the element: 3s by default, and at most 10m.
             screen: From 0 to 7.
         """
-        return await self._call(Call("POST", "/v1/boxes/{box}/fill", {"target": target, "value": value, "timeout": timeout, "pin": pin, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
+        return await self._call(Call("POST", "/v1/boxes/{box}/fill", {"target": target, "value": value, "secret": secret, "timeout": timeout, "pin": pin, "screen": screen, "observe": settled(observe)}, request_id), types.ActionResult)
 
     async def check(self, target: str, *, timeout: str | timedelta | None = None, pin: params.PinParam | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.ActionResult:
         """Ticks a checkbox, a switch or a radio button, unless it is ticked.
@@ -1809,14 +1981,15 @@ class AsyncBoxOperations(AsyncCaller):
         """
         return every_step_done(await self._call(Call("POST", "/v1/boxes/{box}/act", {"steps": steps, "keep_going": keep_going, "screen": screen, "observe": settled(observe)}, request_id), types.ActResponse), keep_going)
 
-    def events(self, *, after: int | None = None, no_follow: bool | None = None) -> AsyncGenerator[types.ActionEvent, None]:
+    def events(self, *, after: int | None = None, no_follow: bool | None = None, last: int | None = None) -> AsyncGenerator[types.ActionEvent, None]:
         """Sends the last 1000 actions with their results, and then each new one.
 
         Args:
             after: Leaves out the events up to this sequence number.
             no_follow: Ends with the last event so far.
+            last: Leaves out all but this many of the events so far.
         """
-        return self._stream(Call("POST", "/v1/boxes/{box}/events", {"after": after, "no_follow": no_follow}), types.ActionEvent)
+        return self._stream(Call("POST", "/v1/boxes/{box}/events", {"after": after, "no_follow": no_follow, "last": last}), types.ActionEvent)
 
     async def cdp_call(self, method: str, *, params: Any | None = None, browser: bool | None = None, timeout: str | timedelta | None = None, tab: str | None = None, screen: int | None = None, request_id: str | None = None) -> types.CdpCallResponse:
         """Calls one method of the protocol.
@@ -1830,15 +2003,6 @@ class AsyncBoxOperations(AsyncCaller):
             screen: From 0 to 7.
         """
         return await self._call(Call("POST", "/v1/boxes/{box}/cdp_call", {"method": method, "params": params, "browser": browser, "timeout": timeout, "tab": tab, "screen": screen}, request_id), types.CdpCallResponse)
-
-    async def cdp_address(self, *, ttl: str | timedelta | None = None, screen: int | None = None) -> types.CdpAddressResponse:
-        """Gives an address at which Playwright and other DevTools clients can drive a box's browser.
-
-        Args:
-            ttl: 1h by default, and at most 24h. Connections end when it does.
-            screen: From 0 to 7.
-        """
-        return await self._call(Call("POST", "/v1/boxes/{box}/cdp", {"ttl": ttl, "screen": screen}), types.CdpAddressResponse)
 
     async def upload(self, path: str, body: AsyncBody, *, name: str | None = None, root: bool | None = None, request_id: str | None = None) -> types.UploadResponse:
         """Copies a file or a folder into the box. Nothing appears unless all of it arrives.
@@ -1980,6 +2144,63 @@ class AsyncBoxOperations(AsyncCaller):
         """
         return await self._call(Call("POST", "/v1/boxes/{box}/logs", {"name": name}), types.Log)
 
+    async def start_recording(self, *, max_rate: int | None = None, mute: bool | None = None, limit: str | timedelta | None = None, screen: int | None = None, request_id: str | None = None) -> types.Recording:
+        """Starts to record a screen, in place of its last recording.
+
+        Args:
+            max_rate: Frames a second at most: 15 by default, and up to 60.
+            mute: Leaves out the sound, which a box with `audio` otherwise records.
+            limit: It ends by itself after this long: 12h by default, and at most 24h.
+            screen: From 0 to 7.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/start_recording", {"max_rate": max_rate, "mute": mute, "limit": limit, "screen": screen}, request_id), types.Recording)
+
+    async def get_recording(self, *, screen: int | None = None) -> types.Recording:
+        """Describes a screen's recording.
+
+        Args:
+            screen: From 0 to 7.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/get_recording", {"screen": screen}), types.Recording)
+
+    async def stop_recording(self, *, format: params.VideoFormat | None = None, screen: int | None = None, request_id: str | None = None) -> types.Recording:
+        """Ends a screen's recording, and makes a file of it in the box. Calling it again can make the other kind.
+
+        Args:
+            screen: From 0 to 7.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/stop_recording", {"format": format, "screen": screen}, request_id), types.Recording)
+
+    async def ask_for_help(self, reason: str, *, timeout: str | timedelta | None = None, screen: int | None = None, observe: params.ObserveParam | None = None, request_id: str | None = None) -> types.AskForHelpResponse:
+        """Asks a person to step in, as for a login. Returns when they hand back, with what changed.
+
+        Args:
+            reason: What the person should do, in up to 2000 characters.
+            timeout: 10m by default, and at most 24h.
+            screen: From 0 to 7.
+            observe: It always settles.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/ask_for_help", {"reason": reason, "timeout": timeout, "screen": screen, "observe": settled(observe)}, request_id), types.AskForHelpResponse)
+
+    async def lease_screen(self, *, ttl: str | timedelta | None = None, timeout: str | timedelta | None = None, screen: int | None = None, request_id: str | None = None) -> types.ScreenLease:
+        """Keeps other programs' actions off a screen. Leasing it again, or acting on it, renews the lease.
+
+        Args:
+            ttl: It ends after this long without an action of its holder's: 1m by default, and at most 24h.
+            timeout: How long to wait for another's lease to end: not at all by default, and at most 10m.
+            screen: From 0 to 7.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/lease_screen", {"ttl": ttl, "timeout": timeout, "screen": screen}, request_id), types.ScreenLease)
+
+    async def release_screen(self, *, force: bool | None = None, screen: int | None = None, request_id: str | None = None) -> types.ReleaseScreenResponse:
+        """Ends the caller's lease of a screen.
+
+        Args:
+            force: Ends it whoever holds it.
+            screen: From 0 to 7.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/release_screen", {"force": force, "screen": screen}, request_id), types.ReleaseScreenResponse)
+
     async def get_cookies(self, *, url: str | None = None, name: str | None = None, context: str | None = None, screen: int | None = None) -> types.CookieList:
         """Lists cookies.
 
@@ -2058,3 +2279,54 @@ class AsyncBoxOperations(AsyncCaller):
             screen: From 0 to 7.
         """
         return await self._call(Call("POST", "/v1/boxes/{box}/remove_context", {"name": name, "screen": screen}, request_id), types.ContextList)
+
+    async def cdp_address(self, *, ttl: str | timedelta | None = None, screen: int | None = None) -> types.CdpAddressResponse:
+        """Gives an address at which Playwright and other DevTools clients can drive a box's browser.
+
+        Args:
+            ttl: 1h by default, and at most 24h. Connections end when it does.
+            screen: From 0 to 7.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/cdp", {"ttl": ttl, "screen": screen}), types.CdpAddressResponse)
+
+    async def view(self, *, ttl: str | timedelta | None = None, password: str | None = None, may_help: bool | None = None, embed: bool | None = None, screen: int | None = None) -> types.Link:
+        """Lets a person watch the live screen.
+
+        Args:
+            ttl: 8h by default, and at most 24h. Connections end when it does.
+            password: The page asks for it.
+            may_help: The link can also take over, while a program is asking for help.
+            embed: Other sites may show it in a frame, and connect to it.
+            screen: The one that it shows first, from 0 to 7.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/view", {"ttl": ttl, "password": password, "may_help": may_help, "embed": embed, "screen": screen}), types.Link)
+
+    async def takeover(self, *, ttl: str | timedelta | None = None, password: str | None = None, shared: bool | None = None, embed: bool | None = None, screen: int | None = None) -> types.Link:
+        """Hands a box to a person, and gives the link that controls it. Programs may only read until it is handed back.
+
+        Args:
+            ttl: 1h by default, and at most 24h. The takeover ends when its link does.
+            password: The page asks for it.
+            shared: Programs may act as well.
+            embed: Other sites may show it in a frame, and connect to it.
+            screen: The one that it shows first, from 0 to 7.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/takeover", {"ttl": ttl, "password": password, "shared": shared, "embed": embed, "screen": screen}), types.Link)
+
+    async def handback(self, *, note: str | None = None, if_gone: bool | None = None) -> types.Custody:
+        """Ends a takeover, and answers the requests for help.
+
+        Args:
+            note: For the program that asked for help, in up to 2000 characters.
+            if_gone: Refuses while the person's page is open. Only an admin's token can do otherwise.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/handback", {"note": note, "if_gone": if_gone}), types.Custody)
+
+    async def decide(self, id: str, *, allow: bool | None = None, note: str | None = None) -> types.Custody:
+        """Allows or denies a call that waits for approval.
+
+        Args:
+            id: The approval's.
+            note: For the program whose call is denied, in up to 2000 characters.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/decide", {"id": id, "allow": allow, "note": note}), types.Custody)

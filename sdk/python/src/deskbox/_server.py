@@ -41,7 +41,7 @@ def start() -> str:
 
 
 class Server:
-    def __init__(self, address: str | None, token: str | None, timeout: float | None) -> None:
+    def __init__(self, address: str | None, token: str | None, timeout: float | None, holder: str | None) -> None:
         if not address:
             # The token in the environment is for the server in the environment.
             address = os.environ.get("DESKBOX_SERVER", "").strip()
@@ -62,6 +62,8 @@ class Server:
         self.tls = ssl.create_default_context() if url.scheme == "https" else None
         self.prefix = url.path.rstrip("/")
         self.headers = {"host": url.netloc} | ({"authorization": f"Bearer {token.strip()}"} if token else {})
+        holder = holder or os.environ.get("DESKBOX_HOLDER", "").strip()
+        self.headers["deskbox-holder"] = holder or f"client-{os.urandom(4).hex()}"
 
     def _reachable(self, socket: Path) -> str:
         if len(bytes(socket)) <= LONGEST_SOCKET_PATH or not socket.parent.is_dir():

@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Literal, Required, TypedDict
 
 Network = Literal["internet", "none", "unrestricted"]
+Approve = Literal["input", "commands", "changes", "all"]
 RuntimeKind = Literal["local", "docker", "podman"]
 TokenScope = Literal["read", "operate", "admin"]
 ImageFormat = Literal["png", "jpeg"]
@@ -14,6 +15,7 @@ Direction = Literal["up", "down", "left", "right"]
 TextFormat = Literal["markdown", "text", "html"]
 WindowChange = Literal["focus", "close", "maximize", "minimize", "restore"]
 Dialect = Literal["anthropic", "anthropic_20251124", "anthropic_20250124", "anthropic_20241022", "openai", "openai_preview", "gemini", "gemini_browser"]
+VideoFormat = Literal["mp4", "gif"]
 
 
 class SizeParam(TypedDict, total=False):
@@ -80,6 +82,10 @@ class BoxSpecParam(TypedDict, total=False):
     """Files to write before the set-up commands run. A box's record keeps only their paths."""
     setup: Sequence[SetupStepParam | str]
     """Commands that run once, in order, before the box is ready."""
+    approve: Sequence[Approve]
+    """The calls that wait for a person's consent."""
+    approval_timeout: str | timedelta
+    """How long such a call waits before it is refused: 2m by default, and at most 24h."""
 
 
 class MountParam(TypedDict, total=False):
@@ -244,12 +250,14 @@ class ScrollParam(TypedDict, total=False):
 
 
 class TypeParam(TypedDict, total=False):
-    text: Required[str]
+    text: str
     """Up to 100,000 characters. A line break presses Enter."""
     delay: str | timedelta
     """A pause between characters."""
     paste: bool
     """Pastes the text, which may then be longer. It replaces the clipboard and the primary selection."""
+    secret: str
+    """The name of a stored secret, in place of `text`."""
 
 
 class KeyParam(TypedDict, total=False):
@@ -345,8 +353,10 @@ class WallpaperParam(TypedDict, total=False):
 class FillParam(TypedDict, total=False):
     target: Required[str]
     """A reference such as `@e12`, a name, `role:button[name="Save"]` or `css:#id`."""
-    value: Required[str]
+    value: str
     """Empty clears the field. A date is `2030-12-31`, and a colour `#ff8800`."""
+    secret: str
+    """The name of a stored secret, in place of `value`."""
     timeout: str | timedelta
     """How long to wait for the element: 3s by default, and at most 10m."""
     pin: PinParam

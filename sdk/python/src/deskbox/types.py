@@ -10,6 +10,7 @@ from ._duration import Duration
 if TYPE_CHECKING:
     BoxState = Literal["unspecified", "starting", "ready", "paused", "stopped", "failed"]
     Network = Literal["unspecified", "internet", "none", "unrestricted"]
+    Approve = Literal["unspecified", "input", "commands", "changes", "all"]
     Capability = Literal["unspecified", "pause", "memory_limit", "cpu_limit", "disk_limit", "mounts", "network", "engine_images"]
     BoxChange = Literal["unspecified", "existing", "current", "created", "updated", "removed"]
     Verdict = Literal["unspecified", "ok", "warning", "failed"]
@@ -23,9 +24,10 @@ if TYPE_CHECKING:
     WindowChange = Literal["unspecified", "focus", "close", "maximize", "minimize", "restore"]
     FileKind = Literal["unspecified", "file", "folder", "link", "other"]
     Limit = Literal["unspecified", "memory", "processes"]
+    RecordingState = Literal["unspecified", "none", "recording", "ended", "stopped"]
 else:
     # A newer server may have more values.
-    BoxState = Network = Capability = BoxChange = Verdict = RuntimeKind = TokenScope = ErrorCode = Button = Motion = ImageFormat = Direction = WindowChange = FileKind = Limit = str
+    BoxState = Network = Approve = Capability = BoxChange = Verdict = RuntimeKind = TokenScope = ErrorCode = Button = Motion = ImageFormat = Direction = WindowChange = FileKind = Limit = RecordingState = str
 
 
 class Size(Struct, kw_only=True):
@@ -92,6 +94,10 @@ class BoxSpec(Struct, kw_only=True):
     """Files to write before the set-up commands run. A box's record keeps only their paths."""
     setup: list[SetupStep] = []
     """Commands that run once, in order, before the box is ready."""
+    approve: list[Approve] = []
+    """The calls that wait for a person's consent."""
+    approval_timeout: Duration | None = None
+    """How long such a call waits before it is refused: 2m by default, and at most 24h."""
 
 
 class Mount(Struct, kw_only=True):
@@ -130,6 +136,55 @@ class Placement(Struct, kw_only=True):
     """It is stopped after running this long without a call, and keeps its files. Any call resumes it."""
 
 
+class Takeover(Struct, kw_only=True):
+    id: str = ""
+    shared: bool = False
+    """Whether programs may act as well."""
+    started_at: datetime
+    expires_at: datetime
+    """It ends by itself then."""
+    away_since: datetime | None = None
+    """Since when its link has been open nowhere. Absent while the person is there."""
+
+
+class HelpWanted(Struct, kw_only=True):
+    id: str = ""
+    reason: str = ""
+    screen: int = 0
+    asked_at: datetime
+
+
+class Approval(Struct, kw_only=True):
+    """A call that waits for a person's consent."""
+    id: str = ""
+    operation: str = ""
+    """Such as `click`."""
+    arguments: str = ""
+    """Its arguments, with typed values masked."""
+    expires_at: datetime
+    """It is refused then."""
+
+
+class ScreenLease(Struct, kw_only=True):
+    holder: str = ""
+    screen: int = 0
+
+
+class Custody(Struct, kw_only=True):
+    """Who has a running box's screens, and what it waits for from a person."""
+    takeover: Takeover | None = None
+    """Present while a person has taken over."""
+    help: list[HelpWanted] = []
+    """Oldest first."""
+    approvals: list[Approval] = []
+    """Oldest first."""
+    leases: list[ScreenLease] = []
+    recording: list[int] = []
+    """The screens that are being recorded."""
+    version: int = 0
+    """It grows with each change."""
+
+
 class BoxInfo(Struct, kw_only=True):
     id: str = ""
     name: str = ""
@@ -154,6 +209,10 @@ class BoxInfo(Struct, kw_only=True):
     """The warm pool in which it waits to be handed out."""
     exposed_at: str = ""
     """The address of its own port."""
+    custody: Custody | None = None
+    """Absent until a person, a lease or a recording has had a part in this run of it."""
+    view_url: str = ""
+    """A link for watching it, good for at least 8 hours. Only the answers about one box have it."""
 
 
 class ListBoxesResponse(Struct, kw_only=True):
@@ -788,6 +847,8 @@ class TypeRequest(Struct, kw_only=True):
     """A pause between characters."""
     paste: bool = False
     """Pastes the text, which may then be longer. It replaces the clipboard and the primary selection."""
+    secret: str = ""
+    """The name of a stored secret, in place of `text`."""
     screen: int = 0
     """From 0 to 7."""
     observe: Observe | None = None
@@ -952,6 +1013,8 @@ class FillRequest(Struct, kw_only=True):
     """A reference such as `@e12`, a name, `role:button[name="Save"]` or `css:#id`."""
     value: str = ""
     """Empty clears the field. A date is `2030-12-31`, and a colour `#ff8800`."""
+    secret: str = ""
+    """The name of a stored secret, in place of `value`."""
     timeout: Duration | None = None
     """How long to wait for the element: 3s by default, and at most 10m."""
     pin: Pin | None = None
@@ -1132,13 +1195,6 @@ class CdpCallResponse(Struct, kw_only=True):
     """A JSON object."""
 
 
-class CdpAddressResponse(Struct, kw_only=True):
-    url: str = ""
-    """For clients that ask `/json/version` for the WebSocket's address."""
-    websocket_url: str = ""
-    expires_at: datetime | None = None
-
-
 class UploadResponse(Struct, kw_only=True):
     path: str = ""
     """Where it went."""
@@ -1246,6 +1302,40 @@ class ListProcessesResponse(Struct, kw_only=True):
     processes: list[ProcessInfo] = []
 
 
+class Recording(Struct, kw_only=True):
+    state: RecordingState = "unspecified"
+    started_at: datetime | None = None
+    duration: Duration | None = None
+    size_bytes: int = 0
+    has_sound: bool = False
+    ending: str = ""
+    """Why it ended by itself."""
+    path: str = ""
+    """The file that `stop_recording` has made, in the box."""
+
+
+class SecretInfo(Struct, kw_only=True):
+    name: str = ""
+    origins: list[str] = []
+    apps: list[str] = []
+    set_at: datetime
+
+
+class ListSecretsResponse(Struct, kw_only=True):
+    secrets: list[SecretInfo] = []
+
+
+class AskForHelpResponse(Struct, kw_only=True):
+    note: str = ""
+    """What the person wrote as they handed back."""
+    observation: ActionResult
+    """What has changed since the call began."""
+
+
+class ReleaseScreenResponse(Struct, kw_only=True):
+    pass
+
+
 class Cookie(Struct, kw_only=True):
     name: str = ""
     value: str = ""
@@ -1292,3 +1382,20 @@ class ListLoginsResponse(Struct, kw_only=True):
 
 class RemoveLoginResponse(Struct, kw_only=True):
     pass
+
+
+class CdpAddressResponse(Struct, kw_only=True):
+    url: str = ""
+    """For clients that ask `/json/version` for the WebSocket's address."""
+    websocket_url: str = ""
+    expires_at: datetime | None = None
+
+
+class Link(Struct, kw_only=True):
+    url: str = ""
+    expires_at: datetime
+
+
+class LinkOriginResponse(Struct, kw_only=True):
+    origin: str = ""
+    """Such as `http://127.0.0.1:7070`."""

@@ -1,0 +1,119 @@
+//! What stands before every operation: a takeover, a screen lease, and a person's consent.
+
+use axum::{
+    body::Body,
+    extract::{Request, State},
+    middleware::Next,
+    response::Response,
+};
+use bytes::{Bytes, BytesMut};
+use deskbox_proto::{
+    Error, Result,
+    catalog::{self, Operation},
+    transport::{HOLDER, MAX_MESSAGE_BYTES, OWN_CALL},
+    v1::{Effect, ScreenRequest},
+};
+use futures::{StreamExt, stream};
+use prost::Message;
+
+use super::Server;
+use crate::custody::consent;
+
+/// A flag and a length come before each gRPC message.
+const PREFIX_BYTES: usize = 5;
+
+pub fn holder_of(metadata: &tonic::metadata::MetadataMap) -> String {
+    metadata
+        .get(HOLDER.as_str())
+        .map(|name| String::from_utf8_lossy(name.as_encoded_bytes()).into_owned())
+        .unwrap_or_default()
+}
+
+pub async fn admit(State(server): State<Server>, request: Request, next: Next) -> Response {
+    let is_guarded = !server.custodian.is_open_to_all() || !server.session.boot.approve.is_empty();
+    let operation = is_guarded
+        .then(|| catalog::at_path(request.uri().path()))
+        .flatten();
+    let Some(operation) = operation
+        .filter(|operation| !operation.is_exempt && !request.headers().contains_key(OWN_CALL))
+    else {
+        return next.run(request).await;
+    };
+    let (head, body) = request.into_parts();
+    let holder = holder_of(&tonic::metadata::MetadataMap::from_headers(
+        head.headers.clone(),
+    ));
+    let admitted = async {
+        let (first, body) = peek(body).await?;
+        server
+            .admit(operation, &first, &holder)
+            .await
+            .map(|()| body)
+    };
+    match admitted.await {
+        Ok(body) => next.run(Request::from_parts(head, body)).await,
+        Err(error) => tonic::Status::from(error).into_http(),
+    }
+}
+
+/// The first message of a call, and its whole body still to be read.
+async fn peek(body: Body) -> Result<(Bytes, Body)> {
+    let (mut chunks, mut read) = (body.into_data_stream(), BytesMut::new());
+    loop {
+        let length = read
+            .get(1..)
+            .and_then(<[u8]>::first_chunk)
+            .map(|length| u32::from_be_bytes(*length) as usize);
+        match length {
+            Some(length) if length > MAX_MESSAGE_BYTES => {
+                return Err(Error::exhausted("the request is too large"));
+            }
+            Some(length) if read.len() >= PREFIX_BYTES + length => {
+                let read = read.freeze();
+                let first = read.slice(PREFIX_BYTES..PREFIX_BYTES + length);
+                return Ok((
+                    first,
+                    Body::from_stream(stream::iter([Ok(read)]).chain(chunks)),
+                ));
+            }
+            _ => read.extend_from_slice(
+                &chunks
+                    .next()
+                    .await
+                    .and_then(Result::ok)
+                    .ok_or_else(|| Error::invalid("the request is cut off"))?,
+            ),
+        }
+    }
+}
+
+impl Server {
+    pub(super) async fn admit(
+        &self,
+        operation: &Operation,
+        request: &[u8],
+        holder: &str,
+    ) -> Result<()> {
+        let check = || match operation.effect_of(request) {
+            Effect::Read => Ok(()),
+            effect if consent::is_input(operation, effect) => self.custodian.check_may_use(
+                ScreenRequest::decode(request).unwrap_or_default().screen,
+                holder,
+            ),
+            _ => self.custodian.check_programs_may_act(),
+        };
+        check()?;
+        let boot = self.session.boot;
+        if !consent::is_needed(&boot.approve, operation, request) {
+            return Ok(());
+        }
+        self.custodian
+            .ask_for_consent(
+                &operation.name,
+                consent::describe(operation, request)?,
+                boot.approval_timeout,
+            )
+            .await?;
+        check()
+    }
+}

@@ -1,0 +1,258 @@
+//! Hiding the secrets that a box has been given, in the text that comes back from it.
+
+use bytes::Bytes;
+use deskbox_proto::{Error, catalog::Operation};
+use prost::Message;
+use prost_reflect::{DynamicMessage, Value};
+
+/// This much of a secret's start is hidden even without the rest.
+const TELLING_START: usize = 16;
+/// The same where the text has been cut short.
+const TELLING_CUT: usize = 4;
+/// A shorter secret is hidden only as a whole word, or it would garble much else.
+const DISTINCTIVE: usize = 6;
+/// What these carry goes back into a file or a browser, and must stay whole.
+const UNTOUCHED: [&str; 6] = [
+    "read_file",
+    "download",
+    "export_login",
+    "pdf",
+    "tunnel",
+    "cdp_stream",
+];
+
+#[derive(Clone, Default)]
+pub struct Masks(Vec<Mask>);
+
+#[derive(Clone)]
+struct Mask {
+    label: String,
+    /// Each character, with the ways in which quoting, JSON, HTML, Markdown and addresses write it, longest first.
+    characters: Vec<(char, Vec<String>)>,
+}
+
+fn spellings(character: char) -> Vec<String> {
+    if character.is_ascii_alphanumeric() {
+        return Vec::new();
+    }
+    let percent: String = character
+        .to_string()
+        .bytes()
+        .map(|byte| format!("%{byte:02X}"))
+        .collect();
+    let quoted = character.escape_debug().to_string();
+    let mut all = vec![
+        percent,
+        quoted.escape_debug().to_string(),
+        quoted,
+        format!("\\{character}"),
+        character.to_string(),
+    ];
+    let others: &[&str] = match character {
+        '&' => &["&amp;"],
+        '<' => &["&lt;"],
+        '>' => &["&gt;"],
+        '"' => &["&quot;"],
+        '\'' => &["&#39;", "&#x27;"],
+        ' ' | '\n' | '\t' => &[" ", "+"],
+        _ => &[],
+    };
+    all.extend(others.iter().map(|spelling| (*spelling).to_owned()));
+    all.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+    all
+}
+
+impl Mask {
+    /// How many of its characters `text` starts with, and in how many bytes.
+    fn common_start(&self, text: &str, is_escaped: bool) -> (usize, usize) {
+        let (mut rest, mut count) = (text, 0);
+        for (character, spellings) in &self.characters {
+            let escaped = || {
+                spellings
+                    .iter()
+                    .find_map(|spelling| rest.strip_prefix(spelling.as_str()))
+            };
+            // Fields put gaps into card numbers.
+            let after_gap = || {
+                rest.strip_prefix([' ', '-'])
+                    .filter(|_| count > 0 && character.is_ascii_digit())?
+                    .strip_prefix(*character)
+            };
+            let Some(after) = is_escaped
+                .then(escaped)
+                .flatten()
+                .or_else(|| rest.strip_prefix(*character))
+                .or_else(after_gap)
+            else {
+                break;
+            };
+            (rest, count) = (after, count + 1);
+        }
+        (count, text.len() - rest.len())
+    }
+
+    /// The bytes that it takes up at `start`, if it is there.
+    fn found_at(&self, text: &str, start: usize) -> Option<usize> {
+        let (count, bytes) = self
+            .common_start(&text[start..], true)
+            .max(self.common_start(&text[start..], false));
+        let rest = &text[start + bytes..];
+        let is_there = match count == self.characters.len() {
+            true => {
+                count >= DISTINCTIVE
+                    || !text[..start].ends_with(char::is_alphanumeric)
+                        && !rest.starts_with(char::is_alphanumeric)
+            }
+            false => count >= TELLING_START || count >= TELLING_CUT && rest.starts_with('…'),
+        };
+        is_there.then_some(bytes)
+    }
+}
+
+impl Masks {
+    pub fn add(&mut self, name: &str, value: &str) {
+        let characters: Vec<_> = value
+            .trim()
+            .chars()
+            .map(|character| (character, spellings(character)))
+            .collect();
+        if !characters.is_empty() {
+            self.0.push(Mask {
+                label: format!("[secret:{name}]"),
+                characters,
+            });
+        }
+    }
+
+    /// Nothing when `text` has no secret in it.
+    fn masked(&self, text: &str) -> Option<String> {
+        let may_start = |character: char| {
+            "%\\&".contains(character)
+                || self.0.iter().any(|mask| mask.characters[0].0 == character)
+        };
+        let (mut masked, mut copied) = (String::new(), 0);
+        for (start, _) in text.match_indices(may_start) {
+            let found = self
+                .0
+                .iter()
+                .filter(|_| start >= copied)
+                .filter_map(|mask| Some((mask.found_at(text, start)?, &mask.label)));
+            if let Some((bytes, label)) = found.max() {
+                masked.extend([&text[copied..start], label]);
+                copied = start + bytes;
+            }
+        }
+        (copied > 0).then(|| masked + &text[copied..])
+    }
+
+    /// Whether it has changed anything.
+    fn apply(&self, value: &mut Value) -> bool {
+        let any = |values: &mut dyn Iterator<Item = &mut Value>| {
+            values
+                .map(|value| self.apply(value))
+                .filter(|has_changed| *has_changed)
+                .count()
+                > 0
+        };
+        match value {
+            Value::String(text) => self.masked(text).map(|masked| *text = masked).is_some(),
+            Value::Bytes(bytes) => {
+                let text = str::from_utf8(bytes)
+                    .ok()
+                    .filter(|text| !text.contains('\0'));
+                text.and_then(|text| self.masked(text))
+                    .map(|masked| *bytes = masked.into())
+                    .is_some()
+            }
+            Value::Message(message) => any(&mut message.fields_mut().map(|(_, value)| value)),
+            Value::List(items) => any(&mut items.iter_mut()),
+            Value::Map(entries) => any(&mut entries.values_mut()),
+            _ => false,
+        }
+    }
+
+    pub fn hide_in_response(&self, operation: &Operation, response: Bytes) -> Bytes {
+        if self.0.is_empty() || UNTOUCHED.contains(&operation.name.as_str()) {
+            return response;
+        }
+        let Ok(mut decoded) =
+            DynamicMessage::decode(operation.method.output(), response.clone()).map(Value::Message)
+        else {
+            return response;
+        };
+        match (self.apply(&mut decoded), decoded) {
+            (true, Value::Message(masked)) => masked.encode_to_vec().into(),
+            _ => response,
+        }
+    }
+
+    pub fn hide_in_error(&self, error: Error) -> Error {
+        let [message, hint] =
+            [error.message, error.hint].map(|text| self.masked(&text).unwrap_or(text));
+        Error {
+            message,
+            hint,
+            ..error
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mask(secret: &str, text: &str) -> String {
+        let mut masks = Masks::default();
+        masks.add("s", secret);
+        masks
+            .masked(text)
+            .unwrap_or_else(|| text.to_owned())
+            .replace("[secret:s]", "#")
+    }
+
+    #[test]
+    fn it_is_found_as_results_write_it() {
+        for (secret, text, masked) in [
+            (
+                "hunter2",
+                "a hunter2, xhunter2x, hunter",
+                "a #, x#x, hunter",
+            ),
+            ("a&b <c>", "a&amp;b &lt;c&gt; a%26b+%3Cc%3E", "# #"),
+            ("my_pass*word", r"my\_pass\*word", "#"),
+            (
+                "correct horse battery",
+                "\"correct ho…\" correct horse bat; correct",
+                "\"#…\" #; correct",
+            ),
+            ("4242424242424242", "4242 4242 4242 4242", "#"),
+            ("123", "@e123 1234 \"123\"", "@e123 1234 \"#\""),
+        ] {
+            assert_eq!(mask(secret, text), masked);
+        }
+    }
+
+    #[test]
+    fn any_secret_is_hidden_plain_quoted_and_encoded() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let alphabet: Vec<char> = "ab19\\\"'%&<>+_ é東🙂\n".chars().collect();
+        for _ in 0..2000 {
+            let secret = format!(
+                "{}Z",
+                (0..random.usize(6..14))
+                    .map(|_| alphabet[random.usize(..alphabet.len())])
+                    .collect::<String>()
+            );
+            let secret = format!("Q{secret}");
+            let encoded: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+            for text in [
+                format!("\"{secret}\""),
+                format!("{secret:?}"),
+                serde_json::json!(secret).to_string(),
+                format!("\"{encoded}\""),
+            ] {
+                assert_eq!(mask(&secret, &text), "\"#\"", "{secret:?} in {text}");
+            }
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Secrets, which are stored sealed and lent to a box for one call.
+
+use std::{sync::Arc, time::SystemTime};
+
+use deskbox_proto::{
+    Error, Result,
+    secrets::read_origin,
+    text::{check_name, shorten, suggest},
+    v1::{LentSecrets, SecretInfo, SetSecretRequest},
+};
+use prost::Message;
+
+use crate::{Fleet, Visit, entry::Entry, masks::Masks, store::Kind};
+
+const MOST_VALUE_BYTES: usize = 4096;
+const MOST_PLACES: usize = 20;
+const MOST_SECRETS: usize = 10_000;
+/// They travel in a header.
+const MOST_LENT_BYTES: usize = 10_000;
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Sealed {
+    /// An encoded `SecretInfo`. It is the seal's label, so where a secret may go cannot be changed in the store.
+    #[prost(bytes = "vec", tag = "1")]
+    info: Vec<u8>,
+    #[prost(bytes = "vec", tag = "2")]
+    value: Vec<u8>,
+}
+
+impl Sealed {
+    fn info(&self) -> SecretInfo {
+        SecretInfo::decode(&*self.info).unwrap_or_default()
+    }
+}
+
+impl Fleet {
+    pub async fn set_secret(
+        &self,
+        SetSecretRequest {
+            name,
+            value,
+            origins,
+            apps,
+        }: SetSecretRequest,
+    ) -> Result<SecretInfo> {
+        check_name(&name, "a secret's")?;
+        if name.is_empty() || value.trim().is_empty() || value.len() > MOST_VALUE_BYTES {
+            return Err(Error::invalid(format!(
+                "a secret needs a name, and a value of 1 to {MOST_VALUE_BYTES} bytes"
+            )));
+        }
+        if value.contains(|character: char| character.is_control() && !"\r\n\t".contains(character))
+        {
+            return Err(Error::invalid(
+                "the value holds a control code, which no key types",
+            ));
+        }
+        if origins.len() + apps.len() > MOST_PLACES
+            || origins
+                .iter()
+                .chain(&apps)
+                .any(|place| !(1..=255).contains(&place.trim().len()))
+        {
+            return Err(Error::invalid(format!(
+                "a secret has at most {MOST_PLACES} origins and apps, each of 1 to 255 bytes"
+            )));
+        }
+        let info = SecretInfo {
+            name: name.to_lowercase(),
+            origins: origins
+                .iter()
+                .map(|origin| read_origin(origin))
+                .collect::<Result<_>>()?,
+            apps: apps.iter().map(|app| app.trim().to_lowercase()).collect(),
+            set_at: Some(SystemTime::now().into()),
+        };
+        if self
+            .secrets()
+            .await?
+            .iter()
+            .filter(|other| other.name != info.name)
+            .count()
+            >= MOST_SECRETS
+        {
+            return Err(Error::exhausted(format!(
+                "there are {MOST_SECRETS} secrets"
+            )));
+        }
+        let label = info.encode_to_vec();
+        let sealed = Sealed {
+            value: self.vault.seal(&label, &value.replace("\r\n", "\n"))?,
+            info: label,
+        };
+        self.store
+            .put(Kind::Secret, &info.name, &sealed)
+            .await
+            .map(|()| info)
+    }
+
+    pub async fn secrets(&self) -> Result<Vec<SecretInfo>> {
+        let mut all: Vec<_> = self
+            .store
+            .records(Kind::Secret)
+            .await?
+            .iter()
+            .map(Sealed::info)
+            .collect();
+        all.sort_by(|left, right| left.name.cmp(&right.name));
+        Ok(all)
+    }
+
+    async fn sealed(&self, name: &str) -> Result<Sealed> {
+        match self
+            .store
+            .record(Kind::Secret, &name.to_lowercase())
+            .await?
+        {
+            Some(sealed) => Ok(sealed),
+            None => {
+                let names: Vec<_> = self
+                    .secrets()
+                    .await?
+                    .into_iter()
+                    .map(|info| info.name)
+                    .collect();
+                Err(
+                    Error::not_found(format!("there is no secret {:?}", shorten(name, 64)))
+                        .with_hint(shorten(&suggest(name, &names), 500)),
+                )
+            }
+        }
+    }
+
+    pub async fn remove_secret(&self, name: &str) -> Result<()> {
+        self.store
+            .delete(Kind::Secret, &self.sealed(name).await?.info().name)
+            .await
+    }
+
+    /// The box notes each secret before it gets it, so that it stays masked for as long as the box lasts.
+    pub async fn lend_secrets(
+        self: &Arc<Self>,
+        visit: &Visit,
+        mut names: Vec<String>,
+    ) -> Result<LentSecrets> {
+        let mut lent = LentSecrets::default();
+        names.sort();
+        names.dedup();
+        for name in names {
+            let sealed = self.sealed(&name).await?;
+            let SecretInfo {
+                name,
+                origins,
+                apps,
+                ..
+            } = sealed.info();
+            let value = self
+                .vault
+                .open(&sealed.info, &sealed.value)
+                .map_err(|error| error.within(format_args!("the secret {name:?}")))?;
+            lent.secrets.push(SetSecretRequest {
+                name,
+                value,
+                origins,
+                apps,
+            });
+            if lent.encoded_len() > MOST_LENT_BYTES {
+                return Err(Error::exhausted(format!(
+                    "the secrets of one call hold at most {MOST_LENT_BYTES} bytes"
+                ))
+                .with_hint("split the batch"));
+            }
+            if !visit.entry().notes.lock().secrets.contains(&sealed) {
+                let note = async move |fleet: Arc<Self>, entry: Arc<Entry>| {
+                    entry.notes.lock().secrets.push(sealed);
+                    fleet.load_masks(&entry);
+                    fleet.save(&entry, &entry.info()).await
+                };
+                self.change(&visit.entry().id, note).await?;
+            }
+        }
+        Ok(lent)
+    }
+
+    pub(crate) fn load_masks(&self, entry: &Entry) {
+        let mut masks = Masks::default();
+        for sealed in &entry.notes.lock().secrets {
+            masks.add(
+                &sealed.info().name,
+                &self
+                    .vault
+                    .open(&sealed.info, &sealed.value)
+                    .unwrap_or_default(),
+            );
+        }
+        *entry.masks.lock() = Arc::new(masks);
+    }
+}
