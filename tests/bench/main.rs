@@ -15,6 +15,8 @@ mod screenshots;
 mod settling;
 mod startup;
 mod typing;
+mod viewing;
+mod vnc;
 
 use deskbox_tests::Home;
 
@@ -22,7 +24,7 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 18] = [
+const SECTIONS: [(&str, Section); 19] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("warm", fleet::warm),
@@ -36,6 +38,7 @@ const SECTIONS: [(&str, Section); 18] = [
     ("click", pointer::run),
     ("settle", settling::run),
     ("type", typing::run),
+    ("viewer", viewing::run),
     ("files", files::run),
     ("large-page", elements::large_page),
     ("small-page", elements::small_page),

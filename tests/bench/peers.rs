@@ -32,6 +32,11 @@ pub fn put_scripts(desk: &TestBox) {
     );
 }
 
+pub fn put_large_page(desk: &TestBox) {
+    let docs = shell("echo $(rustc --print sysroot)/share/doc/rust/html");
+    desk.put(Path::new(&docs), &["std/vec", "static.files"], "/tmp/docs");
+}
+
 impl<'a> Arena<'a> {
     pub fn start(home: &'a Home, size: &str) -> Self {
         let mut flags = vec!["--package", PACKAGES, "--size", size];
@@ -42,8 +47,7 @@ impl<'a> Arena<'a> {
             &["cua-driver"],
             "/tmp/bench",
         );
-        let docs = shell("echo $(rustc --print sysroot)/share/doc/rust/html");
-        desk.put(Path::new(&docs), &["std/vec", "static.files"], "/tmp/docs");
+        put_large_page(&desk);
         put_scripts(&desk);
         let stopwatch = JsonLines::spawn(desk.command(
             "exec",

@@ -9,12 +9,13 @@ import { tmpdir } from "node:os";
 
 // Each of these is matched against "SCENARIO CHECK". Every other check must pass, without a warning.
 const INAPPLICABLE = [
-  // They call the suite's own fixture tools, by name.
+  // They call the suite's own fixture tools and resources, by name.
+  /^resources-(read-|templates-read)/,
   /^(tools-call-|elicitation-|json-schema-|input-required-result-|http-custom-header-)/,
   /^server-stateless sep-2575-(server-rejects-undeclared|missing-capability|http-server-no-independent|server-no-log)/,
   // They are for capabilities that the server does not declare.
-  /^(prompts-|resources-|completion-|logging-|tasks-|sep-2164-resource-)/,
-  /^caching sep-2549-(prompts|resources)-/,
+  /^(prompts-|resources-(un)?subscribe|completion-|logging-|tasks-)/,
+  /^caching sep-2549-prompts-/,
   // A server may do without sessions, and this one does.
   /^server-sse-\S+ \S+-session$/,
 ];

@@ -18,9 +18,10 @@ SLOW_OR_OUTSIDE = {
     "refresh",
     "count",
     "screens",
+    "approve",
 }
 MAKES_BOXES = {"create_box", "build_image", "set_pool"}
-CHANGES_THE_BOX = {"remove_box", "pause_box", "stop_box", "resume_box", "touch_box", "kill"}
+CHANGES_THE_BOX = {"remove_box", "pause_box", "stop_box", "resume_box", "touch_box", "kill", "takeover", "lease_screen"}
 
 
 schemathesis.serializer.alias("application/x-tar", "application/octet-stream")

@@ -36,6 +36,17 @@ def test_actions_settle_unless_told_not_to(box):
     assert abs(box.inspect().created_at - datetime.now(UTC)) < timedelta(hours=1)
 
 
+def test_a_client_holds_its_lease_and_types_secrets_by_name(client, box):
+    box.open("localhost:8000/form.html")
+    client.set_secret("pin", "4711-0815")
+    box.lease_screen()
+    with deskbox.Client() as other, pytest.raises(deskbox.DeskboxError, match="is leased to"):
+        other.box(box.id).key("a")
+    box.fill("Name", secret="pin")
+    box.release_screen()
+    assert box.eval("[field('name'), field('name').length]").value == ["[secret:pin]", 9]
+
+
 def test_errors_have_the_one_shape(client, box):
     with pytest.raises(deskbox.DeskboxError) as caught:
         box.key("Entr")

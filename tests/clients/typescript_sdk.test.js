@@ -30,6 +30,15 @@ test("actions settle unless told not to", async () => {
   assert.deepEqual((await box.eval("({ typed: message.value })")).value, { typed: "Жук!" });
 });
 
+test("a client holds its lease, and types secrets by name", async () => {
+  await client.setSecret("pin", "4711-0815");
+  await box.leaseScreen();
+  await assert.rejects(new Client().box(box.id).key("a"), /is leased to/);
+  await box.fill("role:textbox", "", { secret: "pin" });
+  await box.releaseScreen();
+  assert.deepEqual((await box.eval("[message.value, message.value.length]")).value, ["[secret:pin]", 9]);
+});
+
 test("errors have the one shape", async () => {
   await assert.rejects(box.key("Entr"), { code: "invalid_argument", hint: "did you mean `Enter`?", retryable: false });
   await assert.rejects(box.readBytes("nothing"), DeskboxError);

@@ -59,6 +59,21 @@ fn the_typescript_sdk() {
 }
 
 #[test]
+fn the_viewer_in_a_browser() {
+    run(NODE, &["--test", "viewer.test.js"]);
+}
+
+#[test]
+fn the_dashboard_in_a_browser() {
+    run(NODE, &["--test", "dashboard.test.js"]);
+}
+
+#[test]
+fn the_screen_as_an_mcp_app() {
+    run(NODE, &["--test", "mcp_app.test.js"]);
+}
+
+#[test]
 fn the_examples_of_every_sdk() {
     pytest("test_examples.py");
 }

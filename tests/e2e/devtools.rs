@@ -10,7 +10,7 @@ use crate::{
     site_data::{KEPT, SIGN_IN},
 };
 
-fn status_of(url: &str, flags: &[&str]) -> String {
+pub fn status_of(url: &str, flags: &[&str]) -> String {
     Outcome::of(
         Command::new("curl")
             .args([

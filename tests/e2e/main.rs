@@ -1,6 +1,7 @@
 //! End-to-end tests. They are one executable, because linking is the slow part of a rebuild.
 
 mod access;
+mod approvals;
 mod apps;
 mod batches;
 mod browser;
@@ -18,17 +19,21 @@ mod images;
 mod installs;
 mod isolation;
 mod keyboard;
+mod leases;
 mod lifecycle;
 mod lifetimes;
 mod mcp;
-mod specs;
-
 mod pages;
 mod pointer;
 mod processes;
+mod recording;
 mod screen;
+mod secrets;
 mod settling;
 mod site_data;
+mod specs;
 mod tabs;
+mod takeover;
+mod viewing;
 mod widgets;
 mod windows;

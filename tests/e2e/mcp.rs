@@ -85,7 +85,7 @@ fn the_tool_list_is_small_and_plain() {
         let is_among = |names: &[&str]| names.contains(&tool["name"].as_str().unwrap());
         assert_eq!(
             tool["annotations"]["readOnlyHint"],
-            is_among(&["list_boxes", "screenshot", "snapshot", "read", "wait"]),
+            is_among(&["list_boxes", "screenshot", "snapshot", "read"]),
             "{tool}"
         );
         assert_eq!(
@@ -208,7 +208,7 @@ fn a_model_reaches_the_host_only_as_its_owner_allows() {
             );
         }
         assert_eq!(
-            error(&model.call("wait", json!({"box": "any", "js": "close()"})))["code"],
+            error(&model.call("act", json!({"box": "any", "steps": [{"wait": {"js": "close()"}}]})))["code"],
             "permission_denied"
         );
 

@@ -7,6 +7,7 @@ mod namespaces;
 mod page;
 mod picture;
 mod site;
+mod viewer;
 pub mod world;
 
 use std::{
@@ -23,6 +24,7 @@ pub use namespaces::{Isolation, cover_file, isolated};
 pub use page::Page;
 pub use picture::Picture;
 pub use site::{PODMAN_SETTINGS, Site, cache_folder, on_runtime};
+pub use viewer::{Counted, Viewer};
 pub use world::{World, in_a_made_up_world};
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -38,6 +38,32 @@ impl Picture {
         file
     }
 
+    pub fn black(width: usize, height: usize) -> Self {
+        Self {
+            width,
+            height,
+            rgb: vec![0; width * height * 3],
+        }
+    }
+
+    pub fn paste(&mut self, (x, y): (usize, usize), width: usize, rgb: &[u8]) {
+        for (row, pixels) in rgb.chunks(width * 3).enumerate() {
+            self.rgb[((y + row) * self.width + x) * 3..][..width * 3].copy_from_slice(pixels);
+        }
+    }
+
+    pub fn copy(
+        &mut self,
+        (x, y): (usize, usize),
+        to: (usize, usize),
+        (width, height): (usize, usize),
+    ) {
+        let rows: Vec<_> = (y..y + height)
+            .map(|y| &self.rgb[(y * self.width + x) * 3..][..width * 3])
+            .collect();
+        self.paste(to, width, &rows.concat());
+    }
+
     /// As `0xRRGGBB`.
     pub fn pixel(&self, x: usize, y: usize) -> u32 {
         self.rgb[(y * self.width + x) * 3..][..3]

@@ -8,6 +8,7 @@ use deskbox_proto::{
 };
 use prost::Message;
 use prost_reflect::{DynamicMessage, ReflectMessage, Value};
+use serde_json::Value as Json;
 
 /// Nobody would read more, and what is cut off could be anything.
 const MOST_SHOWN_BYTES: usize = 50_000;
@@ -43,7 +44,7 @@ pub fn describe(operation: &Operation, request: &[u8]) -> Result<String> {
     let mut request = DynamicMessage::decode(operation.method.input(), request)
         .map_err(|error| Error::invalid(format!("the request is malformed: {error}")))?;
     mask(&mut request);
-    let shown = json::encode_given(&request).to_string();
+    let shown = in_words(json::encode_given(&request));
     match shown.len() <= MOST_SHOWN_BYTES {
         true => Ok(shown),
         false => Err(Error::denied(format!(
@@ -51,6 +52,29 @@ pub fn describe(operation: &Operation, request: &[u8]) -> Result<String> {
             operation.name
         ))
         .with_hint("split it into calls that a person can read")),
+    }
+}
+
+/// Each field as `name=JSON`, after a command as a shell would take it.
+fn in_words(mut request: Json) -> String {
+    let Some(fields) = request.as_object_mut() else {
+        return String::new();
+    };
+    if let Some(Json::Object(start)) = fields.shift_remove("start") {
+        fields.extend(start);
+    }
+    let argv: Option<Vec<String>> = fields
+        .get("argv")
+        .and_then(|argv| serde_json::from_value(argv.clone()).ok());
+    let command = argv.and_then(|argv| shlex::try_join(argv.iter().map(String::as_str)).ok());
+    let others = fields
+        .iter()
+        .filter(|(name, _)| command.is_none() || *name != "argv")
+        .map(|(name, value)| format!("{name}={value}"));
+    let others = others.collect::<Vec<_>>().join(" ");
+    match command {
+        Some(command) if !others.is_empty() => format!("{command}  # {others}"),
+        command => command.unwrap_or(others),
     }
 }
 
@@ -128,11 +152,21 @@ mod tests {
     fn typed_values_are_masked() {
         let steps = json!([{"type": "hunter2"}, {"fill": {"target": "PIN", "value": "1234"}}, {"key": ["x", "Enter"]}]);
         let (operation, request) = call("act", &json!({"box": "b", "steps": steps}));
-        let shown = json!({"steps": [
+        let shown = json!([
             {"type": {"text": "•••• (7 characters)"}},
             {"fill": {"target": "PIN", "value": "•••• (4 characters)"}},
-            {"key": {"keys": ["•", "Enter"]}},
-        ]});
-        assert_eq!(describe(operation, &request).unwrap(), shown.to_string());
+            {"key": {"keys": ["•", "Enter"]}}]);
+        assert_eq!(
+            describe(operation, &request).unwrap(),
+            format!("steps={shown}")
+        );
+        let (operation, request) = call(
+            "spawn",
+            &json!({"start": {"argv": ["rm", "a b"], "root": true}}),
+        );
+        assert_eq!(
+            describe(operation, &request).unwrap(),
+            "rm 'a b'  # root=true"
+        );
     }
 }

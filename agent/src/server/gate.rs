@@ -109,7 +109,7 @@ impl Server {
         }
         self.custodian
             .ask_for_consent(
-                &operation.name,
+                operation.name.trim_end_matches("_stream"),
                 consent::describe(operation, request)?,
                 boot.approval_timeout,
             )

@@ -60,13 +60,15 @@ export class Detail {
   }
 
   async takeOver() {
+    this.#isTakingOver = true;
     try {
       const { url } = await this.#calls.call("takeover", { box: this.id, screen: this.screen });
-      this.#isTakingOver = true;
       remembered("sessionStorage", `control-${this.id}`, url);
       if (this.element.isConnected) this.#viewer.open(url);
     } catch (error) {
       complain(error);
+      this.#isTakingOver = false;
+      this.#watch();
     }
   }
 

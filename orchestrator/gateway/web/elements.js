@@ -79,8 +79,11 @@ export function field(label, control) {
 
 function span(milliseconds) {
   const seconds = Math.max(0, Math.round(milliseconds / 1000));
-  const [unit, size] = Object.entries({ d: 86_400, h: 3600, min: 60 }).find(([, size]) => seconds >= size) ?? ["s", 1];
-  return `${Math.floor(seconds / size)} ${unit}`;
+  const [unit, size] = Object.entries({ d: 86_400, h: 3600, min: 60 }).find(([, size]) => seconds >= size * 0.99) ?? [
+    "s",
+    1,
+  ];
+  return `${Math.round(seconds / size)} ${unit}`;
 }
 
 function retell(element) {

@@ -27,6 +27,8 @@ export function approvalQuestion(approval, who, decide) {
     make("span", {}, "refused ", moment(approval.expires_at, "future")),
   );
   const call = make("pre", { tabIndex: 0 }, make("b", {}, approval.operation), " ", plainly(approval.arguments));
-  const buttons = [button("Deny", () => decide(false)), button("Allow", () => decide(true), "primary")];
+  // The next question moves up under the pointer, and a double click must not allow that one too.
+  const allow = ({ detail }) => detail < 2 && decide(true);
+  const buttons = [button("Deny", () => decide(false)), button("Allow", allow, "primary")];
   return make("div.question", { role: "alert" }, make("div", {}, heading, call), make("div.buttons", {}, buttons));
 }

@@ -1,6 +1,6 @@
 use std::fs;
 
-use deskbox_tests::{Page, Site, shell};
+use deskbox_tests::{Page, Site, Viewer, eventually, shell};
 
 pub fn a_desktop_takes_input_and_carries_bytes(site: &Site) {
     let home = site.home();
@@ -134,4 +134,26 @@ pub fn root_reaches_neither_the_agent_nor_the_firewall(site: &Site) {
         desk.shell("awk '$4 == \"0A\" { print substr($2, 1, 8) }' /proc/net/tcp /proc/net/tcp6"),
         "0100007F"
     );
+}
+
+pub fn a_person_takes_over_while_it_is_recorded(site: &Site) {
+    let home = site.home();
+    let desk = home.start(&[]);
+    let page = Page::open(&desk, "input.html");
+    desk.ok("record start", &[]);
+    let script = desk.shell("setsid sleep 600 >/dev/null 2>&1 & echo $!");
+    let mut person = Viewer::open(&desk.ok("takeover", &[]));
+    desk.run("key", &["a"])
+        .refused(1, &["a person has taken over"]);
+    person.input(serde_json::json!({"text": "Жук 東京"}));
+    eventually(true, || {
+        desk.ok("find", &["css:#field"]).contains("Жук 東京")
+    });
+    let state = desk.ok("file grep", &["^State", &format!("/proc/{script}/status")]);
+    assert!(state.contains("stopped"), "{state}");
+    crate::viewing::assert_shows_the_screen(&mut person, &desk);
+    desk.ok("handback", &[]);
+    page.expect("field.value", "Жук 東京");
+    let video = fs::read(desk.ok("record stop", &[&home.scratch("video.mp4")])).unwrap();
+    assert_eq!(&video[4..8], b"ftyp");
 }

@@ -33,6 +33,7 @@ macro_rules! suite {
 suite! {
     desktop::a_desktop_takes_input_and_carries_bytes,
     desktop::a_box_is_as_its_spec_says,
+    desktop::a_person_takes_over_while_it_is_recorded,
     desktop::root_reaches_neither_the_agent_nor_the_firewall,
     lifecycle::a_box_pauses_stops_fails_and_resumes,
     lifecycle::a_profile_outlives_its_boxes,

@@ -8,7 +8,7 @@ use deskbox_proto::{
 };
 use parking_lot::Mutex;
 use x11rb::{
-    CURRENT_TIME, NONE,
+    CURRENT_TIME,
     connection::Connection,
     protocol::{
         xkb::{self, ConnectionExt as _},
@@ -90,9 +90,9 @@ impl XTestInput {
             };
             match (*self.detour.lock(), kind) {
                 (None, _) => send(kind, 0),
-                (Some(_), xproto::MOTION_NOTIFY_EVENT) => Ok(connection
-                    .warp_pointer(NONE, *root, 0, 0, 0, 0, x, y)
-                    .map(drop)?),
+                (Some(pair), xproto::MOTION_NOTIFY_EVENT) => {
+                    self.devices.move_pointer(&self.link, pair.pointer, at)
+                }
                 (Some(pair), xproto::KEY_PRESS_EVENT | xproto::KEY_RELEASE_EVENT) => {
                     send(self.devices.naming_device(kind), pair.keyboard)
                 }
