@@ -121,6 +121,11 @@ test("a finger taps and swipes", async () => {
   const [browser, [x, y]] = [await page.context().newCDPSession(page), await placeOf(page, 640, 700)];
   await page.touchscreen.tap(x, y);
   await eventually(1, () => ask("only('mouseup').length"));
+  await page.getByRole("button", { name: "Special keys" }).tap();
+  await page.getByRole("button", { name: "Escape" }).tap();
+  await eventually(true, () => ask("received.includes('keyup Escape')"));
+  await page.getByRole("button", { name: "Close" }).tap();
+  // The swipe comes last, since a browser takes the next tap for an end to its fling.
   for (const [type, rise] of [["touchStart", 0], ["touchMove", 40], ["touchMove", 80], ["touchEnd"]]) {
     await browser.send("Input.dispatchTouchEvent", {
       type,
@@ -128,11 +133,7 @@ test("a finger taps and swipes", async () => {
     });
   }
   await eventually([[0, 2], 1], () => ask("[wheel, only('mouseup').length]"));
-  await page.getByRole("button", { name: "Special keys" }).tap();
-  await page.getByRole("button", { name: "Escape" }).tap();
-  await eventually(true, () => ask("received.includes('keyup Escape')"));
-  await page.getByRole("button", { name: "Close" }).tap();
-  await handBack(page);
+    await handBack(page);
 });
 
 test("the server refuses input on a link for watching", async () => {

@@ -63,7 +63,7 @@ fn a_program_cannot_approve_itself() {
     let (home, (address, posts)) = (Home::default(), webhook());
     let server = home.listen(&["--webhook", &address]);
     let desk = home.start(&["--approve", "all", "--setup", "touch /tmp/set-up"]);
-    let token = home.run(&["token", "create", "program"]).ok();
+    let token = home.run(&["token", "new", "program"]).ok();
     let program = |arguments: &[&str]| home.run_at(&server.address, &token, arguments);
     for verb in ["takeover", "view"] {
         program(&[verb, &desk.id]).refused(1, &["only an admin's token"]);

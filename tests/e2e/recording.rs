@@ -1,6 +1,6 @@
 //! Recordings. They are checked by the ffprobe and ffmpeg of the box.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use deskbox_tests::{Home, Picture, TestBox, eventually};
 use serde_json::Value;
@@ -52,7 +52,7 @@ fn show(desk: &TestBox, colour: u32, since: Instant) -> f64 {
         )],
     );
     let middle = since.elapsed().as_secs_f64() + 1.0;
-    desk.ok("wait", &["--duration", "2s"]);
+    std::thread::sleep(Duration::from_secs(2));
     middle
 }
 
@@ -117,10 +117,10 @@ fn a_timelapse_skips_idle_time_and_a_stop_of_the_box_loses_nothing() {
         &["data:text/html,<body style='background:%23d02040'><input autofocus>"],
     );
     desk.ok("record start", &[]);
-    desk.ok("wait", &["--duration", "8s"]);
+    std::thread::sleep(Duration::from_secs(8));
     desk.ok("eval", &["document.body.style.background = '#2040e0'"]);
     desk.ok("resize", &["800x800"]);
-    desk.ok("wait", &["--duration", "2s"]);
+    std::thread::sleep(Duration::from_secs(2));
     desk.ok("stop", &[]);
     desk.ok("resume", &[]);
     assert!(
@@ -155,11 +155,11 @@ fn a_box_with_audio_records_its_sound_in_time() {
     let desk = home.start(&["--audio"]);
     let asked = Instant::now();
     desk.ok("record start", &[]);
-    desk.ok("wait", &["--duration", "3s"]);
+    std::thread::sleep(Duration::from_secs(3));
     let before = asked.elapsed().as_secs_f64();
     desk.shell("head -c 352800 /dev/urandom | pacat --raw --latency-msec 30");
     let after = asked.elapsed().as_secs_f64();
-    desk.ok("wait", &["--duration", "1s"]);
+    std::thread::sleep(Duration::from_secs(1));
     assert_eq!(saved(&desk, "video.mp4")["streams"][1]["codec_name"], "aac");
     let noise = "ffmpeg -i /tmp/video.mp4 -af silencedetect=d=0.3 -f null - 2>&1 | grep -om1 'silence_end: [0-9.]*' | cut -c14-";
     let began: f64 = desk.shell(noise).parse().unwrap();

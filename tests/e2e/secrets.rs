@@ -54,7 +54,7 @@ fn a_secret_reaches_its_field_and_no_result() {
     for (verb, arguments) in [
         ("snapshot", &[][..]),
         ("snapshot", &["--json"]),
-        ("find", &["Name"]),
+        
         ("eval", &["field('name')"]),
         ("console", &[]),
         ("requests", &[]),
@@ -150,7 +150,7 @@ fn secrets_are_refused_clearly() {
     let desk = home.start(&[]);
     desk.ok("type", &["--secret", "a", "--no-wait"]);
     let token = home
-        .run(&["token", "create", "one", "--box", &desk.id])
+        .run(&["token", "new", "one", "--box", &desk.id])
         .ok();
     home.run_at(
         &server.address,

@@ -1,6 +1,6 @@
 //! A person's taking over, and a program's asking them to.
 
-use std::process::Command;
+use std::{process::Command, time::Duration};
 
 use deskbox_tests::{
     Daemon, Home, JsonLines, Outcome, Page, TestBox, Viewer, eventually, peer_packages,
@@ -69,7 +69,7 @@ fn programs_may_only_read_until_the_handback() {
         .refused(1, TAKEN_OVER);
     home.run(&[
         "cp",
-        file!().replace("tests/", "").as_str(),
+        "/etc/hostname",
         &format!("{}:/tmp/ran", desk.id),
     ])
     .refused(1, TAKEN_OVER);
@@ -105,7 +105,7 @@ fn what_was_started_earlier_sends_no_more_input() {
     let terminal = desk.launch(&["terminal"]);
     let page = Page::open(&desk, "input.html");
     let injected = || {
-        desk.json("file ls", &["/tmp/injected"])["entries"][0]["size_bytes"]
+        desk.json("file ls", &["/tmp/injected"])["files"][0]["size_bytes"]
             .as_u64()
             .unwrap()
     };
@@ -117,7 +117,7 @@ fn what_was_started_earlier_sends_no_more_input() {
         person.input(json!({"at": "300,300"}));
         eventually("person", || field_of(&desk));
         let before = injected();
-        desk.ok("wait", &["--duration", "700ms"]);
+        std::thread::sleep(Duration::from_millis(700));
         assert_eq!(
             (field_of(&desk).as_str(), desk.ok("pointer", &[]).as_str()),
             ("person", "300,300")
@@ -196,7 +196,7 @@ fn a_takeover_whose_person_has_gone_can_be_reclaimed() {
     let home = Home::default();
     let server = home.listen(&[]);
     let desk = home.start(&[]);
-    let token = home.run(&["token", "create", "program"]).ok();
+    let token = home.run(&["token", "new", "program"]).ok();
     let reclaim = || home.run_at(&server.address, &token, &["handback", &desk.id]);
     let person = Viewer::open(&desk.ok("takeover", &[]));
     reclaim().refused(1, &["still there"]);
@@ -279,7 +279,7 @@ fn a_request_for_help_reaches_the_webhook_and_returns_what_changed() {
     let name = page.point_of("secret");
     std::thread::scope(|scope| {
         let asking =
-            scope.spawn(|| Outcome::of(&mut desk.command("ask", &["Sign in, <b>please</b>"]), b""));
+            scope.spawn(|| Outcome::of(&mut desk.command("ask", &["Sign in, <b>please</b>", "--timeout", "1m"]), b""));
         let post = next_post(&posts);
         assert_eq!(
             [&post["event"], &post["name"], &post["help"]["reason"]],
@@ -295,7 +295,7 @@ fn a_request_for_help_reaches_the_webhook_and_returns_what_changed() {
         ] {
             person.input(input);
         }
-        eventually(true, || desk.ok("find", &["Password"]).contains('•'));
+        eventually(true, || desk.ok("find", &["Password"]).contains("****"));
         person.send(&json!({"hand_back": "signed in"}));
         let answer = asking.join().unwrap().ok();
         assert_has(

@@ -147,7 +147,7 @@ fn a_link_is_good_for_its_own_right_and_time() {
         1008
     );
     let token = home
-        .run(&["token", "create", "guest", "--scope", "read"])
+        .run(&["token", "new", "guest", "--scope", "read"])
         .ok();
     let mut guest = Viewer::open(
         &home
@@ -156,7 +156,7 @@ fn a_link_is_good_for_its_own_right_and_time() {
     );
     home.run_at(&server.address, &token, &["view", &desk.id, "--may-help"])
         .refused(1, &["may only read"]);
-    home.run(&["token", "revoke", "guest"]).ok();
+    home.run(&["token", "rm", "guest"]).ok();
     assert_eq!(guest.ending().0, 1008);
 
     let locked = desk
