@@ -73,6 +73,12 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Whether a key's name stands for one character of a text.
+pub fn is_character_key(key: &str) -> bool {
+    let key = key.to_lowercase();
+    key.trim_start_matches("shift+").chars().count() == 1
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -71,6 +71,18 @@ pub fn bounded_duration(
     }
 }
 
+/// Like [`bounded_duration`], for what must come to an end, so that zero can mean neither "at once" nor "never".
+pub fn bounded_term(
+    field: &str,
+    value: Option<prost_types::Duration>,
+    default: Duration,
+) -> Result<Duration> {
+    let term = bounded_duration(field, value, default, DAY)
+        .ok()
+        .filter(|term| !term.is_zero());
+    term.ok_or_else(|| Error::invalid(format!("{field} must be above 0s, and at most 24h")))
+}
+
 /// Reads a lifetime, for which zero stands for none.
 pub fn lifetime(value: Option<prost_types::Duration>) -> Option<Duration> {
     Duration::try_from(value?)

@@ -58,13 +58,13 @@ test("what comes from a box stays text", async () => {
   const page = await open(`${await deskbox("dashboard")}#${box}`);
   await deskbox("launch", box, "terminal", "--", `--title=${HOSTILE}`);
   await deskbox("open", box, `data:text/html,<title>${encodeURIComponent(HOSTILE)}</title>`);
-  const asking = deskbox("ask", box, HOSTILE);
+  const asking = assert.rejects(deskbox("ask", box, HOSTILE), /was dismissed/);
   for (const place of [".outcome:has-text('opened window')", ".question p", "dd"]) {
     await page.locator(place, { hasText: HOSTILE }).first().waitFor();
   }
   await page.getByRole("link", { name: "All boxes" }).click();
   await page.getByRole("button", { name: "Dismiss" }).click();
-  assert.match(await asking, /Go on without help/);
+  await asking;
   assert.equal(await page.locator("img[src=x], b:text-is('bold')").count(), 0);
   await deskbox("rm", box);
 });

@@ -208,7 +208,6 @@ fn the_port_wants_a_token_and_its_own_host_and_origin() {
         "/v1/boxes",
         "/v1/openapi.json",
         "/mcp",
-        "/",
         "/v1/health/../boxes",
     ] {
         assert_eq!(

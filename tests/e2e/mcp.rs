@@ -208,10 +208,7 @@ fn a_model_reaches_the_host_only_as_its_owner_allows() {
             );
         }
         assert_eq!(
-            error(&model.call(
-                "act",
-                json!({"box": "any", "steps": [{"wait": {"js": "close()"}}]})
-            ))["code"],
+            error(&model.call("wait", json!({"box": "any", "js": "close()"})))["code"],
             "permission_denied"
         );
 

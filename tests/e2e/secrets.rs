@@ -54,7 +54,6 @@ fn a_secret_reaches_its_field_and_no_result() {
     for (verb, arguments) in [
         ("snapshot", &[][..]),
         ("snapshot", &["--json"]),
-        
         ("eval", &["field('name')"]),
         ("console", &[]),
         ("requests", &[]),
@@ -93,7 +92,8 @@ fn a_bound_secret_goes_only_to_its_origin_or_its_app() {
         "for-the-site",
     )
     .ok();
-    set(&home, &["editor", "--app", "Mousepad"], "for-the-editor").ok();
+    set(&home, &["editor", "--app", "Mousepad"], "an earlier value").ok();
+    set(&home, &["editor"], "for-the-editor").ok();
     assert_has(
         &home.run(&["secret", "ls"]).ok(),
         &["http://localhost:8000", "mousepad"],
@@ -149,9 +149,7 @@ fn secrets_are_refused_clearly() {
     set(&home, &["a"], &"v".repeat(4096)).ok();
     let desk = home.start(&[]);
     desk.ok("type", &["--secret", "a", "--no-wait"]);
-    let token = home
-        .run(&["token", "new", "one", "--box", &desk.id])
-        .ok();
+    let token = home.run(&["token", "new", "one", "--box", &desk.id]).ok();
     home.run_at(
         &server.address,
         &token,

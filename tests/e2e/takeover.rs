@@ -67,12 +67,8 @@ fn programs_may_only_read_until_the_handback() {
         .refused(1, TAKEN_OVER);
     desk.feed("tool call", &["-"], bash.as_bytes())
         .refused(1, TAKEN_OVER);
-    home.run(&[
-        "cp",
-        "/etc/hostname",
-        &format!("{}:/tmp/ran", desk.id),
-    ])
-    .refused(1, TAKEN_OVER);
+    home.run(&["cp", "/etc/hostname", &format!("{}:/tmp/ran", desk.id)])
+        .refused(1, TAKEN_OVER);
     assert_has(
         client.ask(&create)["error"]["message"].as_str().unwrap(),
         TAKEN_OVER,
@@ -278,8 +274,12 @@ fn a_request_for_help_reaches_the_webhook_and_returns_what_changed() {
     let page = Page::open(&desk, "form.html");
     let name = page.point_of("secret");
     std::thread::scope(|scope| {
-        let asking =
-            scope.spawn(|| Outcome::of(&mut desk.command("ask", &["Sign in, <b>please</b>", "--timeout", "1m"]), b""));
+        let asking = scope.spawn(|| {
+            Outcome::of(
+                &mut desk.command("ask", &["Sign in, <b>please</b>", "--timeout", "1m"]),
+                b"",
+            )
+        });
         let post = next_post(&posts);
         assert_eq!(
             [&post["event"], &post["name"], &post["help"]["reason"]],

@@ -146,9 +146,7 @@ fn a_link_is_good_for_its_own_right_and_time() {
         Viewer::open(&desk.ok("view", &["--ttl", "3s"])).ending().0,
         1008
     );
-    let token = home
-        .run(&["token", "new", "guest", "--scope", "read"])
-        .ok();
+    let token = home.run(&["token", "new", "guest", "--scope", "read"]).ok();
     let mut guest = Viewer::open(
         &home
             .run_at(&server.address, &token, &["view", &desk.id])

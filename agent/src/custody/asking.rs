@@ -67,7 +67,7 @@ impl Custodian {
                 None => Error::timeout(format!("nobody came to help within {patience}"))
                     .with_hint("a person sees the request in `deskbox dashboard`, or through the server's webhook"),
             }
-        })
+        })?
     }
 
     /// Anything but a yes is a refusal.

@@ -3,7 +3,7 @@
 use deskbox_proto::{
     Error, Result,
     catalog::{Operation, is_typed},
-    json,
+    json, text,
     v1::{ActRequest, Approve, Effect, step::Action},
 };
 use prost::Message;
@@ -79,6 +79,12 @@ fn in_words(mut request: Json) -> String {
 }
 
 fn mask(message: &mut DynamicMessage) {
+    if message
+        .get_field_by_name("pin")
+        .is_some_and(|pin| pin.as_message().is_some_and(|pin| pin.encoded_len() == 0))
+    {
+        message.clear_field_by_name("pin");
+    }
     for name in ["box", "observe"] {
         message.clear_field_by_name(name);
     }
@@ -94,7 +100,7 @@ fn mask(message: &mut DynamicMessage) {
                     *text = format!("•••• ({} characters)", text.chars().count())
                 }
                 // A password can be sent a key at a time.
-                Value::String(key) if presses_keys && key.chars().count() == 1 => {
+                Value::String(key) if presses_keys && text::is_character_key(key) => {
                     *key = "•".to_owned()
                 }
                 Value::Bytes(bytes) => bytes.clear(),
@@ -150,12 +156,12 @@ mod tests {
 
     #[test]
     fn typed_values_are_masked() {
-        let steps = json!([{"type": "hunter2"}, {"fill": {"target": "PIN", "value": "1234"}}, {"key": ["x", "Enter"]}]);
+        let steps = json!([{"type": "hunter2"}, {"fill": {"target": "PIN", "value": "1234"}}, {"key": ["x", "Shift+u", "Enter"]}]);
         let (operation, request) = call("act", &json!({"box": "b", "steps": steps}));
         let shown = json!([
             {"type": {"text": "•••• (7 characters)"}},
             {"fill": {"target": "PIN", "value": "•••• (4 characters)"}},
-            {"key": {"keys": ["•", "Enter"]}}]);
+            {"key": {"keys": ["•", "•", "Enter"]}}]);
         assert_eq!(
             describe(operation, &request).unwrap(),
             format!("steps={shown}")

@@ -34,7 +34,7 @@ struct State {
     person: CancellationToken,
     /// The grant of each viewer.
     seats: Vec<String>,
-    help: Vec<(HelpWanted, oneshot::Sender<String>)>,
+    help: Vec<(HelpWanted, oneshot::Sender<Result<String>>)>,
     approvals: Vec<(Approval, oneshot::Sender<Decision>)>,
     leases: Vec<leases::Lease>,
     recording: Vec<u32>,

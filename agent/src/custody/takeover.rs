@@ -223,7 +223,11 @@ impl Custodian {
             self.dismiss(screens).await;
         }
         for (_, asker) in self.change(|state| std::mem::take(&mut state.help)) {
-            let _ = asker.send(request.note.clone());
+            let _ = asker.send(match request.if_gone {
+                true => Err(Error::precondition("the request for help was dismissed")
+                    .with_hint("go on without help")),
+                false => Ok(request.note.clone()),
+            });
         }
         Ok(())
     }

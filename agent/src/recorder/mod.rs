@@ -16,7 +16,7 @@ use std::{
 use deskbox_proto::{
     Context, Error, Result,
     boot::MAX_SCREENS,
-    units::{DAY, bounded_count, bounded_duration, to_wire},
+    units::{bounded_count, bounded_term, to_wire},
     v1::{Recording, RecordingState, Size, StartRecordingRequest, StopRecordingRequest},
 };
 use serde::{Deserialize, Serialize};
@@ -203,7 +203,7 @@ impl Recorder {
     pub async fn start(self: Arc<Self>, request: StartRecordingRequest) -> Result<Recording> {
         let screen = ScreenId::try_from(request.screen)?;
         let rate = bounded_count("max_rate", request.max_rate, 15, 60)?;
-        let limit = bounded_duration("limit", request.limit, DEFAULT_LIMIT, DAY)?;
+        let limit = bounded_term("limit", request.limit, DEFAULT_LIMIT)?;
         if !self.session.has_program("ffmpeg") {
             return Err(
                 Error::unsupported("recording needs ffmpeg, which this box's image lacks")

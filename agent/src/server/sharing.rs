@@ -6,7 +6,7 @@ use deskbox_proto::{
     Error,
     serve::to_the_end,
     text::check_remark,
-    units::{DAY, LONGEST_WAIT, bounded_duration},
+    units::{DAY, LONGEST_WAIT, bounded_duration, bounded_term},
     v1::{
         AskForHelpRequest, AskForHelpResponse, LeaseScreenRequest, Recording, ReleaseScreenRequest,
         ReleaseScreenResponse, ScreenLease, ScreenRequest, StartRecordingRequest,
@@ -53,7 +53,7 @@ impl Sharing for Server {
 
     async fn lease_screen(&self, request: Request<LeaseScreenRequest>) -> Reply<ScreenLease> {
         let (holder, request) = (holder_of(request.metadata()), request.into_inner());
-        let ttl = bounded_duration("ttl", request.ttl, LEASE_TERM, DAY)?;
+        let ttl = bounded_term("ttl", request.ttl, LEASE_TERM)?;
         let patience = bounded_duration("timeout", request.timeout, Duration::ZERO, LONGEST_WAIT)?;
         let screen = self.screen(request.screen).await?;
         let lease = self

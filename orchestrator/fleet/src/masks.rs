@@ -1,5 +1,7 @@
 //! Hiding the secrets that a box has been given, in the text that comes back from it.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 use deskbox_proto::{Error, catalog::Operation};
 use prost::Message;
@@ -27,75 +29,91 @@ pub struct Masks(Vec<Mask>);
 #[derive(Clone)]
 struct Mask {
     label: String,
-    /// Each character, with the ways in which quoting, JSON, HTML, Markdown and addresses write it, longest first.
+    /// Each character, with the ways in which quoting, JSON, HTML, Markdown and addresses write it.
     characters: Vec<(char, Vec<String>)>,
 }
 
 fn spellings(character: char) -> Vec<String> {
+    let (plain, number) = (character.to_string(), u32::from(character));
     if character.is_ascii_alphanumeric() {
-        return Vec::new();
+        return vec![plain];
     }
-    let percent: String = character
-        .to_string()
-        .bytes()
-        .map(|byte| format!("%{byte:02X}"))
-        .collect();
+    let percent: String = plain.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let in_units = |show: fn(&mut u16) -> String| {
+        character
+            .encode_utf16(&mut [0; 2])
+            .iter_mut()
+            .map(show)
+            .collect()
+    };
     let quoted = character.escape_debug().to_string();
     let mut all = vec![
+        percent.to_lowercase(),
         percent,
+        in_units(|unit| format!("\\u{unit:04x}")),
+        in_units(|unit| format!("\\u{unit:04X}")),
+        format!("&#{number};"),
+        // What a form sends from a page whose encoding lacks the character.
+        format!("%26%23{number}%3B"),
         quoted.escape_debug().to_string(),
         quoted,
         format!("\\{character}"),
-        character.to_string(),
+        plain,
     ];
+    // A page in an encoding of one byte to a character.
+    all.extend(
+        (0x80..=0xff)
+            .filter(|_| !character.is_ascii())
+            .map(|byte| format!("%{byte:02X}")),
+    );
     let others: &[&str] = match character {
         '&' => &["&amp;"],
         '<' => &["&lt;"],
         '>' => &["&gt;"],
         '"' => &["&quot;"],
-        '\'' => &["&#39;", "&#x27;"],
+        '\'' => &["&#x27;"],
         ' ' | '\n' | '\t' => &[" ", "+"],
         _ => &[],
     };
     all.extend(others.iter().map(|spelling| (*spelling).to_owned()));
-    all.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+
     all
 }
 
 impl Mask {
     /// How many of its characters `text` starts with, and in how many bytes.
-    fn common_start(&self, text: &str, is_escaped: bool) -> (usize, usize) {
-        let (mut rest, mut count) = (text, 0);
+    fn common_start(&self, text: &str) -> (usize, usize) {
+        // One spelling can be the start of another, so every way to read the text is followed.
+        let (mut ends, mut count) = (BTreeSet::from([0]), 0);
         for (character, spellings) in &self.characters {
-            let escaped = || {
-                spellings
-                    .iter()
-                    .find_map(|spelling| rest.strip_prefix(spelling.as_str()))
-            };
             // Fields put gaps into card numbers.
-            let after_gap = || {
-                rest.strip_prefix([' ', '-'])
-                    .filter(|_| count > 0 && character.is_ascii_digit())?
-                    .strip_prefix(*character)
-            };
-            let Some(after) = is_escaped
-                .then(escaped)
-                .flatten()
-                .or_else(|| rest.strip_prefix(*character))
-                .or_else(after_gap)
-            else {
+            let may_follow_gap = count > 0 && character.is_ascii_digit();
+            let past_gaps = ends
+                .iter()
+                .filter(|end| may_follow_gap && text[**end..].starts_with([' ', '-']))
+                .map(|end| end + 1);
+            let further: BTreeSet<_> = ends
+                .iter()
+                .copied()
+                .chain(past_gaps)
+                .flat_map(|end| {
+                    spellings
+                        .iter()
+                        .filter(move |spelling| text[end..].starts_with(*spelling))
+                        .map(move |spelling| end + spelling.len())
+                })
+                .collect();
+            if further.is_empty() {
                 break;
-            };
-            (rest, count) = (after, count + 1);
+            }
+            (ends, count) = (further, count + 1);
         }
-        (count, text.len() - rest.len())
+        (count, ends.pop_last().unwrap_or(0))
     }
 
     /// The bytes that it takes up at `start`, if it is there.
     fn found_at(&self, text: &str, start: usize) -> Option<usize> {
-        let (count, bytes) = self
-            .common_start(&text[start..], true)
-            .max(self.common_start(&text[start..], false));
+        let (count, bytes) = self.common_start(&text[start..]);
         let rest = &text[start + bytes..];
         let is_there = match count == self.characters.len() {
             true => {
@@ -224,6 +242,16 @@ mod tests {
                 "correct horse battery",
                 "\"correct ho…\" correct horse bat; correct",
                 "\"#…\" #; correct",
+            ),
+            (
+                "café 5€ 東🙂",
+                "caf%E9+5%80+%26%2326481%3B%26%23128578%3B",
+                "#",
+            ),
+            (
+                "café 🙂",
+                r"caf\u00e9 \ud83d\ude42 caf%c3%a9%20%f0%9f%99%82",
+                "# #",
             ),
             ("4242424242424242", "4242 4242 4242 4242", "#"),
             ("123", "@e123 1234 \"123\"", "@e123 1234 \"#\""),

@@ -26,7 +26,7 @@ impl Fleet {
     pub async fn remove(self: &Arc<Self>, selector: &str, force: bool) -> Result<String> {
         let entry = self.registry.find(selector)?;
         entry.abort.lock().cancel();
-        self.remove_if(entry.clone(), force, |_| Some("that was asked for"))
+        self.remove_if(entry.clone(), force, |_| Some("a caller asked for that"))
             .await?;
         Ok(entry.id.clone())
     }

@@ -65,7 +65,7 @@ impl Fleet {
                 "a secret has at most {MOST_PLACES} origins and apps, each of 1 to 255 bytes"
             )));
         }
-        let info = SecretInfo {
+        let mut info = SecretInfo {
             name: name.to_lowercase(),
             origins: origins
                 .iter()
@@ -74,14 +74,13 @@ impl Fleet {
             apps: apps.iter().map(|app| app.trim().to_lowercase()).collect(),
             set_at: Some(SystemTime::now().into()),
         };
-        if self
-            .secrets()
-            .await?
-            .iter()
-            .filter(|other| other.name != info.name)
-            .count()
-            >= MOST_SECRETS
-        {
+        let known = self.secrets().await?;
+        let earlier = known.iter().find(|other| other.name == info.name);
+        // A new value must not be free to go where the old one could not.
+        if let Some(earlier) = earlier.filter(|_| origins.is_empty() && apps.is_empty()) {
+            (info.origins, info.apps) = (earlier.origins.clone(), earlier.apps.clone());
+        }
+        if earlier.is_none() && known.len() >= MOST_SECRETS {
             return Err(Error::exhausted(format!(
                 "there are {MOST_SECRETS} secrets"
             )));

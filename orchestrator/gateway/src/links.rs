@@ -7,7 +7,7 @@ use deskbox_proto::{
     boot::MAX_SCREENS,
     guard::random_hex,
     transport::HOLDER,
-    units::{DAY, bounded_duration, to_wire},
+    units::{bounded_term, to_wire},
     v1::{
         Approve, BeginTakeover, BoxInfo, CdpAddressRequest, CdpAddressResponse, Custody,
         DashboardRequest, DecideRequest, Decision, EndTakeover, HandbackRequest, Link,
@@ -27,7 +27,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 pub const WATCHING_LIFE: Duration = Duration::from_secs(8 * 3600);
 
 fn end_of(ttl: Option<prost_types::Duration>, default: Duration) -> Result<SystemTime> {
-    Ok(SystemTime::now() + bounded_duration("ttl", ttl, default, DAY)?)
+    Ok(SystemTime::now() + bounded_term("ttl", ttl, default)?)
 }
 
 impl Tickets {

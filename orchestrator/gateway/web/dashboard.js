@@ -101,7 +101,7 @@ function questionFor({ info, item }) {
     render();
     detail.takeOver();
   };
-  const dismiss = () => call("handback", { note: "Nobody has taken over. Go on without help.", if_gone: true });
+  const dismiss = () => call("handback", { if_gone: true });
   return helpQuestion(item, who, button("Dismiss", dismiss), button("Take over", takeOver, "primary", "hand"));
 }
 
