@@ -193,7 +193,7 @@ fn a_model_reaches_the_host_only_as_its_owner_allows() {
         let folder = home.scratch("shared");
         deskbox_tests::shell(&format!("mkdir {folder} && echo secret > {folder}/file"));
         let mount = format!("{folder}:/shared:ro");
-        let mut model = McpClient::spawn(home.command(&["mcp"]));
+        let mut model = McpClient::spawn(home.command(&["mcp", "--toolset", "elements"]));
         for wish in [
             json!({"spec": {"network": "unrestricted"}}),
             json!({"spec": {"imageDir": "/"}}),
