@@ -99,7 +99,7 @@ test("on a phone, a person approves a call and answers a request for help", asyn
   await tap("Hand back");
   await page.getByLabel("A note for the program").fill("typed");
   await page.keyboard.press("Enter");
-  assert.match(await asking, /with the note "typed"[^]*4711/);
+  assert.match(await asking, /with the note "typed"[\s\S]*4711/);
 });
 
 test("its link is good for the dashboard's own calls alone", async () => {

@@ -80,5 +80,5 @@ test("a person answers a model's request for help inside the app", async () => {
   await app.getByRole("button", { name: "Hand back" }).click();
   await app.getByLabel("A note for the program").fill("typed");
   await page.keyboard.press("Enter");
-  assert.match((await asking).content[0].text, /with the note "typed"[^]*4711/);
+  assert.match((await asking).content[0].text, /with the note "typed"[\s\S]*4711/);
 });

@@ -21,7 +21,16 @@ SLOW_OR_OUTSIDE = {
     "approve",
 }
 MAKES_BOXES = {"create_box", "build_image", "set_pool"}
-CHANGES_THE_BOX = {"remove_box", "pause_box", "stop_box", "resume_box", "touch_box", "kill", "takeover", "lease_screen"}
+CHANGES_THE_BOX = {
+    "remove_box",
+    "pause_box",
+    "stop_box",
+    "resume_box",
+    "touch_box",
+    "kill",
+    "takeover",
+    "lease_screen",
+}
 
 
 schemathesis.serializer.alias("application/x-tar", "application/octet-stream")

@@ -48,7 +48,12 @@ class Client(ClientOperations):
     """
 
     def __init__(
-        self, server: str | None = None, token: str | None = None, *, timeout: float | None = None, holder: str | None = None
+        self,
+        server: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float | None = None,
+        holder: str | None = None,
     ) -> None:
         super().__init__(Server(server, token, timeout, holder))
 
@@ -85,7 +90,12 @@ class AsyncClient(AsyncClientOperations):
     """`Client` for asyncio."""
 
     def __init__(
-        self, server: str | None = None, token: str | None = None, *, timeout: float | None = None, holder: str | None = None
+        self,
+        server: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float | None = None,
+        holder: str | None = None,
     ) -> None:
         super().__init__(Server(server, token, timeout, holder))
 

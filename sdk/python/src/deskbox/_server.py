@@ -41,7 +41,9 @@ def start() -> str:
 
 
 class Server:
-    def __init__(self, address: str | None, token: str | None, timeout: float | None, holder: str | None) -> None:
+    def __init__(
+        self, address: str | None, token: str | None, timeout: float | None, holder: str | None
+    ) -> None:
         if not address:
             # The token in the environment is for the server in the environment.
             address = os.environ.get("DESKBOX_SERVER", "").strip()
