@@ -60,6 +60,8 @@ jobs:
       - uses: actions/download-artifact@v4
         with: { path: archives }
       - run: mkdir dist && for folder in archives/*; do cp "$folder"/* dist; done
+      - uses: actions/setup-node@v4
+        with: { node-version: 26 }
       - run: make packages
       - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --notes-file CHANGELOG.md dist/*
         env:

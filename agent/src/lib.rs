@@ -2,13 +2,15 @@
 //!
 //! One executable has several roles. `init` is PID 1, and only reaps and supervises. `serve` is its
 //! child, and answers the API. `browser` is what the desktop's own launchers run. `relay`,
-//! `addresses` and `alone` are for container engines.
+//! `addresses` and `alone` are for container engines. `guest` is PID 1 of a virtual machine, in
+//! which it runs `init`, and `fence` holds the firewall around such a machine.
 
 mod control;
 mod custody;
 mod desk;
 mod door;
 mod files;
+mod guest;
 mod init;
 mod invocation;
 mod limits;
@@ -49,6 +51,8 @@ fn run(arguments: &[String]) -> Result<()> {
         "serve" => runtime.block_on(server::run()),
         "browser" => runtime.block_on(control::show_browser(rest)),
         "relay" => door::relay::run().context("cannot relay"),
+        "guest" => guest::run(),
+        "fence" => guest::fence::run(rest),
         "alone" => door::alone::run(),
         "addresses" => {
             let networks = own_networks().context("cannot list the addresses")?;

@@ -1,17 +1,19 @@
 //! The box's limits, as it finds them itself.
 
-use std::{fs, net::UdpSocket};
+use std::{fs, net::UdpSocket, time::Duration};
 
 use deskbox_proto::{
-    boot::MAX_PROCESSES,
+    boot::{Boot, Door, MAX_PROCESSES},
     v1::{ConfinementResponse, Limit},
 };
 use rustix::thread::{CapabilitySet, capability_is_in_bounding_set};
+use tokio::{net::TcpStream, time::timeout};
 
 /// cgroup v1 writes "no limit" as a number near 2^63.
 const NO_LIMIT: u64 = 1 << 62;
 /// The discard port of an address that is reserved, and so is nobody's.
 const RESERVED: &str = "240.0.0.1:9";
+const REFUSAL_PATIENCE: Duration = Duration::from_secs(5);
 
 /// The words of the first of these cgroup files that exists. Version 2's name comes first.
 fn cgroup_words(names: &[&str]) -> Vec<String> {
@@ -81,18 +83,25 @@ pub fn mount_points() -> Vec<String> {
 }
 
 /// Sends a packet only where a firewall should stop it.
-pub fn confinement(has_firewall: bool) -> ConfinementResponse {
+async fn reaches_reserved(boot: &Boot) -> bool {
+    let Ok(socket) =
+        UdpSocket::bind("0.0.0.0:0").and_then(|socket| socket.connect(RESERVED).map(|()| socket))
+    else {
+        return false;
+    };
+    match (&boot.firewall, &boot.door) {
+        (None, _) => true,
+        // A firewall outside the machine shows only in how it answers.
+        (Some(_), Door::Guest) => {
+            let answer = timeout(REFUSAL_PATIENCE, TcpStream::connect(RESERVED)).await;
+            !matches!(answer, Ok(Err(_)))
+        }
+        (Some(_), _) => socket.send(b"").is_ok(),
+    }
+}
+
+pub async fn confinement(boot: &Boot) -> ConfinementResponse {
     let memory = cgroup_words(&["memory.max", "memory/memory.limit_in_bytes"]);
-    let socket = UdpSocket::bind("0.0.0.0:0");
-    let leaves = socket.and_then(|socket| {
-        socket.connect(RESERVED).and_then(|()| {
-            if has_firewall {
-                socket.send(b"")
-            } else {
-                Ok(0)
-            }
-        })
-    });
     ConfinementResponse {
         memory_bytes: memory
             .first()
@@ -102,8 +111,8 @@ pub fn confinement(has_firewall: bool) -> ConfinementResponse {
         cpus: cpus().unwrap_or(0.0),
         disk_bytes: rustix::fs::statvfs("/").map_or(0, |usage| usage.f_blocks * usage.f_frsize),
         mount_points: mount_points(),
-        reaches_reserved: leaves.is_ok(),
-        may_change_firewall: capability_is_in_bounding_set(CapabilitySet::NET_ADMIN)
-            .unwrap_or(true),
+        reaches_reserved: reaches_reserved(boot).await,
+        may_change_firewall: !matches!(boot.door, Door::Guest)
+            && capability_is_in_bounding_set(CapabilitySet::NET_ADMIN).unwrap_or(true),
     }
 }

@@ -24,6 +24,10 @@ pub const BROWSER_PROFILE: &str = ".config/deskbox/browser";
 /// What init writes to the console when the memory limit has killed one of its programs.
 pub const MEMORY_NOTE: &str = "the box has reached its memory limit";
 const APPROVAL_TIMEOUT: Duration = Duration::from_secs(120);
+/// Where slirp4netns offers the host's name server.
+pub const RESOLVER: std::net::Ipv4Addr = std::net::Ipv4Addr::new(10, 0, 2, 3);
+/// About how many times longer programs take on an emulated processor.
+pub const SLOWNESS: u32 = 10;
 /// Where a box that runs alone listens.
 pub const LONE_PORT: u16 = 7000;
 
@@ -73,6 +77,9 @@ pub enum Door {
     },
     /// The engine runs `deskbox-agent relay` in the box, and carries its input and output.
     Relay,
+    /// Standard input is a socket that the `guest` role joins to its machine's channel.
+    /// The machine is the box's alone, and its firewall is outside.
+    Guest,
     /// [`LONE_PORT`], for those who have the token.
     Port {
         token: SecretHash,
@@ -121,6 +128,7 @@ impl Boot {
             user: Owner::default(),
             door,
             firewall: None,
+
             approve: spec.approve.clone(),
             approval_timeout: lifetime(spec.approval_timeout).unwrap_or(APPROVAL_TIMEOUT),
         }
@@ -140,6 +148,33 @@ impl Boot {
         });
         OWN.as_ref().map_err(Clone::clone)
     }
+}
+
+/// A deadline for a program's work, stretched where this very processor is emulated.
+pub fn stretched(usual: Duration) -> Duration {
+    // Asking is slow under a hypervisor, which answers with its name.
+    #[cfg(target_arch = "x86_64")]
+    static IS_EMULATED: LazyLock<bool> =
+        LazyLock::new(|| std::arch::x86_64::__cpuid(0x4000_0000).ebx.to_le_bytes() == *b"TCGT");
+    #[cfg(not(target_arch = "x86_64"))]
+    static IS_EMULATED: &bool = &false;
+    if *IS_EMULATED {
+        usual * SLOWNESS
+    } else {
+        usual
+    }
+}
+
+/// The files that name a box and its name server where no engine writes them, from its root.
+pub fn network_files() -> [(&'static str, String); 3] {
+    [
+        ("etc/hostname", "deskbox\n".to_owned()),
+        (
+            "etc/hosts",
+            "127.0.0.1 localhost deskbox\n::1 localhost\n".to_owned(),
+        ),
+        ("etc/resolv.conf", format!("nameserver {RESOLVER}\n")),
+    ]
 }
 
 /// Refuses variables that an environment cannot hold.

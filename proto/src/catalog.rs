@@ -126,7 +126,9 @@ impl Operation {
     }
 
     pub fn takes_request_id(&self) -> bool {
-        self.effect != Effect::Read && (self.scope == Scope::Box || self.name == "create_box")
+        self.effect != Effect::Read
+            && (self.scope == Scope::Box
+                || ["create_box", "fork_box"].contains(&self.name.as_str()))
     }
 
     /// The effect of one request. `wait` only reads, unless it is given a script.

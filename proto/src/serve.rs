@@ -20,10 +20,7 @@ const MAX_STREAMS: u32 = 4096;
 /// Accepting fails when descriptors have run out, and would fail again at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-/// It never returns, so its result can stand for any.
-pub async fn accept_forever<Never, F: Future<Output = std::io::Result<()>>>(
-    accept: impl Fn() -> F,
-) -> Never {
+pub async fn accept_forever<F: Future<Output = std::io::Result<()>>>(accept: impl Fn() -> F) -> ! {
     loop {
         if let Err(error) = accept().await {
             tracing::warn!(%error, "cannot accept a connection");

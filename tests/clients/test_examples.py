@@ -18,7 +18,7 @@ from vendor_types import checked, png_size
 SDKS = Path(__file__).parents[2] / "sdk"
 COMMANDS = {
     "python": lambda name: [sys.executable, SDKS / f"python/examples/{name}.py"],
-    "typescript": lambda name: [os.environ["TEST_NODE"], SDKS / f"typescript/examples/{name}.ts"],
+    "typescript": lambda name: ["node", SDKS / f"typescript/examples/{name}.ts"],
     "rust": lambda name: [Path(os.environ["DESKBOX_EXECUTABLE"]).parent / "examples" / name],
 }
 WORD, FAREWELL = "from the model", "It is typed."

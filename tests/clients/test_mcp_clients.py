@@ -60,5 +60,5 @@ def test_the_python_client(box, url, token, transport, mode):
 @every_way
 def test_the_typescript_client(box, transport, mode):
     script = Path(__file__).with_name("mcp_client.js")
-    subprocess.run([os.environ["TEST_NODE"], script, box.id, transport, mode], check=True, timeout=120)
+    subprocess.run(["node", script, box.id, transport, mode], check=True, timeout=120)
     assert_filled(box)

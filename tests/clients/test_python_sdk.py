@@ -187,7 +187,7 @@ def test_tls(tmp_path, monkeypatch):
             assert deskbox.Client().list_boxes() == asyncio.run(deskbox.AsyncClient().list_boxes())
             script = "import('../../sdk/typescript/lib/index.js').then(sdk => new sdk.Client().listBoxes())"
             subprocess.run(
-                [os.environ["TEST_NODE"], "-e", script],
+                ["node", "-e", script],
                 env=os.environ | {"NODE_EXTRA_CA_CERTS": str(certificate)},
                 check=True,
             )

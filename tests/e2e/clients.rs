@@ -5,12 +5,12 @@ use std::process::Command;
 use deskbox_tests::{Home, Isolation, Outcome, checkout, executable, isolated, tool};
 
 /// Runs a program with a server of its own, where neither it nor its boxes can reach a network.
-fn run(program: &str, arguments: &[&str]) {
+fn run(program: impl AsRef<std::ffi::OsStr> + Send, arguments: &[&str]) {
     Home::default().run(&["image", "build"]).ok();
     isolated(Isolation::MountsAndNetwork, || {
         let home = Home::default();
         let server = home.listen(&[]);
-        let mut command = Command::new(tool(program));
+        let mut command = Command::new(program);
         command
             .args(arguments)
             .current_dir(checkout().join("tests/clients"));
@@ -20,8 +20,7 @@ fn run(program: &str, arguments: &[&str]) {
             .env("DESKBOX_EXECUTABLE", executable("deskbox"));
         command
             .env("TEST_URL", format!("http://{}", server.address))
-            .env("TEST_TOKEN", &server.token)
-            .env("TEST_NODE", tool(NODE));
+            .env("TEST_TOKEN", &server.token);
         command
             .env("PYTHONPATH", checkout().join("sdk/python/src"))
             .env("PYTHONDONTWRITEBYTECODE", "1");
@@ -29,11 +28,9 @@ fn run(program: &str, arguments: &[&str]) {
     });
 }
 
-const NODE: &str = "nodejs/bin/node";
-
 fn pytest(file: &str) {
     run(
-        "python/bin/python",
+        tool("python/bin/python"),
         &[
             "-m",
             "pytest",
@@ -55,22 +52,22 @@ fn the_python_sdk() {
 
 #[test]
 fn the_typescript_sdk() {
-    run(NODE, &["--test", "typescript_sdk.test.js"]);
+    run("node", &["--test", "typescript_sdk.test.js"]);
 }
 
 #[test]
 fn the_viewer_in_a_browser() {
-    run(NODE, &["--test", "viewer.test.js"]);
+    run("node", &["--test", "viewer.test.js"]);
 }
 
 #[test]
 fn the_dashboard_in_a_browser() {
-    run(NODE, &["--test", "dashboard.test.js"]);
+    run("node", &["--test", "dashboard.test.js"]);
 }
 
 #[test]
 fn the_screen_as_an_mcp_app() {
-    run(NODE, &["--test", "mcp_app.test.js"]);
+    run("node", &["--test", "mcp_app.test.js"]);
 }
 
 #[test]
@@ -100,7 +97,7 @@ fn the_official_mcp_clients() {
 
 #[test]
 fn the_mcp_conformance_suite() {
-    run(NODE, &["mcp_conformance.js"]);
+    run("node", &["mcp_conformance.js"]);
 }
 
 #[test]

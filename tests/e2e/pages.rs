@@ -366,8 +366,10 @@ fn react_and_a_rich_editor_hold_what_was_filled() {
     let home = Home::default();
     let desk = home.start(&[]);
     for (folder, file) in [
-        ("react/umd", "react.production.min.js"),
-        ("react-dom/umd", "react-dom.production.min.js"),
+        ("react/cjs", "react.production.js"),
+        ("react-dom/cjs", "react-dom.production.js"),
+        ("react-dom/cjs", "react-dom-client.production.js"),
+        ("scheduler/cjs", "scheduler.production.js"),
         ("quill/dist", "quill.js"),
     ] {
         desk.put(&peer_packages().join(folder), &[file], "/tmp/fixtures");

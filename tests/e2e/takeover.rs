@@ -261,9 +261,7 @@ pub fn webhook() -> (String, std::sync::mpsc::Receiver<Value>) {
 }
 
 pub fn next_post(posts: &std::sync::mpsc::Receiver<Value>) -> Value {
-    posts
-        .recv_timeout(std::time::Duration::from_secs(30))
-        .unwrap()
+    posts.recv_timeout(Duration::from_secs(30)).unwrap()
 }
 
 #[test]

@@ -74,8 +74,8 @@ impl Tab {
         Ok(self.document().await?.handle(TOP))
     }
 
-    /// The origin of the frame that keys go to, or nothing when they go to the browser's own controls.
-    pub async fn focused_origin(self: &Arc<Self>) -> Result<Option<String>> {
+    /// The frame that keys go to, unless they go to the browser's own controls.
+    async fn focused_document(self: &Arc<Self>) -> Result<Option<Arc<Document>>> {
         let mut document = self.document().await?;
         if !document.ask::<bool>("hasFocus", json!([])).await? {
             return Ok(None);
@@ -83,7 +83,22 @@ impl Tab {
         while let Some(frame) = document.ask("focusedFrame", json!([])).await? {
             document = document.inside(frame).await?;
         }
-        document.ask("origin", json!([])).await
+        Ok(Some(document))
+    }
+
+    pub async fn focused_origin(self: &Arc<Self>) -> Result<Option<String>> {
+        match self.focused_document().await? {
+            Some(document) => document.ask("origin", json!([])).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Whether a password's field has the focus, or with `anywhere`, is in the frame that has.
+    pub async fn is_at_password(self: &Arc<Self>, anywhere: bool) -> Result<Option<bool>> {
+        match self.focused_document().await? {
+            Some(document) => document.ask("atPassword", json!([anywhere])).await,
+            None => Ok(None),
+        }
     }
 
     async fn document_of(

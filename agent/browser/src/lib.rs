@@ -21,6 +21,7 @@ mod placement;
 mod relay;
 mod rows;
 mod scripts;
+mod session;
 mod tab;
 mod tabs;
 
@@ -40,6 +41,7 @@ use cdp::{Connection, ROOT};
 pub use navigation::{History, Opening};
 pub use pending::Moment;
 pub use relay::Relay;
+pub use session::Session;
 pub use tab::Tab;
 
 /// Generous, because the browser may be starting on a busy machine.
@@ -180,6 +182,7 @@ pub async fn within<T>(
     who: &str,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
+    let patience = deskbox_proto::boot::stretched(patience);
     let late = |_| {
         Error::timeout(format!(
             "{who} did not answer within {}",

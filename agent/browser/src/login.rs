@@ -32,8 +32,16 @@ pub struct SessionSeed {
     script: String,
 }
 
-fn origin_of(url: &Url) -> String {
+pub fn origin_of(url: &Url) -> String {
     url.origin().ascii_serialization()
+}
+
+fn session_script(origin: &str, entries: &Value) -> String {
+    format!(
+        "{}.writeSession({}, {entries})",
+        *scripts::STORAGE,
+        json!(origin)
+    )
 }
 
 fn summary(state: &Value) -> LoginSummary {
@@ -121,7 +129,12 @@ impl Browser {
     }
 
     /// Calls a function of `storage.js` in a blank page of `origin`, which nobody sees.
-    async fn in_origin(&self, origin: &str, context: Option<&str>, call: &str) -> Result<Value> {
+    pub(crate) async fn in_origin(
+        &self,
+        origin: &str,
+        context: Option<&str>,
+        call: &str,
+    ) -> Result<Value> {
         let helper = in_context(
             json!({"url": "about:blank", "hidden": true, "background": true}),
             context,
@@ -228,16 +241,7 @@ impl Browser {
                     .tabs_at(&origin, &request.context)
                     .pop()
                     .ok_or_else(no_tab)?;
-                let expression = format!("{}.readSession({})", *scripts::STORAGE, json!(origin));
-                let read = outcome(
-                    tab.call(
-                        "Runtime.evaluate",
-                        json!({"expression": expression}),
-                        PAGE_DEADLINE,
-                    )
-                    .await?,
-                )?;
-                saved["sessionStorage"] = parse(string(&read["value"])).unwrap_or_default();
+                saved["sessionStorage"] = tab.session_storage(&origin).await?;
             }
             saved["origin"] = origin.into();
             origins.push(saved);
@@ -281,12 +285,7 @@ impl Browser {
             if items(&saved["sessionStorage"]).is_empty() {
                 continue;
             }
-            let script = format!(
-                "{}.writeSession({}, {})",
-                *scripts::STORAGE,
-                json!(origin),
-                saved["sessionStorage"]
-            );
+            let script = session_script(&origin, &saved["sessionStorage"]);
             let tabs = self.tabs_at(&origin, context_name);
             for tab in &tabs {
                 outcome(
@@ -315,6 +314,16 @@ impl Browser {
         })
     }
 
+    /// Keeps session storage for the next tab that opens `origin`.
+    pub(crate) fn await_session(&self, context: String, origin: String, entries: &Value) {
+        let script = session_script(&origin, entries);
+        self.state.lock().session_seeds.push(SessionSeed {
+            context,
+            origin,
+            script,
+        });
+    }
+
     /// Arranges for a tab's next page to find its session storage, and gives the handle of that script.
     pub(crate) async fn seed_session(&self, tab: &Tab, url: &str) -> Result<Option<Value>> {
         let (origin, context) = (
@@ -340,5 +349,20 @@ impl Browser {
                 .map(Some),
             None => Ok(None),
         }
+    }
+}
+
+impl Tab {
+    pub(crate) async fn session_storage(&self, origin: &str) -> Result<Value> {
+        let expression = format!("{}.readSession({})", *scripts::STORAGE, json!(origin));
+        let read = outcome(
+            self.call(
+                "Runtime.evaluate",
+                json!({"expression": expression}),
+                PAGE_DEADLINE,
+            )
+            .await?,
+        )?;
+        Ok(parse(string(&read["value"])).unwrap_or_default())
     }
 }

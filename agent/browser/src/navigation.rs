@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use deskbox_proto::{
     Error, Result,
+    boot::stretched,
     text::{check_name, shorten},
     units::show_duration,
     v1::{self, OpenRequest, Window},
@@ -258,7 +259,7 @@ impl Tab {
             .await
             .unwrap_or_else(|_| Ok(Ok("it is still loading".to_owned())))??;
         if note.is_empty() {
-            let _ = timeout(PAINT_PATIENCE, async {
+            let _ = timeout(stretched(PAINT_PATIENCE), async {
                 self.document().await?.ask::<()>("painted", json!([])).await
             })
             .await;

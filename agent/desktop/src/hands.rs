@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use deskbox_proto::{
     Error, Result,
+    boot::stretched,
     v1::{Button, Motion, Point},
 };
 use fastrand::Rng;
@@ -68,7 +69,8 @@ impl Hands<'_> {
         action.check_fits(self.backend.activity.size())?;
         if after_click && action.gesture.uses_keys() {
             // The window manager holds a click back while it moves the focus, and keys would overtake it.
-            self.backend.caught_up(Peer::WindowManager, PATIENCE)?;
+            self.backend
+                .caught_up(Peer::WindowManager, stretched(PATIENCE))?;
         }
         let mut random = action
             .seed
@@ -213,7 +215,8 @@ impl Hands<'_> {
         let before = dialog()?;
         send()?;
         if before.is_some() {
-            self.backend.caught_up(Peer::FocusedClient, PATIENCE)?;
+            self.backend
+                .caught_up(Peer::FocusedClient, stretched(PATIENCE))?;
             self.backend.activity.until(Instant::now() + time, || {
                 dialog().map(|now| (now != before).then_some(()))
             })?;
@@ -240,7 +243,7 @@ impl Hands<'_> {
         let rest = || {
             self.pause(DRAG_REST)?;
             self.backend
-                .caught_up(Peer::FocusedClient, PATIENCE)
+                .caught_up(Peer::FocusedClient, stretched(PATIENCE))
                 .map(drop)
         };
         input.button(button, true)?;
@@ -308,7 +311,8 @@ impl KeyReader for Hands<'_> {
     fn wait_for_keymap(&self) -> Result<()> {
         // Chromium looks keys up through a second connection, which takes it one more turn to read.
         for _ in 0..2 {
-            self.backend.caught_up(Peer::FocusedClient, PATIENCE)?;
+            self.backend
+                .caught_up(Peer::FocusedClient, stretched(PATIENCE))?;
         }
         Ok(())
     }
@@ -322,7 +326,7 @@ impl KeyReader for Hands<'_> {
             None => self
                 .backend
                 .activity
-                .still(UNPINGABLE_STILLNESS, Instant::now() + PATIENCE)
+                .still(UNPINGABLE_STILLNESS, Instant::now() + stretched(PATIENCE))
                 .map(drop),
         }
     }

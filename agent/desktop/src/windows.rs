@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use deskbox_proto::{
     Error, Result,
+    boot::stretched,
     v1::{ChangeWindowRequest, Rect, Window, WindowChange},
 };
 
@@ -48,10 +49,11 @@ pub fn check(request: &ChangeWindowRequest) -> Result<()> {
 
 /// Returns once the window manager has dealt with it.
 pub fn change(backend: &Backend, request: &ChangeWindowRequest) -> Result<()> {
-    let window_manager = || match backend.caught_up(Peer::WindowManager, WINDOW_MANAGER_DEADLINE)? {
-        Some(false) => Err(Error::timeout("the window manager does not answer")),
-        _ => Ok(()),
-    };
+    let window_manager =
+        || match backend.caught_up(Peer::WindowManager, stretched(WINDOW_MANAGER_DEADLINE))? {
+            Some(false) => Err(Error::timeout("the window manager does not answer")),
+            _ => Ok(()),
+        };
     let mut window = find(backend, request.window)?;
     match request.change() {
         WindowChange::Unspecified => {

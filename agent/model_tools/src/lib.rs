@@ -9,7 +9,7 @@ mod openai;
 mod shell;
 mod view;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use deskbox_proto::{
     Error, Result, json,
@@ -49,6 +49,7 @@ struct Turn {
     screen: u32,
     max_size: u32,
     first_error: Option<Error>,
+    masked: Arc<OnceLock<bool>>,
     /// The later actions were chosen for a screen that the failed one did not bring about.
     has_action_failed: bool,
 }
@@ -82,7 +83,10 @@ impl<'a> Call<'a> {
 
 impl Turn {
     async fn view(&self, vendor: Vendor) -> Result<View> {
-        View::open(self.service.api.clone(), self.screen, vendor, self.max_size).await
+        let mut view =
+            View::open(self.service.api.clone(), self.screen, vendor, self.max_size).await?;
+        view.masked = self.masked.clone();
+        Ok(view)
     }
 
     fn noting<T>(&mut self, outcome: Result<T>) -> Result<T> {
@@ -147,6 +151,7 @@ impl Service {
             screen: request.screen,
             max_size: request.max_size,
             first_error: None,
+            masked: Arc::default(),
             has_action_failed: false,
         };
         let (mut results, mut remarks) = (Vec::new(), Vec::new());
@@ -164,6 +169,7 @@ impl Service {
         Ok(CallToolResponse {
             result: result.to_string(),
             error: turn.first_error,
+            masked: turn.masked.get().copied(),
         })
     }
 }

@@ -1,5 +1,7 @@
 //! A screen as a model sees it: shrunk to its vendor's limit, with points in the pixels of that image.
 
+use std::sync::{Arc, OnceLock};
+
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use deskbox_proto::{
     Error, Result, catalog, json,
@@ -37,6 +39,8 @@ pub struct View {
     pub screen: Size,
     pub size: Size,
     capture: Capture,
+    /// Set once a step may have typed a password.
+    pub masked: Arc<OnceLock<bool>>,
 }
 
 pub struct Picture {
@@ -74,6 +78,7 @@ impl View {
             screen,
             size: capture.size_of(screen),
             capture,
+            masked: Arc::default(),
         })
     }
 
@@ -141,6 +146,9 @@ impl View {
                 .try_next()
                 .await?
                 .and_then(|result| result.transcode_to::<ActionResult>().ok());
+            if result.as_ref().is_some_and(ActionResult::masked) {
+                self.masked.get_or_init(|| true);
+            }
             lines.extend(
                 result
                     .map(|result| result.to_string())

@@ -3,7 +3,10 @@
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use deskbox_elements::{Handle, Identity, Reading, Tree, compare};
-use deskbox_proto::v1::{ElementChanges, Pin};
+use deskbox_proto::{
+    boot::stretched,
+    v1::{ElementChanges, Pin},
+};
 use tokio::time::timeout;
 
 use super::{Desk, Subject};
@@ -87,16 +90,7 @@ impl Desk {
             };
             Some((root, tree))
         };
-        Watch(timeout(PATIENCE, look).await.ok().flatten())
-    }
-
-    /// Whether the page or the window that was last read has one. Keys may pass through several fields in one step.
-    pub fn has_password_field(&self) -> bool {
-        self.reported
-            .lock()
-            .0
-            .front()
-            .is_some_and(|(_, tree)| tree.nodes.iter().any(|node| node.is("password")))
+        Watch(timeout(stretched(PATIENCE), look).await.ok().flatten())
     }
 
     /// Another page or window is all new, which is listed only `in_full`.
@@ -119,10 +113,17 @@ impl Desk {
                 if in_full { MOST_CHANGES } else { USUAL_CHANGES },
             ))
         };
-        timeout(if in_full { PATIENCE * 5 } else { PATIENCE }, look)
-            .await
-            .ok()
-            .flatten()
-            .filter(|changes| *changes != ElementChanges::default())
+        timeout(
+            if in_full {
+                stretched(PATIENCE) * 5
+            } else {
+                stretched(PATIENCE)
+            },
+            look,
+        )
+        .await
+        .ok()
+        .flatten()
+        .filter(|changes| *changes != ElementChanges::default())
     }
 }

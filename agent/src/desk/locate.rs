@@ -7,6 +7,7 @@ use deskbox_elements::{
 };
 use deskbox_proto::{
     Error, ErrorCode, Result,
+    boot::stretched,
     text::closest,
     units::{LONGEST_WAIT, bounded_duration},
     v1::Pin,
@@ -40,7 +41,12 @@ impl Search {
     pub fn check(pin: &Option<Pin>, timeout: Option<prost_types::Duration>) -> Result<Self> {
         Ok(Self {
             pin: check_pin(pin.clone())?,
-            patience: bounded_duration("timeout", timeout, DEFAULT_PATIENCE, LONGEST_WAIT)?,
+            patience: bounded_duration(
+                "timeout",
+                timeout,
+                stretched(DEFAULT_PATIENCE),
+                LONGEST_WAIT,
+            )?,
         })
     }
 }
@@ -136,7 +142,7 @@ impl Desk {
 
     /// The active or the pinned page or window. A navigation in mid-read only makes it read again.
     pub(super) async fn listing(&self, pin: &Pin, reading: &Reading) -> Result<Tree> {
-        let mut tries = self.tries(DEFAULT_PATIENCE);
+        let mut tries = self.tries(stretched(DEFAULT_PATIENCE));
         loop {
             let root = self.root(&self.subject(pin).await?).await;
             match async { root?.tree(reading).await }.await {

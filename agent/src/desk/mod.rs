@@ -46,6 +46,8 @@ pub struct Desk {
     snapshots: Mutex<changes::Recent>,
     /// The page or window that could not be read in time for a report.
     too_slow: Mutex<Option<Identity>>,
+    /// The window that could not be searched for a password's field, so that typing does not wait for it again.
+    unreadable: Mutex<u32>,
 }
 
 /// What a query goes to.
@@ -111,6 +113,7 @@ impl Desk {
             reported: Mutex::default(),
             snapshots: Mutex::default(),
             too_slow: Mutex::default(),
+            unreadable: Mutex::default(),
         }
     }
 

@@ -1,13 +1,20 @@
-//! Finding out who would get a secret.
+//! Finding out who would get a secret, and whether what is typed is one.
 
-use deskbox_elements::Node;
+use std::time::Duration;
+
+use deskbox_elements::{Node, Reading};
 use deskbox_proto::{
     Error, Result,
+    boot::stretched,
     secrets::Recipient,
     v1::{Pin, SetSecretRequest, Window},
 };
 
+use tokio::time::timeout;
+
 use super::{Desk, Hand, Subject};
+
+const PASSWORD_PATIENCE: Duration = Duration::from_millis(400);
 
 impl Desk {
     async fn app_of(&self, is_it: impl Fn(&Window) -> bool) -> Result<Recipient> {
@@ -15,6 +22,52 @@ impl Desk {
         Ok(Recipient::App(
             window.map(|window| window.class).unwrap_or_default(),
         ))
+    }
+
+    /// Whether keys may go to a password's field. With `anywhere`, they may move the focus on their way.
+    pub async fn is_at_password(&self, anywhere: bool) -> bool {
+        let patience = stretched(PASSWORD_PATIENCE);
+        if self.browser.running().is_some() {
+            let in_page = async {
+                match self.subject(&Pin::default()).await {
+                    Ok(Subject::Page(tab)) => {
+                        tab.is_at_password(anywhere).await.unwrap_or(Some(true))
+                    }
+                    _ => None,
+                }
+            };
+            if let Some(answer) = timeout(patience, in_page).await.unwrap_or(Some(true)) {
+                return answer;
+            }
+        }
+        let mut windows = self
+            .screen
+            .windows_after_input()
+            .await
+            .into_iter()
+            .flatten();
+        let Some(window) =
+            windows.find(|window| window.active && *self.unreadable.lock() != window.id)
+        else {
+            return false;
+        };
+        let read = async {
+            self.widgets
+                .unasked_root(&window)
+                .await?
+                .tree(&Reading {
+                    brief: true,
+                    ..Reading::default()
+                })
+                .await
+        };
+        match timeout(patience, read).await {
+            Ok(Ok(tree)) => tree.nodes.iter().any(|node| node.is("password")),
+            _ => {
+                *self.unreadable.lock() = window.id;
+                false
+            }
+        }
     }
 
     /// Where keys go now. The browser's address bar is no part of its page.

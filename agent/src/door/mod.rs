@@ -28,6 +28,7 @@ pub fn open(door: &Door) -> Result<(OwnedFd, Option<OwnedFd>)> {
             listener_fd,
             lifeline_fd,
         } => return Ok((inherit(*listener_fd)?, Some(inherit(*lifeline_fd)?))),
+        Door::Guest => io::stdin().as_fd().try_clone_to_owned(),
         Door::Relay => UnixListener::bind_addr(&relay::address()).map(OwnedFd::from),
         Door::Port { .. } => {
             std::net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, LONE_PORT)).map(OwnedFd::from)
@@ -50,7 +51,7 @@ pub async fn serve(door: &Door, grpc: Router) -> io::Result<()> {
     if let Door::Port { token, public_url } = door {
         let listener = tokio::net::TcpListener::from_std(listener.into())?;
         let router = alone::front(grpc, *token, public_url.clone());
-        accept_forever::<(), _>(|| async {
+        accept_forever(|| async {
             let (stream, _) = listener.accept().await?;
             tokio::spawn(serve::connection(
                 stream.set_nodelay(true).map(|()| stream)?,
@@ -59,10 +60,10 @@ pub async fn serve(door: &Door, grpc: Router) -> io::Result<()> {
             ));
             Ok(())
         })
-        .await;
+        .await
     } else {
         let listener = tokio::net::UnixListener::from_std(listener.into())?;
-        accept_forever::<(), _>(|| async {
+        accept_forever(|| async {
             let (stream, _) = listener.accept().await?;
             if !matches!(door, Door::Relay) || relay::is_relay(&stream) {
                 tokio::spawn(serve::connection(
@@ -73,7 +74,6 @@ pub async fn serve(door: &Door, grpc: Router) -> io::Result<()> {
             }
             Ok(())
         })
-        .await;
+        .await
     }
-    Ok(())
 }

@@ -5,7 +5,7 @@ mod confine;
 mod contract;
 mod display;
 mod domains;
-mod firewall;
+pub mod firewall;
 mod jobs;
 mod nftables;
 mod reaper;
@@ -65,7 +65,7 @@ struct Screen {
 }
 
 /// Writes a line to the box's console.
-fn note(message: impl std::fmt::Display) {
+pub fn note(message: impl std::fmt::Display) {
     use std::io::Write;
     let line = format!(
         "{} {message}\n",
@@ -85,10 +85,12 @@ pub async fn run() -> Result<()> {
     rustix::process::umask(0o022.into());
     let session = Session::load()?;
     let (listener, _lifeline) = door::open(&session.boot.door)?;
-    if let Some(rules) = &session.boot.firewall {
-        firewall::install(rules, &session.boot.door)?;
+    if !matches!(session.boot.door, Door::Guest) {
+        if let Some(rules) = &session.boot.firewall {
+            firewall::install(rules, &session.boot.door)?;
+        }
+        confine::drop_boot_rights().context("cannot give up the rights of the boot")?;
     }
-    confine::drop_boot_rights().context("cannot give up the rights of the boot")?;
     let programs = session::programs()?;
     contract::check(&session, &programs)?;
     contract::provide_user().context("cannot make the desktop user")?;
@@ -96,7 +98,9 @@ pub async fn run() -> Result<()> {
         .and_then(|()| listen())
         .context("cannot prepare the box's folders")?;
     // A runtime that passes descriptors in has also chosen the box's system calls.
-    if !matches!(session.boot.door, Door::Inherited { .. }) && !confine::allows_sandbox(&session) {
+    if !matches!(session.boot.door, Door::Inherited { .. } | Door::Guest)
+        && !confine::allows_sandbox(&session)
+    {
         note(crate::server::NO_SANDBOX);
         fs::write(session::NO_SANDBOX_MARKER, "").context(session::NO_SANDBOX_MARKER)?;
     }

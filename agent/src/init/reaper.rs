@@ -8,7 +8,10 @@ use std::{
     time::Duration,
 };
 
-use deskbox_proto::{boot::MEMORY_NOTE, v1::Limit};
+use deskbox_proto::{
+    boot::{MEMORY_NOTE, stretched},
+    v1::Limit,
+};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
 use tokio::{
@@ -67,7 +70,7 @@ impl Reaper {
             let _ = kill_process(*pid, Signal::TERM);
         }
         let _ = timeout(
-            GRACE,
+            stretched(GRACE),
             self.reap_until(|_| {
                 first
                     .iter()
@@ -77,7 +80,7 @@ impl Reaper {
         .await;
         // SAFETY: `kill` takes no pointers. From PID 1, -1 means every other process in the box.
         unsafe { libc::kill(-1, libc::SIGTERM) };
-        let _ = timeout(GRACE, self.reap_until(|any_left| !any_left)).await;
+        let _ = timeout(stretched(GRACE), self.reap_until(|any_left| !any_left)).await;
     }
 
     async fn reap_until(&self, done: impl Fn(bool) -> bool) {

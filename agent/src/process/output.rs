@@ -1,7 +1,5 @@
 //! One of a program's output pipes.
 
-use std::convert::Infallible;
-
 use bytes::{Bytes, BytesMut};
 use deskbox_proto::v1::exec_stream_response::Event;
 use tokio::{io::AsyncReadExt, net::unix::pipe, sync::mpsc};
@@ -26,7 +24,7 @@ impl Output {
         }
     }
 
-    pub async fn forward(&mut self, events: &mpsc::Sender<Event>) -> Infallible {
+    pub async fn forward(&mut self, events: &mpsc::Sender<Event>) -> ! {
         loop {
             self.unsent.reserve(CHUNK_BYTES);
             let Ok(1..) = self.pipe.read_buf(&mut self.unsent).await else {

@@ -1,7 +1,6 @@
 //! Feeding ffmpeg while a recording lasts.
 
 use std::{
-    convert::Infallible,
     fs::File,
     io::{self, PipeWriter, Write},
     process::Command,
@@ -179,9 +178,9 @@ impl Recorder {
     }
 
     /// The sound server stamps its samples with the time of day.
-    pub(super) async fn record_sound(&self, reel: &Reel) -> Infallible {
+    pub(super) async fn record_sound(&self, reel: &Reel) -> ! {
         if !reel.has_sound {
-            return std::future::pending().await;
+            std::future::pending::<!>().await
         }
         let start = reel
             .started

@@ -4,6 +4,7 @@ use std::{path::Path, time::Duration};
 
 use deskbox_proto::{
     Error,
+    boot::stretched,
     v1::{
         BoxRequest, ConfinementResponse, QuitBrowserResponse, ReadyResponse, agent_server::Agent,
     },
@@ -42,9 +43,7 @@ impl Agent for Server {
     }
 
     async fn confinement(&self, _: Request<BoxRequest>) -> Reply<ConfinementResponse> {
-        Ok(Response::new(limits::confinement(
-            self.session.boot.firewall.is_some(),
-        )))
+        Ok(Response::new(limits::confinement(self.session.boot).await))
     }
 
     async fn quit_browser(&self, _: Request<BoxRequest>) -> Reply<QuitBrowserResponse> {
@@ -58,8 +57,8 @@ impl Agent for Server {
             }
             control::ask(&control::Request::AwaitBrowserEnd(screen)).await
         };
-        let quit = tokio::time::timeout(QUIT_DEADLINE, quit).await;
-        quit.map_err(|_| Error::timeout("the browser did not close within 20s"))??;
+        let quit = tokio::time::timeout(stretched(QUIT_DEADLINE), quit).await;
+        quit.map_err(|_| Error::timeout("the browser did not close in time"))??;
         Ok(Response::new(QuitBrowserResponse {}))
     }
 }

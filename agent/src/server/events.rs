@@ -32,16 +32,12 @@ impl Events {
         result: &Result<ActionResult>,
         started_at: SystemTime,
         duration: Duration,
-        went_to_password: bool,
+        is_masked: bool,
     ) {
         let cut = |long: &mut String| *long = text::shorten(long, MAX_TEXT);
         match &mut action {
-            Action::Type(request) if went_to_password => {
-                PASSWORD_MASK.clone_into(&mut request.text)
-            }
-            Action::Key(request) if went_to_password => {
-                request.keys = vec![PASSWORD_MASK.to_owned()]
-            }
+            Action::Type(request) if is_masked => PASSWORD_MASK.clone_into(&mut request.text),
+            Action::Key(request) if is_masked => request.keys = vec![PASSWORD_MASK.to_owned()],
             Action::Type(request) => cut(&mut request.text),
             Action::Launch(request) => {
                 request.arguments.truncate(MAX_ARGUMENTS);
@@ -50,20 +46,8 @@ impl Events {
             Action::Open(request) => cut(&mut request.url),
             Action::Eval(request) => cut(&mut request.script),
             Action::Wait(request) => cut(&mut request.js),
-            Action::Fill(request) if request.secret.is_empty() => {
-                // A fill that failed may have been meant for a password's field.
-                let element = result
-                    .as_ref()
-                    .ok()
-                    .and_then(|result| result.element.as_ref());
-                match element.is_some_and(|element| {
-                    !element.role.is_empty()
-                        && element.states.iter().all(|state| state != "password")
-                }) {
-                    true => cut(&mut request.value),
-                    false => PASSWORD_MASK.clone_into(&mut request.value),
-                }
-            }
+            Action::Fill(request) if is_masked => PASSWORD_MASK.clone_into(&mut request.value),
+            Action::Fill(request) => cut(&mut request.value),
             Action::Wallpaper(request) => request.data = bytes::Bytes::new(),
             Action::SetClipboard(request) => {
                 cut(&mut request.text);

@@ -6,6 +6,7 @@ use deskbox_desktop::Screen;
 use deskbox_proto::{
     Error, Result,
     apps::{CATALOG_PATH, Catalog},
+    boot::stretched,
     text,
     units::{LONGEST_WAIT, bounded_duration, show_duration},
     v1::{LaunchRequest, Window},
@@ -53,7 +54,12 @@ impl Launch {
         Ok(Self {
             app: name,
             argv,
-            timeout: bounded_duration("timeout", request.timeout, DEFAULT_TIMEOUT, LONGEST_WAIT)?,
+            timeout: bounded_duration(
+                "timeout",
+                request.timeout,
+                stretched(DEFAULT_TIMEOUT),
+                LONGEST_WAIT,
+            )?,
         })
     }
 

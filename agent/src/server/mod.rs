@@ -10,7 +10,9 @@ mod elements;
 mod events;
 mod files;
 mod gate;
+mod keeping;
 mod launch;
+mod passwords;
 mod plan;
 mod policy_hint;
 mod processes;
@@ -34,7 +36,7 @@ use deskbox_proto::{
         ExecRequest, actions_server::ActionsServer, agent_server::AgentServer,
         browser_server::BrowserServer, clipboard_server::ClipboardServer,
         desktop_server::DesktopServer, dev_tools_server::DevToolsServer,
-        elements_server::ElementsServer, files_server::FilesServer,
+        elements_server::ElementsServer, files_server::FilesServer, keeping_server::KeepingServer,
         model_tools_server::ModelToolsServer, processes_server::ProcessesServer,
         recorder_server::RecorderServer, sharing_server::SharingServer,
         site_data_server::SiteDataServer, supervision_server::SupervisionServer,
@@ -94,6 +96,10 @@ pub async fn run() -> Result<()> {
         .add_service(ActionsServer::new(server.clone()).max_decoding_message_size(most))
         .add_service(TunnelsServer::new(tunnels::Waiting::default()))
         .add_service(FilesServer::new(server.clone()).max_decoding_message_size(most))
+        .add_service(
+            KeepingServer::new(server.clone())
+                .max_decoding_message_size(deskbox_proto::transport::MAX_RESPONSE_BYTES),
+        )
         .add_service(SharingServer::new(server.clone()))
         .add_service(RecorderServer::new(server.clone()))
         .add_service(SupervisionServer::new(server.clone()).max_decoding_message_size(most))

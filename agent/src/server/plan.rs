@@ -8,6 +8,7 @@ use deskbox_desktop::{Action, Shot, Turn};
 use deskbox_elements::Locator;
 use deskbox_proto::{
     Error, Result,
+    boot::stretched,
     units::{LONGEST_WAIT, bounded_duration, check_screen_size},
     v1::{
         ChangeWindowRequest, LentSecrets, Observe, SetClipboardRequest, SetSecretRequest, Size,
@@ -89,7 +90,7 @@ impl Plan {
         }
         let keys = |action| Search::check(&None, None).map(|search| Self::Input(action, search));
         let browse = |tab: &String, timeout, step| {
-            duration("timeout", timeout, DEFAULT_BROWSING).map(|timeout| {
+            duration("timeout", timeout, stretched(DEFAULT_BROWSING)).map(|timeout| {
                 Self::Browse(Browsing {
                     tab: tab.clone(),
                     timeout,
@@ -216,7 +217,11 @@ impl Observation {
         Ok(Self {
             settles: settle || delta,
             delta,
-            patience: duration("the timeout for settling", timeout, DEFAULT_SETTLE)?,
+            patience: duration(
+                "the timeout for settling",
+                timeout,
+                stretched(DEFAULT_SETTLE),
+            )?,
             shot,
         })
     }

@@ -7,7 +7,10 @@ use std::{
 
 use deskbox_desktop::Screen;
 use deskbox_elements::References;
-use deskbox_proto::{Error, Result, boot::MAX_SCREENS};
+use deskbox_proto::{
+    Error, Result,
+    boot::{MAX_SCREENS, stretched},
+};
 use tokio::sync::watch;
 
 use crate::{
@@ -125,7 +128,7 @@ impl Screens {
             slot.as_ref()
                 .is_some_and(|connected| !connected.desk.screen.is_closed())
         });
-        let found = tokio::time::timeout(CONNECT_DEADLINE, live).await;
+        let found = tokio::time::timeout(stretched(CONNECT_DEADLINE), live).await;
         found
             .ok()
             .and_then(|slot| slot.ok()?.clone())
@@ -149,7 +152,7 @@ async fn stay_connected(
         )
         .await?;
         Ok(Connected {
-            painted: screen.paint(PAINT_PATIENCE).await?,
+            painted: screen.paint(stretched(PAINT_PATIENCE)).await?,
             desk: Arc::new(Desk::new(id, screen, browser.clone(), references.clone())),
         })
     };

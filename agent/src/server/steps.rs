@@ -23,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Server,
     browsing::focus_request,
+    passwords,
     plan::{Observation, Plan, own_options},
 };
 use crate::{
@@ -34,8 +35,8 @@ const MAX_STEPS: usize = 1000;
 /// Each step's own report has the earlier ones.
 const NOTICES_OF_A_BATCH: usize = 50;
 /// A frame that a page has drawn reaches the screen a little later.
-const PRESENTED: Duration = Duration::from_millis(50);
-const PRESENT_PATIENCE: Duration = Duration::from_millis(500);
+pub const PRESENTED: Duration = Duration::from_millis(50);
+pub const PRESENT_PATIENCE: Duration = Duration::from_millis(500);
 
 struct Run {
     server: Server,
@@ -189,25 +190,29 @@ impl Run {
 
     async fn step(&mut self, action: step::Action, plan: Plan) -> Result<ActionResult> {
         let (started_at, started) = (SystemTime::now(), Instant::now());
-        let had_password_field = self.desk.has_password_field();
+        let typing = passwords::typing_of(&action);
+        let mut is_masked = passwords::may_reach_one(&self.desk, typing).await;
         let only_reads =
             !self.is_batch && matches!(&action, step::Action::Wait(wait) if wait.js.is_empty());
         let (cut, custodian) = (self.cut.clone(), self.server.custodian.clone());
-        let result = tokio::select! {
-            biased;
+        let mut result = tokio::select! { biased;
             () = cut.cancelled(), if !only_reads => Err(custodian.refusal()),
             result = self.act_and_settle(plan) => result,
         };
-        let is_keys = matches!(action, step::Action::Type(_) | step::Action::Key(_))
-            && action.secret().is_none();
-        let went_to_password = is_keys && (had_password_field || self.desk.has_password_field());
+        // A click that has not settled may have moved the focus only after the first look.
+        is_masked = is_masked
+            || passwords::may_reach_one(&self.desk, typing.map(|_| false)).await
+            || passwords::may_have_filled_one(&action, &result);
+        result
+            .iter_mut()
+            .for_each(|result| result.masked = is_masked.then_some(true));
         self.server.events.record(
             self.id,
             action,
             &result,
             started_at,
             started.elapsed(),
-            went_to_password,
+            is_masked,
         );
         result
     }

@@ -111,7 +111,7 @@ impl Tunnels for Waiting {
         let waiting = self.clone();
         tokio::spawn(async move {
             let take = async |listener: &TcpListener| {
-                deskbox_proto::serve::accept_forever::<(), _>(|| async {
+                deskbox_proto::serve::accept_forever(|| async {
                     if let Some(number) = waiting.keep(listener.accept().await?.0) {
                         let _ = sender.send(report(number)).await;
                     }

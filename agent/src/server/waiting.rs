@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use deskbox_proto::{
     Error, Result,
+    boot::stretched,
     units::{LONGEST_WAIT, show_duration},
     v1::{ActionResult, Pin, WaitRequest, Window},
 };
@@ -53,7 +54,7 @@ impl Wait {
             .quiet
             .map(|quiet| duration("quiet", Some(quiet), Duration::ZERO))
             .transpose()?;
-        let beyond_stillness = DEFAULT_WAIT
+        let beyond_stillness = stretched(DEFAULT_WAIT)
             .max(still.max(quiet).unwrap_or_default() * 2)
             .min(LONGEST_WAIT);
         Ok(Self {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use clap::{Args, ValueEnum};
-use deskbox_fleet::Rules;
+use deskbox_fleet::{Retention, Rules};
 use deskbox_proto::{
     Context, Error, Result, json, units,
     v1::{CreateBoxRequest, Pool, RuntimeConfig},
@@ -30,6 +30,7 @@ pub struct Settings {
     server: Listening,
     defaults: Lifetimes,
     queue: Queue,
+    traces: Traces,
     runtimes: BTreeMap<String, Map<String, Value>>,
     pools: BTreeMap<String, Map<String, Value>>,
     mcp: Map<String, Value>,
@@ -84,6 +85,21 @@ struct Lifetimes {
 struct Queue {
     length: Option<usize>,
     wait: Option<Written>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Traces {
+    enabled: Option<bool>,
+    max_age: Option<Written>,
+    #[serde(deserialize_with = "size")]
+    max_size: Option<u64>,
+}
+
+fn size<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u64>, D::Error> {
+    crate::values::bytes(&String::deserialize(source)?)
+        .map(Some)
+        .map_err(serde::de::Error::custom)
 }
 
 fn port_or_address<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {
@@ -143,7 +159,20 @@ impl Settings {
     }
 
     pub fn rules(&self) -> Rules {
+        let usual = Retention::default();
         Rules {
+            retention: Retention {
+                is_on: self.traces.enabled.unwrap_or(usual.is_on),
+                // As for a box's lifetimes, zero is never.
+                max_age: self.traces.max_age.map_or(usual.max_age, |age| {
+                    if age.0.is_zero() {
+                        Duration::MAX
+                    } else {
+                        age.0
+                    }
+                }),
+                max_bytes: self.traces.max_size.unwrap_or(usual.max_bytes),
+            },
             default_ttl: self.defaults.ttl.map(|ttl| ttl.0),
             default_idle: self.defaults.idle.map(|idle| idle.0),
             queue_length: self.queue.length.unwrap_or(DEFAULT_QUEUE_LENGTH),

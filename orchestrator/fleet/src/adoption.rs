@@ -10,6 +10,7 @@ use futures::{StreamExt, stream};
 
 use crate::{
     Fleet,
+    checkpoints::Held,
     entry::Entry,
     host_ports,
     hosts::{Host, Origin, memory_of},
@@ -22,7 +23,7 @@ const SECOND_LOOK: Duration = Duration::from_secs(10);
 const AT_ONCE: usize = 16;
 
 impl Fleet {
-    pub(crate) async fn adopt(self: &Arc<Self>) -> Result<()> {
+    pub(crate) async fn adopt(self: &Arc<Self>, unfinished: Vec<Arc<Held>>) -> Result<()> {
         let (mut unsettled, mut former_hosts) = (Vec::new(), HashMap::new());
         for (info, notes) in self.store.load().await? {
             let (state, name) = (info.state(), info.name.clone());
@@ -32,6 +33,9 @@ impl Fleet {
             });
             let entry = Entry::new(info, notes, self.host_for(config, &mut former_hosts)?);
             self.load_masks(&entry);
+            *entry.origin.lock() = self
+                .origin_of(entry.info.lock().spec.as_ref())
+                .unwrap_or_default();
             if state != BoxState::Starting {
                 self.registry.insert(&entry, &name)?;
                 if !entry.is_pooled() {
@@ -53,10 +57,14 @@ impl Fleet {
         let (fleet, (done, first_look)) = (self.clone(), tokio::sync::oneshot::channel());
         tokio::spawn(async move {
             fleet.settle_all(&unsettled, false).await;
+            fleet.clear_unfinished(&unfinished, false).await;
+            fleet.forget_unneeded().await;
             let _ = done.send(());
-            if !unsettled.is_empty() {
+            if !unsettled.is_empty() || !unfinished.is_empty() {
                 tokio::time::sleep(SECOND_LOOK).await;
                 fleet.settle_all(&unsettled, true).await;
+                fleet.clear_unfinished(&unfinished, true).await;
+                fleet.forget_unneeded().await;
             }
         });
         let _ = tokio::time::timeout(START_PATIENCE, first_look).await;
@@ -64,7 +72,7 @@ impl Fleet {
     }
 
     /// The runtime that a box was made on, even if its name now means another place or none.
-    fn host_for(
+    pub(crate) fn host_for(
         &self,
         config: RuntimeConfig,
         former: &mut HashMap<(String, String), Arc<Host>>,
@@ -107,6 +115,7 @@ impl Fleet {
             BoxState::Starting => {
                 self.revoke_tokens_of(&entry.id).await;
                 entry.host.runtime.remove(&entry.id).await?;
+                entry.origin.lock().take();
                 if is_last {
                     self.store.forget(&entry.id).await
                 } else {

@@ -32,13 +32,14 @@ use crate::{
 };
 
 const MAX_REQUEST_ID_BYTES: usize = 255;
+pub const UNLIMITED: &str = "its memory is not limited";
 
 /// Creations under way, by request id, so that a repeat waits for the first.
 #[derive(Default)]
 pub struct Requests(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
 
 impl Requests {
-    fn line_of(&self, id: &str) -> Arc<tokio::sync::Mutex<()>> {
+    pub fn line_of(&self, id: &str) -> Arc<tokio::sync::Mutex<()>> {
         let mut lines = self.0.lock();
         lines.retain(|_, line| line.strong_count() > 0);
         let line = lines.get(id).and_then(Weak::upgrade).unwrap_or_default();
@@ -64,7 +65,7 @@ pub fn hash_of(message: &impl Message) -> String {
 
 impl Fleet {
     fn complete(&self, request: CreateBoxRequest) -> Result<CreateBoxRequest> {
-        let mut request = request::complete(request)?;
+        let mut request = request::complete(self.with_checkpoint(request)?)?;
         let placement = request.placement.get_or_insert_default();
         placement.ttl = placement.ttl.or(self.rules.default_ttl.map(to_wire));
         placement.idle = placement.idle.or(self.rules.default_idle.map(to_wire));
@@ -140,6 +141,7 @@ impl Fleet {
                 };
             }
         }
+        let _origin = self.origin_of(request.spec.as_ref())?;
         let mut request = self.complete(request)?;
         notes.likeness = likeness(&request);
         let (spec, placement) = (
@@ -259,6 +261,12 @@ impl Fleet {
         if unlimited.is_none() {
             placement.memory_bytes = memory_of(&placement);
         }
+        let origin = self.origin_of(Some(&spec))?;
+        let whole = CreateBoxRequest {
+            spec: Some(spec.clone()),
+            placement: Some(placement.clone()),
+            ..CreateBoxRequest::default()
+        };
         let mut recorded = spec.clone();
         recorded
             .files
@@ -268,12 +276,15 @@ impl Fleet {
             id: guard::random_hex::<6>()?,
             state: BoxState::Starting.into(),
             runtime: host.config.name.clone(),
-            image: host.runtime.prepare(&spec, false, &|_, _| {}).await?,
+            image: match &origin {
+                Some(origin) => origin.info().image,
+                None => host.runtime.prepare(&spec, false, &|_, _| {}).await?,
+            },
             created_at: Some(SystemTime::now().into()),
             spec: Some(recorded),
             placement: Some(placement),
             warnings: unlimited
-                .map(|why| format!("its memory is not limited: {}", why.message))
+                .map(|why| format!("{UNLIMITED}: {}", why.message))
                 .into_iter()
                 .collect(),
             capabilities: capabilities(offer),
@@ -291,16 +302,21 @@ impl Fleet {
             host.clone(),
         );
         (*entry.slot.lock(), *entry.abort.lock()) = (Some(slot), abort.clone());
+        let spec = origin
+            .as_ref()
+            .map_or(spec.clone(), |origin| origin.lacks_of(spec));
+        self.set_origin(&entry, origin);
         let turn = entry.turn().await?;
         self.registry.insert(&entry, &name)?;
+        self.traces.begin(entry.info(), whole);
         self.registry.announce(BoxChange::Created, &entry, "");
         let start = async {
             self.save(&entry, &entry.info()).await?;
-            self.boot(&entry, host.runtime.create(&entry.info()))
-                .await?;
+            self.boot(&entry, self.create_on_runtime(&entry)).await?;
             let furnish = async {
                 self.load_profile(&entry).await?;
                 provision::apply(&entry.agent, &spec).await?;
+                self.restore_browsers(&entry).await?;
                 open_page(&entry, &spec.url).await
             };
             unless_aborted(&abort, furnish).await?;
@@ -326,7 +342,7 @@ impl Fleet {
             spec,
             placement,
             labels,
-        } = order.request;
+        } = order.request.clone();
         let (url, asked) = (spec.unwrap_or_default().url, placement.unwrap_or_default());
         self.registry.insert(&entry, &name)?;
         let hand_over = async {
@@ -341,15 +357,18 @@ impl Fleet {
             info.spec.get_or_insert_default().url = url;
             let placement = info.placement.get_or_insert_default();
             (placement.ttl, placement.idle, placement.lease) = (asked.ttl, asked.idle, asked.lease);
-            placement.idle_stop = asked.idle_stop;
+            (placement.idle_stop, placement.no_trace) = (asked.idle_stop, asked.no_trace);
             info.expires_at = expiry(&info);
+            let secrets = entry.notes.lock().secrets.clone();
             *entry.notes.lock() = Notes {
                 runtime: Some(entry.host.config.clone()),
+                secrets,
                 ..order.notes
             };
             // The store learns first, so that no later server hands it out again.
             self.save(&entry, &info).await?;
             *entry.info.lock() = info;
+            self.traces.begin(entry.info(), order.request);
             self.registry.announce(BoxChange::Created, &entry, "");
             self.stirred.send_replace(());
             self.metrics.count_warm_start();

@@ -11,7 +11,10 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
-use crate::{hosts::Host, lifetimes::Clock, masks::Masks, scheduler::Slot, secrets::Sealed};
+use crate::{
+    checkpoints::Held, hosts::Host, lifetimes::Clock, masks::Masks, scheduler::Slot,
+    secrets::Sealed,
+};
 
 const VERDICT_PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
 
@@ -34,6 +37,12 @@ pub struct Notes {
     /// Those that it has been given.
     #[prost(message, repeated, tag = "6")]
     pub secrets: Vec<Sealed>,
+    /// The id of the checkpoint that it was last saved as.
+    #[prost(string, tag = "7")]
+    pub last_saved: String,
+    /// Its next start is from its spec's checkpoint, and not from its files.
+    #[prost(bool, tag = "8")]
+    pub is_resetting: bool,
 }
 
 pub struct Entry {
@@ -45,6 +54,8 @@ pub struct Entry {
     pub agent: Transport,
     callers_agent: Transport,
     pub masks: Mutex<Arc<Masks>>,
+    /// The checkpoint in its spec, which this keeps from being removed.
+    pub origin: Mutex<Option<Arc<Held>>>,
     /// Held through each change of state. It is false once the box has been removed.
     pub exists: Arc<tokio::sync::Mutex<bool>>,
     /// Its share of its runtime, while it has processes.
@@ -79,6 +90,7 @@ impl Entry {
             agent: agent.clone().unhindered(),
             callers_agent: agent,
             masks: Mutex::default(),
+            origin: Mutex::default(),
             exists: Arc::new(true.into()),
             slot: Mutex::default(),
             run: Mutex::default(),

@@ -29,6 +29,8 @@ const KINDS: &[(&str, RuntimeKind)] = &[
     ("local", RuntimeKind::Local),
     ("docker", RuntimeKind::Docker),
     ("podman", RuntimeKind::Podman),
+    #[cfg(target_os = "linux")]
+    ("microvm", RuntimeKind::Microvm),
 ];
 const DEFAULT_MAX_BOXES: u32 = 256;
 /// How long a runtime that timed out is left alone, so that it does not hold up every request.
@@ -79,8 +81,10 @@ impl Host {
         }))
     }
 
+    /// Nobody should get an emulated machine just because it is the least loaded.
     pub fn is_fallback(&self) -> bool {
         self.origin == Origin::BuiltIn && self.config.kind() != RuntimeKind::Local
+            || self.config.emulate
     }
 
     pub fn room(&self) -> Room {
@@ -162,12 +166,15 @@ pub fn capabilities(offer: &Offer) -> Vec<i32> {
 }
 
 fn needs(spec: &BoxSpec, placement: &Placement) -> Result<Vec<Capability>> {
-    let has_dockerfile =
-        !spec.image_dir.is_empty() && OwnFolder::read(&spec.image_dir)?.dockerfile.is_some();
+    // A checkpoint has its image in it.
+    let needs_image = spec.checkpoint.is_empty();
+    let has_dockerfile = needs_image
+        && !spec.image_dir.is_empty()
+        && OwnFolder::read(&spec.image_dir)?.dockerfile.is_some();
     let needs = [
         (
             Capability::EngineImages,
-            !spec.image.is_empty() || has_dockerfile,
+            needs_image && !spec.image.is_empty() || has_dockerfile,
         ),
         (Capability::Network, spec.network() != Network::None),
         (Capability::MemoryLimit, placement.memory_bytes > 0),
@@ -263,7 +270,8 @@ impl Hosts {
                     Err(_)
                         if host.is_fallback()
                             && !refusals.is_empty()
-                            && !needs.contains(&Capability::EngineImages) => {}
+                            && (!needs.contains(&Capability::EngineImages)
+                                || host.config.kind() == RuntimeKind::Microvm) => {}
                     Err(error) => {
                         refusals.push(error.within(format_args!("runtime {}", host.config.name)))
                     }

@@ -29,6 +29,9 @@ impl Fleet {
             placement,
             refresh,
         } = request;
+        if let Some(origin) = self.origin_of(spec.as_ref())? {
+            return Ok(origin.info().image);
+        }
         let completed = request::complete(CreateBoxRequest {
             spec,
             placement,
@@ -58,6 +61,10 @@ impl Fleet {
         })?
         .spec
         .unwrap_or_default();
+        if !spec.checkpoint.is_empty() {
+            return Err(Error::unsupported("a checkpoint is no image")
+                .with_hint("`deskbox checkpoint export` writes one"));
+        }
         if !spec.image.is_empty() {
             return Err(Error::unsupported(
                 "an engine's image is exported by the engine's own client",

@@ -1,6 +1,7 @@
 //! The boxes of one orchestrator: their records, and their lives from creation to removal.
 
 mod adoption;
+mod checkpoints;
 mod creation;
 mod custody;
 mod doctor;
@@ -25,6 +26,7 @@ mod scheduler;
 mod secrets;
 mod store;
 mod tokens;
+mod traces;
 mod vault;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -48,6 +50,7 @@ pub use request::way_to_the_host;
 use scheduler::Scheduler;
 use store::Store;
 pub use tokens::Token;
+pub use traces::{Call, Recorded, Repetition, Retention, Traces};
 pub use vault::{SIGNATURE_BYTES, Vault};
 
 /// What the server's owner has set.
@@ -70,6 +73,7 @@ pub struct Rules {
     /// How many requests may wait for room, and for how long.
     pub queue_length: usize,
     pub queue_wait: Duration,
+    pub retention: Retention,
 }
 
 pub struct Fleet {
@@ -85,6 +89,8 @@ pub struct Fleet {
     requests: creation::Requests,
     pools: pools::Pools,
     tokens: tokens::Tokens,
+    checkpoints: checkpoints::Checkpoints,
+    pub traces: Traces,
     /// It changes whenever a pool may have lost a box or gained room.
     stirred: watch::Sender<()>,
     pub metrics: Metrics,
@@ -102,12 +108,19 @@ impl Fleet {
             agent: settings.agent,
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let traces = Traces::open(
+            settings.state.join("traces"),
+            settings.rules.retention,
+            Vault::new(&settings.key),
+        );
         let fleet = Arc::new(Self {
             hosts: Hosts::open(&workshop, settings.runtimes, &store).await?,
             tokens: tokens::Tokens::open(&store).await?,
             profiles: settings.state.join("profiles"),
             rules: settings.rules,
-            registry: Registry::default(),
+            registry: Registry::new(traces.clone()),
+            checkpoints: checkpoints::Checkpoints::new(settings.state.join("checkpoints")),
+            traces,
             scheduler: Arc::default(),
             boots: Semaphore::new(cores * 4),
             requests: Default::default(),
@@ -118,7 +131,17 @@ impl Fleet {
             workshop,
             store,
         });
-        fleet.adopt().await?;
+        fleet.traces.mask_also(fleet.all_masks().await?);
+        let unfinished = fleet.open_checkpoints().await?;
+        fleet.adopt(unfinished).await?;
+        fleet.traces.end_all_but(
+            fleet
+                .registry
+                .entries()
+                .iter()
+                .map(|entry| entry.id.clone())
+                .collect(),
+        );
         fleet.open_pools(settings.pools).await?;
         Ok(fleet)
     }

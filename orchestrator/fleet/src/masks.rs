@@ -142,8 +142,50 @@ impl Masks {
         }
     }
 
+    pub fn extend(&mut self, others: Self) {
+        self.0.retain(|mask| {
+            others
+                .0
+                .iter()
+                .all(|other| other.characters != mask.characters)
+        });
+        self.0.extend(others.0);
+    }
+
+    pub fn hide_in_json(&self, json: &mut serde_json::Value) {
+        match json {
+            serde_json::Value::String(text) => self.hide_in_text(text),
+            serde_json::Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.hide_in_json(item))
+            }
+            serde_json::Value::Object(members) => {
+                *members = std::mem::take(members)
+                    .into_iter()
+                    .map(|(mut name, mut value)| {
+                        self.hide_in_text(&mut name);
+                        self.hide_in_json(&mut value);
+                        (name, value)
+                    })
+                    .collect();
+            }
+            serde_json::Value::Number(number) => self
+                .masked(&number.to_string())
+                .filter(|_| number.as_u64() > Some(99_999))
+                .into_iter()
+                .for_each(|masked| *json = masked.into()),
+            _ => {}
+        }
+    }
+
+    pub fn hide_in_text(&self, text: &mut String) {
+        if let Some(masked) = self.masked(text) {
+            *text = masked;
+        }
+    }
+
     /// Nothing when `text` has no secret in it.
-    fn masked(&self, text: &str) -> Option<String> {
+    pub fn masked(&self, text: &str) -> Option<String> {
+        self.0.first()?;
         let may_start = |character: char| {
             "%\\&".contains(character)
                 || self.0.iter().any(|mask| mask.characters[0].0 == character)

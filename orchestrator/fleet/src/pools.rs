@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Fleet,
+    checkpoints::Held,
     creation::{Order, hash_of},
     entry::{Entry, Notes, Turn},
     hosts::{Host, memory_of},
@@ -33,6 +34,8 @@ pub struct Pools(Mutex<BTreeMap<String, Arc<Keeper>>>);
 struct Keeper {
     pool: Pool,
     request: CreateBoxRequest,
+    /// It keeps the checkpoint from being removed.
+    _origin: Option<Arc<Held>>,
     likeness: String,
     is_in_settings: bool,
     problem: Mutex<String>,
@@ -55,6 +58,7 @@ pub fn likeness(request: &CreateBoxRequest) -> String {
         placement.idle_stop,
         placement.memory_bytes,
     ) = (None, None, None, None, memory_of(placement));
+    placement.no_trace = false;
     hash_of(&core)
 }
 
@@ -69,17 +73,18 @@ fn url_of(entry: &Entry) -> String {
 }
 
 impl Keeper {
-    fn new(mut pool: Pool, is_in_settings: bool) -> Result<Arc<Self>> {
+    fn new(fleet: &Fleet, mut pool: Pool, is_in_settings: bool) -> Result<Arc<Self>> {
         if pool.name.is_empty() {
             return Err(Error::invalid("a pool needs a name"));
         }
         text::check_name(&pool.name, "a pool's")?;
         pool.count = bounded_count("count", pool.count, 1, MAX_COUNT)?;
-        let mut request = request::complete(CreateBoxRequest {
+        let _origin = fleet.origin_of(pool.spec.as_ref())?;
+        let mut request = request::complete(fleet.with_checkpoint(CreateBoxRequest {
             spec: pool.spec.clone(),
             placement: pool.placement.clone(),
             ..CreateBoxRequest::default()
-        })?;
+        })?)?;
         let (spec, placement) = (
             request.spec.get_or_insert_default(),
             request.placement.get_or_insert_default(),
@@ -105,6 +110,7 @@ impl Keeper {
         }
         Ok(Arc::new(Self {
             likeness: likeness(&request),
+            _origin,
             pool,
             request,
             is_in_settings,
@@ -127,7 +133,7 @@ impl Fleet {
     pub(crate) async fn open_pools(self: &Arc<Self>, configured: Vec<Pool>) -> Result<()> {
         for pool in self.store.records::<Pool>(Kind::Pool).await? {
             // An app may have left the catalog since, and the server must still start.
-            match Keeper::new(pool.clone(), false) {
+            match Keeper::new(self, pool.clone(), false) {
                 Ok(keeper) => drop(self.pools.0.lock().insert(pool.name, keeper)),
                 Err(error) => tracing::error!(
                     pool = pool.name,
@@ -138,7 +144,7 @@ impl Fleet {
         }
         for pool in configured {
             let name = pool.name.clone();
-            let keeper = Keeper::new(pool, true)
+            let keeper = Keeper::new(self, pool, true)
                 .map_err(|error| error.within(format_args!("pool {name}")))?;
             self.pools.0.lock().insert(name, keeper);
         }
@@ -199,7 +205,7 @@ impl Fleet {
     }
 
     pub async fn set_pool(self: &Arc<Self>, pool: Pool) -> Result<PoolInfo> {
-        let keeper = Keeper::new(pool, false)?;
+        let keeper = Keeper::new(self, pool, false)?;
         let name = &keeper.pool.name;
         self.check_pool_is_free_to_change(name)?;
         self.plan(keeper.request.clone()).await?;

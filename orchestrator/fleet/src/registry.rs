@@ -18,17 +18,18 @@ use parking_lot::RwLock;
 use tokio::sync::broadcast;
 use tokio_stream::wrappers::BroadcastStream;
 
-use crate::entry::Entry;
+use crate::{Traces, entry::Entry};
 
 const CANDIDATES_SHOWN: usize = 5;
 /// With fewer, a name such as `1` or `db` that has no box could mean a stranger's.
-const SHORTEST_PREFIX: usize = 4;
+pub const SHORTEST_PREFIX: usize = 4;
 const REMOVALS_KEPT: usize = 1000;
 const EVENTS_KEPT: usize = 4096;
 
 pub struct Registry {
     index: RwLock<Index>,
     events: broadcast::Sender<Arc<BoxEvent>>,
+    traces: Traces,
 }
 
 #[derive(Default)]
@@ -38,15 +39,6 @@ struct Index {
     by_profile: HashMap<String, String>,
     /// The id and the name of each, and what to tell whoever asks for it. The latest comes first.
     removed: VecDeque<([String; 2], Error)>,
-}
-
-impl Default for Registry {
-    fn default() -> Self {
-        Self {
-            index: RwLock::default(),
-            events: broadcast::Sender::new(EVENTS_KEPT),
-        }
-    }
 }
 
 pub fn is_wanted(filter: &ListBoxesRequest, info: &BoxInfo) -> bool {
@@ -69,6 +61,14 @@ fn event(change: BoxChange, info: Option<BoxInfo>, reason: &str) -> BoxEvent {
 }
 
 impl Registry {
+    pub fn new(traces: Traces) -> Self {
+        Self {
+            index: RwLock::default(),
+            events: broadcast::Sender::new(EVENTS_KEPT),
+            traces,
+        }
+    }
+
     pub fn check_is_free(&self, name: &str, profile: &str) -> Result<()> {
         self.index.read().check_is_free(name, profile)
     }
@@ -115,9 +115,9 @@ impl Registry {
     }
 
     pub fn announce(&self, change: BoxChange, entry: &Entry, reason: &str) {
-        let _ = self
-            .events
-            .send(event(change, Some(entry.info()), reason).into());
+        let event = Arc::new(event(change, Some(entry.info()), reason));
+        self.traces.note(event.clone());
+        let _ = self.events.send(event);
     }
 
     /// A change that comes while the boxes are being listed is told twice, and never missed.

@@ -134,6 +134,10 @@ impl Fleet {
         self.registry.announce(BoxChange::Removed, entry, reason);
         self.stirred.send_replace(());
         tracing::info!(id = entry.id, reason, "a box is removed");
-        self.store.forget(&entry.id).await
+        self.store.forget(&entry.id).await?;
+        if entry.origin.lock().take().is_some() {
+            self.forget_unneeded().await;
+        }
+        Ok(())
     }
 }

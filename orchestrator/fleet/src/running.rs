@@ -3,7 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use deskbox_proto::{
-    Error, Result, text,
+    Error, Result,
+    boot::{SLOWNESS, stretched},
+    text,
     units::show_bytes,
     v1::{BoxRequest, BoxState, agent_client::AgentClient},
 };
@@ -43,8 +45,21 @@ impl Fleet {
             .unwrap_or_else(|_| entry.host.clone());
         let slot = unless_aborted(&abort, self.reserve(vec![&host], &placement)).await?;
         *entry.slot.lock() = Some(slot);
+        self.start_again(entry).await
+    }
+
+    /// For a box that has room, and does not run or is to be reset.
+    pub(crate) async fn start_again(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<()> {
+        let (runtime, is_resetting) = (&entry.host.runtime, entry.notes.lock().is_resetting);
         let restart = async {
-            self.boot(entry, runtime.restart(&entry.info())).await?;
+            if is_resetting {
+                runtime.remove(&entry.id).await?;
+                self.boot(entry, self.create_on_runtime(entry)).await?;
+                self.restore_browsers(entry).await?;
+                entry.notes.lock().is_resetting = false;
+            } else {
+                self.boot(entry, runtime.restart(&entry.info())).await?;
+            }
             entry.notes.lock().profile_is_saved = false;
             entry.clock.touch();
             self.set_state(entry, BoxState::Ready).await
@@ -73,9 +88,17 @@ impl Fleet {
                 .await
                 .map_err(Error::from)
         };
-        let ready = tokio::time::timeout(READY_DEADLINE, ready)
-            .await
-            .unwrap_or_else(|_| Err(Error::timeout("its agent did not answer")));
+        let ready = tokio::time::timeout(
+            stretched(READY_DEADLINE)
+                * if entry.host.config.emulate {
+                    SLOWNESS
+                } else {
+                    1
+                },
+            ready,
+        )
+        .await
+        .unwrap_or_else(|_| Err(Error::timeout("its agent did not answer")));
         let warnings = match ready {
             Ok(ready) => ready.into_inner().warnings,
             Err(error) => return Err(explain_failed_boot(entry, error).await),

@@ -87,13 +87,12 @@ impl Fleet {
         }
         let label = info.encode_to_vec();
         let sealed = Sealed {
-            value: self.vault.seal(&label, &value.replace("\r\n", "\n"))?,
+            value: self.vault.seal(&label, value.replace("\r\n", "\n"))?,
             info: label,
         };
-        self.store
-            .put(Kind::Secret, &info.name, &sealed)
-            .await
-            .map(|()| info)
+        self.store.put(Kind::Secret, &info.name, &sealed).await?;
+        self.traces.mask_also(self.masks_of(&[sealed]));
+        Ok(info)
     }
 
     pub async fn secrets(&self) -> Result<Vec<SecretInfo>> {
@@ -182,8 +181,17 @@ impl Fleet {
     }
 
     pub(crate) fn load_masks(&self, entry: &Entry) {
+        *entry.masks.lock() = Arc::new(self.masks_of(&entry.notes.lock().secrets));
+    }
+
+    /// A secret may have been typed or passed as it is, before any box was given it by name.
+    pub(crate) async fn all_masks(&self) -> Result<Masks> {
+        Ok(self.masks_of(&self.store.records(Kind::Secret).await?))
+    }
+
+    fn masks_of(&self, secrets: &[Sealed]) -> Masks {
         let mut masks = Masks::default();
-        for sealed in &entry.notes.lock().secrets {
+        for sealed in secrets {
             masks.add(
                 &sealed.info().name,
                 &self
@@ -192,6 +200,6 @@ impl Fleet {
                     .unwrap_or_default(),
             );
         }
-        *entry.masks.lock() = Arc::new(masks);
+        masks
     }
 }

@@ -33,6 +33,7 @@ pub enum Kind {
     Pool,
     Token,
     Secret,
+    Checkpoint,
 }
 
 impl Kind {
@@ -43,6 +44,7 @@ impl Kind {
             Self::Pool => "pool",
             Self::Token => "token",
             Self::Secret => "secret",
+            Self::Checkpoint => "checkpoint",
         }
     }
 }

@@ -47,8 +47,8 @@ impl Vault {
     }
 
     /// It opens only under the same `label`, so that one record cannot be put in another's place.
-    pub fn seal(&self, label: &[u8], text: &str) -> Result<Vec<u8>> {
-        let mut sealed = text.as_bytes().to_vec();
+    pub fn seal(&self, label: &[u8], plain: impl AsRef<[u8]>) -> Result<Vec<u8>> {
+        let mut sealed = plain.as_ref().to_vec();
         let nonce = self
             .sealing
             .seal_in_place_append_tag(Aad::from(label), &mut sealed)
@@ -57,6 +57,10 @@ impl Vault {
     }
 
     pub fn open(&self, label: &[u8], sealed: &[u8]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.open_bytes(label, sealed)?).into_owned())
+    }
+
+    pub fn open_bytes(&self, label: &[u8], sealed: &[u8]) -> Result<Vec<u8>> {
         let opened = sealed
             .split_first_chunk::<NONCE_LEN>()
             .and_then(|(nonce, rest)| {
@@ -69,7 +73,7 @@ impl Vault {
                         &mut rest,
                     )
                     .ok()?;
-                String::from_utf8(text.to_vec()).ok()
+                Some(text.to_vec())
             });
         opened.ok_or_else(|| {
             Error::precondition("it was stored under another key than the server has now")

@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// All that its ticket is good for, within the rights of whoever asked for that.
-const OPERATIONS: [&str; 14] = [
+const OPERATIONS: [&str; 18] = [
     "watch_boxes",
     "list_apps",
     "build_image",
@@ -44,6 +44,10 @@ const OPERATIONS: [&str; 14] = [
     "takeover",
     "handback",
     "decide",
+    "list_traces",
+    "read_trace",
+    "get_trace_frame",
+    "pin_trace",
 ];
 const MOST_CALLS: usize = 512;
 const MOST_MESSAGE_BYTES: usize = 1 << 20;

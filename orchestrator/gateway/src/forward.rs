@@ -12,13 +12,13 @@ use deskbox_proto::{
     v1::{BoxRequest, Effect, Scope},
 };
 use futures::{
-    StreamExt, TryStreamExt,
+    StreamExt,
     stream::{self, BoxStream},
 };
 use prost::Message;
 use tonic::{Response, Status, Streaming};
 
-use crate::{caller::Caller, secrets};
+use crate::{caller::Caller, secrets, traces::tap::Tap};
 
 type Responses = BoxStream<'static, Result<Bytes, Status>>;
 
@@ -63,7 +63,8 @@ async fn forward(
     } else {
         fleet.visit(&id).await?
     };
-    let began = Instant::now();
+    let (began, visit) = (Instant::now(), Arc::new(visit));
+    let tap = Tap::open(&fleet, &visit, &caller, operation, &first);
     let agent = if caller.is_dashboard && caller.is_admin() {
         visit.own_agent()
     } else {
@@ -72,16 +73,21 @@ async fn forward(
     let mut agent = agent.on_behalf_of(&metadata.into_headers());
     let secrets = secrets::named_in(operation, &first);
     if !secrets.is_empty() {
-        caller
-            .check_sees_all()
-            .map_err(|error| error.within("cannot use a secret"))?;
-        agent = secrets::sending(agent, &fleet.lend_secrets(&visit, secrets).await?);
+        let lend = async {
+            caller
+                .check_sees_all()
+                .map_err(|error| error.within("cannot use a secret"))?;
+            fleet.lend_secrets(&visit, secrets).await
+        };
+        agent = secrets::sending(agent, &lend.await.inspect_err(|error| tap.failed(error))?);
     }
     let call = async {
         if !operation.is_streaming() {
             return Ok(stream::iter([Ok(agent.call_unary(operation, first).await?)]).boxed());
         }
-        let rest = tokio_stream::StreamExt::map_while(requests, Result::ok);
+        let tap = Arc::downgrade(&tap);
+        let rest = tokio_stream::StreamExt::map_while(requests, Result::ok)
+            .inspect(move |request| tap.upgrade().iter().for_each(|tap| tap.sent(request)));
         Ok(agent
             .call_encoded(operation, stream::iter([first]).chain(rest))
             .await?
@@ -94,13 +100,19 @@ async fn forward(
     fleet
         .metrics
         .count_call(&operation.name, began.elapsed(), answer.as_ref().err());
-    let visit = Arc::new(visit);
-    let masking = visit.clone();
-    let responses = answer?
-        .map_ok(move |response| masking.masks().hide_in_response(operation, response))
-        .or_else(move |status| {
-            let visit = visit.clone();
-            async move { Err(explain(&visit, operation, status).await.into()) }
+    let responses = answer
+        .inspect_err(|error| tap.failed(error))?
+        .then(move |response| {
+            let (visit, tap) = (visit.clone(), tap.clone());
+            async move {
+                let response = match response {
+                    Ok(response) => Ok(visit.masks().hide_in_response(operation, response)),
+                    Err(status) => Err(explain(&visit, operation, status).await),
+                };
+                Ok(response
+                    .inspect(|response| tap.answered(response))
+                    .inspect_err(|error| tap.failed(error))?)
+            }
         });
     Ok(Response::new(caller.bound_stream(responses)))
 }

@@ -3,6 +3,7 @@
 mod access;
 mod caller;
 mod capacity;
+mod checkpoints;
 mod dashboard;
 mod devtools;
 mod exposure;
@@ -17,6 +18,7 @@ mod secrets;
 mod services;
 mod socket;
 mod tickets;
+mod traces;
 mod viewer;
 
 use std::sync::Arc;
@@ -36,8 +38,9 @@ use deskbox_proto::{
     transport::{MAX_MESSAGE_BYTES, Transport},
     v1::{
         CreateBoxRequest, access_server::AccessServer, capacity_server::CapacityServer,
-        fleet_server::FleetServer, logins_server::LoginsServer, people_server::PeopleServer,
-        secrets_server::SecretsServer, server_server::ServerServer, tickets_server::TicketsServer,
+        checkpoints_server::CheckpointsServer, fleet_server::FleetServer,
+        logins_server::LoginsServer, people_server::PeopleServer, secrets_server::SecretsServer,
+        server_server::ServerServer, tickets_server::TicketsServer, traces_server::TracesServer,
     },
 };
 use tonic::service::Routes;
@@ -53,8 +56,11 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 async fn router(services: Arc<Services>, for_models: CreateBoxRequest) -> Router {
     let (fleet, stopping) = (services.fleet.clone(), services.stopping.clone());
     let tickets = services.tickets.clone();
-    let grpc = grpc_router(services).await;
-    let transport = Transport::in_process(grpc.clone());
+    let grpc = grpc_router(services.clone()).await;
+    let transport = services
+        .api
+        .get_or_init(|| Transport::in_process(grpc.clone()))
+        .clone();
 
     let routes = pages::routes(tickets.clone(), transport.clone())
         .route_service(
@@ -105,6 +111,10 @@ async fn grpc_router(services: Arc<Services>) -> Router {
         CapacityServer::from_arc(services.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
     )
     .add_service(AccessServer::from_arc(services.clone()))
+    .add_service(
+        CheckpointsServer::from_arc(services.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+    )
+    .add_service(TracesServer::from_arc(services.clone()))
     .add_service(LoginsServer::from_arc(services.clone()))
     .add_service(SecretsServer::from_arc(services.clone()))
     .add_service(TicketsServer::new(services.tickets.clone()))

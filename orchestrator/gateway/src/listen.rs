@@ -121,6 +121,7 @@ pub async fn serve(
         exposures,
         tickets,
         notices,
+        api: Default::default(),
     });
     let router = crate::router(services.clone(), for_models).await;
     connections.router.get_or_init(|| router.clone());
@@ -131,7 +132,7 @@ pub async fn serve(
         rustix::process::geteuid().as_raw(),
         router.clone().layer(Extension(Caller::OWNER)),
     );
-    let on_socket = accept_forever::<(), _>(|| async {
+    let on_socket = accept_forever(|| async {
         let (stream, _) = socket.accept().await?;
         if stream
             .peer_cred()
@@ -200,7 +201,7 @@ impl Connections {
             .expect("no call comes before the start")
             .clone();
         let guarded = router.layer(from_fn_with_state(Arc::new(guard), caller::identify));
-        let accepting = accept_forever::<(), _>(|| async {
+        let accepting = accept_forever(|| async {
             let (stream, _) = listener.accept().await?;
             let _ = stream.set_nodelay(true);
             let (tls, router, stopping) = (tls.clone(), guarded.clone(), self.stopping.clone());

@@ -17,9 +17,9 @@ impl Logins for Services {
     }
 
     async fn load_login(&self, request: Request<LoadLoginRequest>) -> Reply<LoginSummary> {
-        Ok(Response::new(
-            self.fleet.load_login(request.into_inner()).await?,
-        ))
+        let load = self.fleet.load_login(request.get_ref().clone());
+        self.traced("load_login", &request.get_ref().r#box, &request, load)
+            .await
     }
 
     async fn list_logins(&self, _: Request<ListLoginsRequest>) -> Reply<ListLoginsResponse> {

@@ -36,7 +36,7 @@ const VIEWING: [&str; 7] = web!(
     "questions.js",
     "viewer.js"
 );
-const STYLES: [&str; 3] = web!("base.css", "viewer.css", "dashboard.css");
+const STYLES: [&str; 4] = web!("base.css", "viewer.css", "dashboard.css", "timeline.css");
 
 static SIGN_IN: LazyLock<Page> = LazyLock::new(|| Page::new(&web!("sign_in.js")));
 static VIEWER: LazyLock<Page> =
@@ -52,6 +52,8 @@ static DASHBOARD: LazyLock<Page> = LazyLock::new(|| {
                 "cards.js",
                 "creation.js",
                 "detail.js",
+                "timeline.js",
+                "traces.js",
                 "dashboard.js"
             ),
         ]
@@ -61,6 +63,18 @@ static DASHBOARD: LazyLock<Page> = LazyLock::new(|| {
 /// The viewer as an MCP App. Its host sets its policy.
 pub static APP: LazyLock<String> =
     LazyLock::new(|| Page::new(&[&VIEWING[..], &web!("app.js")].concat()).html);
+
+/// What comes before and after the data of an exported trace. It has no server to send its policy.
+pub static TRACE: LazyLock<(String, String)> = LazyLock::new(|| {
+    let Page { html, policy } = Page::new(&web!("timeline.js", "trace_page.js"));
+    let html = html.replacen(
+        "<title>",
+        &format!("<meta http-equiv=\"Content-Security-Policy\" content=\"{policy}\">\n<title>"),
+        1,
+    );
+    let (opening, closing) = html.rsplit_once("</body>").expect("the frame has one");
+    (opening.to_owned(), format!("</body>{closing}"))
+});
 
 struct Page {
     html: String,

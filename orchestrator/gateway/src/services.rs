@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use deskbox_fleet::Fleet;
+use deskbox_fleet::{Call, Fleet};
 use deskbox_proto::{
-    Error, Result,
-    transport::REQUEST_ID,
+    Error, Result, catalog,
+    transport::{REQUEST_ID, Transport},
     v1::{
         BoxEvent, BoxInfo, BoxRequest, BuildImageRequest, BuildProgress, CreateBoxRequest,
         DoctorRequest, DoctorResponse, ExportImageRequest, ExportImageResponse, HealthRequest,
@@ -19,6 +19,7 @@ use futures::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
+use prost::Message;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
@@ -27,7 +28,7 @@ use tonic::{Request, Response, Status};
 use crate::{caller::Caller, exposure::Exposures, notices::Notices, tickets::Tickets};
 
 pub type Reply<T> = Result<Response<T>, Status>;
-type Replies<T> = BoxStream<'static, Result<T, Status>>;
+pub type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
 const PROGRESS_BACKLOG: usize = 16;
 
@@ -37,6 +38,8 @@ pub struct Services {
     pub exposures: Exposures,
     pub tickets: Tickets,
     pub notices: Arc<Notices>,
+    /// The whole API, for a handler that calls it as its own caller would.
+    pub api: std::sync::OnceLock<Transport>,
 }
 
 pub fn reply<T>(outcome: Result<T>) -> Reply<T> {
@@ -47,13 +50,40 @@ impl Services {
     fn box_of(&self, request: &Request<BoxRequest>) -> Result<String> {
         Caller::of(request).select(&self.fleet, &request.get_ref().r#box)
     }
+
+    fn allowed(&self, request: Request<CreateBoxRequest>) -> Result<CreateBoxRequest> {
+        let (caller, request) = (Caller::of(&request), request.into_inner());
+        let whole = self.fleet.with_checkpoint(request.clone())?;
+        caller
+            .check_may_ask_for(whole.spec.as_ref(), whole.placement.as_ref())
+            .map(|()| request)
+    }
+
+    /// Runs one of the server's own operations on a box, and adds it to that box's trace.
+    pub async fn traced<Answer>(
+        &self,
+        name: &str,
+        selector: &str,
+        request: &Request<impl Message>,
+        work: impl Future<Output = Result<Answer>>,
+    ) -> Reply<Answer> {
+        let operation = catalog::find(name).expect("it is declared");
+        let call = Call::begin(
+            operation,
+            Caller::of(request).token_name(),
+            request.get_ref().encode_to_vec().into(),
+        );
+        let outcome = work.await;
+        self.fleet
+            .trace(selector, call.ended(outcome.as_ref().err().cloned()));
+        reply(outcome)
+    }
 }
 
-fn allowed(request: Request<CreateBoxRequest>) -> Result<CreateBoxRequest> {
-    let (caller, request) = (Caller::of(&request), request.into_inner());
-    caller
-        .check_may_ask_for(request.spec.as_ref(), request.placement.as_ref())
-        .map(|()| request)
+pub fn request_id_of<T>(request: &Request<T>) -> String {
+    let id = request.metadata().get(REQUEST_ID.as_str());
+    id.map(|id| String::from_utf8_lossy(id.as_encoded_bytes()).into_owned())
+        .unwrap_or_default()
 }
 
 #[tonic::async_trait]
@@ -63,20 +93,13 @@ impl fleet_server::Fleet for Services {
     type WatchBoxesStream = Replies<BoxEvent>;
 
     async fn create_box(&self, request: Request<CreateBoxRequest>) -> Reply<BoxInfo> {
-        let id = request
-            .metadata()
-            .get(REQUEST_ID.as_str())
-            .map(|id| String::from_utf8_lossy(id.as_encoded_bytes()).into_owned());
-        let caller = Caller::of(&request);
-        let info = self
-            .fleet
-            .create(allowed(request)?, &id.unwrap_or_default())
-            .await?;
+        let (id, caller) = (request_id_of(&request), Caller::of(&request));
+        let info = self.fleet.create(self.allowed(request)?, &id).await?;
         reply(Ok(self.tickets.with_view_url(&caller, info).await))
     }
 
     async fn plan_box(&self, request: Request<CreateBoxRequest>) -> Reply<CreateBoxRequest> {
-        reply(self.fleet.plan(allowed(request)?).await)
+        reply(self.fleet.plan(self.allowed(request)?).await)
     }
 
     async fn list_boxes(&self, request: Request<ListBoxesRequest>) -> Reply<ListBoxesResponse> {
@@ -133,15 +156,21 @@ impl fleet_server::Fleet for Services {
     }
 
     async fn pause_box(&self, request: Request<BoxRequest>) -> Reply<BoxInfo> {
-        reply(self.fleet.pause(&self.box_of(&request)?).await)
+        let id = self.box_of(&request)?;
+        self.traced("pause_box", &id, &request, self.fleet.pause(&id))
+            .await
     }
 
     async fn stop_box(&self, request: Request<BoxRequest>) -> Reply<BoxInfo> {
-        reply(self.fleet.stop(&self.box_of(&request)?).await)
+        let id = self.box_of(&request)?;
+        self.traced("stop_box", &id, &request, self.fleet.stop(&id))
+            .await
     }
 
     async fn resume_box(&self, request: Request<BoxRequest>) -> Reply<BoxInfo> {
-        reply(self.fleet.resume(&self.box_of(&request)?).await)
+        let id = self.box_of(&request)?;
+        self.traced("resume_box", &id, &request, self.fleet.resume(&id))
+            .await
     }
 
     async fn touch_box(&self, request: Request<TouchBoxRequest>) -> Reply<BoxInfo> {

@@ -9,9 +9,11 @@ import { complain, fill, keepInStep, make, sentence } from "./elements.js";
 import { brand, button } from "./icons.js";
 import { approvalQuestion, helpQuestion } from "./questions.js";
 import { themeButton } from "./theme.js";
+import { traceView } from "./traces.js";
 
 const cards = new Map();
 let detail;
+let tracing = { place: "" };
 let isCurrent = false;
 let isRenderDue = false;
 let stopWatching;
@@ -61,7 +63,11 @@ const overview = make(
   empty,
 );
 const main = make("main.dashboard", {}, outage, questions, overview);
-document.body.prepend(make("header.bar.top", {}, make("a", { href: "#" }, brand()), themeButton()), main);
+const sections = [make("a", { href: "#" }, "Boxes"), make("a", { href: "#traces" }, "Traces")];
+document.body.prepend(
+  make("header.bar.top", {}, make("a", { href: "#" }, brand()), make("nav", {}, sections), themeButton()),
+  main,
+);
 
 function watchBoxes() {
   const listed = new Set();
@@ -121,6 +127,17 @@ function renderGrid(all) {
   fill(empty, all.length ? make("h2", {}, "No box matches") : [make("h2", {}, "No boxes yet"), advice]);
 }
 
+function renderTraces(place) {
+  if (place !== tracing.place) {
+    tracing.view?.stop();
+    tracing.view?.element.remove();
+    tracing = { place, view: traceView(calls, place) };
+    if (tracing.view) main.append(tracing.view.element);
+  }
+  overview.hidden = Boolean(detail || tracing.view);
+  for (const [index, link] of sections.entries()) link.ariaCurrent = Boolean(index) === Boolean(tracing.view);
+}
+
 function render() {
   isRenderDue = false;
   if (!isCurrent) return;
@@ -135,6 +152,7 @@ function render() {
     (detail?.element ?? cards.get(left)?.element)?.querySelector("a:not([tabindex])").focus();
   }
   detail?.show(chosen);
+  renderTraces(location.hash.slice(1));
   renderGrid(all);
   const asked = all.flatMap((info) =>
     [...(info.custody?.help ?? []), ...(info.custody?.approvals ?? [])].map((item) => ({ info, item })),

@@ -39,7 +39,7 @@ export class Detail {
     const actions = make(
       "section.grows",
       { tabIndex: 0 },
-      make("div.heading", {}, make("h2", {}, "Recent actions")),
+      make("div.heading", {}, make("h2", {}, "Recent actions"), make("a", { href: `#trace/${id}` }, "Trace")),
       this.#activity.element,
     );
     this.element = make("div.detail", {}, this.#viewer.element, make("aside", {}, about, actions));

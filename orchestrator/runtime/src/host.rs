@@ -131,11 +131,26 @@ pub async fn lock(folder: &Path, sharing: Sharing) -> Result<File> {
         }
         .map(|()| file)
     };
-    let doing = format!("cannot lock {}", folder.display());
-    tokio::task::spawn_blocking(take)
+    blocking(take)
         .await
-        .context(&doing)?
-        .context(&doing)
+        .context(format_args!("cannot lock {}", folder.display()))
+}
+
+/// Runs work on files where it holds up no other task.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> std::io::Result<T> + Send + 'static,
+) -> std::io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+/// Runs a program to its end. If it fails, what it has said is the error.
+pub fn run(command: &mut std::process::Command) -> Result<()> {
+    let output = command.output().context(command.get_program().display())?;
+    output
+        .status
+        .success()
+        .then_some(())
+        .ok_or_else(|| Error::precondition(String::from_utf8_lossy(&output.stderr).trim()))
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 // Elsewhere there are only engines, and what else `local` shares with them goes unused.
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
+mod checkpoint;
 mod checks;
 mod engine;
 mod helper;
@@ -10,8 +11,11 @@ mod host;
 mod image;
 #[cfg(target_os = "linux")]
 mod local;
+#[cfg(target_os = "linux")]
+mod microvm;
 mod policy;
 mod rights;
+mod sparse;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
@@ -22,11 +26,12 @@ use deskbox_proto::{
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use checkpoint::{Checkpoint, Restored};
 pub use checks::check;
 #[cfg(target_os = "linux")]
 pub use helper::{HELPER_ARGUMENT, helper_main};
-pub use host::private_folder;
-pub use image::{ImageSettings, Images, OwnFolder, Progress, list_apps, resolve_apps};
+pub use host::{blocking, free_bytes, private_folder};
+pub use image::{ImageSettings, Images, OwnFolder, Progress, list_apps, resolve_apps, write_whole};
 
 pub const DEFAULT_MEMORY_BYTES: u64 = 4 << 30;
 
@@ -75,6 +80,21 @@ pub trait Runtime: Send + Sync {
     /// Starts a new box. After a failure, the caller removes it.
     async fn create(&self, info: &BoxInfo) -> Result<()>;
 
+    /// Starts a new box from one of its own checkpoints, or from one that has been made portable.
+    async fn restore(&self, info: &BoxInfo, checkpoint: &Checkpoint) -> Result<Restored>;
+
+    /// Fills a checkpoint from a box that is paused or stopped, and gives how many bytes that took.
+    async fn save(&self, info: &BoxInfo, checkpoint: &Checkpoint, with_memory: bool)
+    -> Result<u64>;
+
+    /// Gives one of its checkpoints the form that can be exported, and that other runtimes take.
+    async fn make_portable(&self, checkpoint: &Checkpoint) -> Result<()>;
+
+    /// Removes what it has of a checkpoint outside that one's folder.
+    async fn forget(&self, _checkpoint: &Checkpoint) -> Result<()> {
+        Ok(())
+    }
+
     /// Starts a stopped box from its files.
     async fn restart(&self, info: &BoxInfo) -> Result<()>;
 
@@ -110,13 +130,22 @@ impl Workshop {
     pub fn open(&self, config: &mut RuntimeConfig) -> Result<Arc<dyn Runtime>> {
         match config.kind() {
             RuntimeKind::Unspecified => Err(Error::invalid("a runtime needs a kind")
-                .with_hint("it is one of: local, docker, podman")),
+                .with_hint("it is one of: local, docker, podman, microvm")),
+            kind if config.emulate && kind != RuntimeKind::Microvm => {
+                Err(Error::invalid("only a microVM can be emulated"))
+            }
+            #[cfg(target_os = "linux")]
+            RuntimeKind::Microvm if config.endpoint.is_empty() && config.tls_dir.is_empty() => Ok(
+                Arc::new(microvm::MicrovmRuntime::new(self.clone(), config.emulate)),
+            ),
             #[cfg(target_os = "linux")]
             RuntimeKind::Local if config.endpoint.is_empty() && config.tls_dir.is_empty() => {
                 Ok(Arc::new(local::LocalRuntime::new(self.clone())))
             }
-            RuntimeKind::Local => host::check_is_linux("run local boxes")
-                .and(Err(Error::invalid("a local runtime has no endpoint"))),
+            RuntimeKind::Local | RuntimeKind::Microvm => {
+                host::check_is_linux("run boxes without an engine")
+                    .and(Err(Error::invalid("only an engine has an endpoint")))
+            }
             RuntimeKind::Docker | RuntimeKind::Podman => {
                 Ok(Arc::new(engine::EngineRuntime::new(self.clone(), config)?))
             }

@@ -20,15 +20,15 @@ use deskbox_proto::{
     tunnel::Tunnels,
     v1::{
         access_client::AccessClient, actions_client::ActionsClient, browser_client::BrowserClient,
-        capacity_client::CapacityClient, clipboard_client::ClipboardClient,
-        desktop_client::DesktopClient, dev_tools_client::DevToolsClient,
-        elements_client::ElementsClient, files_client::FilesClient, fleet_client::FleetClient,
-        logins_client::LoginsClient, model_tools_client::ModelToolsClient,
-        people_client::PeopleClient, processes_client::ProcessesClient,
-        recorder_client::RecorderClient, secrets_client::SecretsClient,
-        server_client::ServerClient, sharing_client::SharingClient,
+        capacity_client::CapacityClient, checkpoints_client::CheckpointsClient,
+        clipboard_client::ClipboardClient, desktop_client::DesktopClient,
+        dev_tools_client::DevToolsClient, elements_client::ElementsClient,
+        files_client::FilesClient, fleet_client::FleetClient, logins_client::LoginsClient,
+        model_tools_client::ModelToolsClient, people_client::PeopleClient,
+        processes_client::ProcessesClient, recorder_client::RecorderClient,
+        secrets_client::SecretsClient, server_client::ServerClient, sharing_client::SharingClient,
         site_data_client::SiteDataClient, tickets_client::TicketsClient,
-        windows_client::WindowsClient,
+        traces_client::TracesClient, windows_client::WindowsClient,
     },
 };
 use http::{HeaderValue, Uri, header};
@@ -145,6 +145,14 @@ impl Client {
 
     pub fn capacity(&self) -> CapacityClient<Transport> {
         CapacityClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn checkpoints(&self) -> CheckpointsClient<Transport> {
+        CheckpointsClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn traces(&self) -> TracesClient<Transport> {
+        TracesClient::new(self.transport()).max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
     pub fn access(&self) -> AccessClient<Transport> {

@@ -34,6 +34,11 @@ const methods = {
   painted,
   hasFocus: () => document.hasFocus(),
   origin: () => window.origin,
+  atPassword(anywhere) {
+    const element = focusedElement();
+    const isPassword = element?.type === "password" || /password/.test(element?.autocomplete ?? "");
+    return isPassword || (anywhere && Boolean(document.querySelector("input[type=password]")));
+  },
   focusedFrame() {
     const element = focusedElement();
     // With the focus inside it, a host that shows no active element has a closed root, which may hide a frame.

@@ -142,7 +142,8 @@ export const entry = {
     const databases = withDatabases ? await Promise.all((await indexedDB.databases()).map(readDatabase)) : undefined;
     return JSON.stringify({ localStorage: itemsOf(localStorage), indexedDB: databases });
   },
-  async write(saved) {
+  async write(saved, replaces) {
+    if (replaces) localStorage.clear();
     for (const { name, value } of saved.localStorage ?? []) localStorage.setItem(name, value);
     for (const database of saved.indexedDB ?? []) await writeDatabase(database);
   },

@@ -7,6 +7,7 @@ use deskbox_elements::{
 };
 use deskbox_proto::{
     Error, ErrorCode, Result,
+    boot::stretched,
     text::shorten,
     v1::{TextFormat, Window},
 };
@@ -113,7 +114,7 @@ impl Holder for App {
     }
 
     async fn describe(self: Arc<Self>, node: u32) -> Result<Node> {
-        let alone = in_time(PATIENCE, self.look_at(node)).await?;
+        let alone = in_time(stretched(PATIENCE), self.look_at(node)).await?;
         if !alone.name.is_empty() && alone.role != "combobox"
             || alone.is("hidden")
             || alone.role == "generic"
@@ -158,7 +159,7 @@ impl Holder for App {
     }
 
     async fn focus(self: Arc<Self>, node: u32) -> Result<bool> {
-        let element = in_time(PATIENCE, self.look_at(node)).await?;
+        let element = in_time(stretched(PATIENCE), self.look_at(node)).await?;
         if let Some(state) = ["hidden", "disabled"]
             .into_iter()
             .find(|state| element.is(state))
@@ -166,7 +167,7 @@ impl Holder for App {
             return Err(obstacle(format!("is {state}")));
         }
         let path = self.place(node)?.path;
-        in_time(PATIENCE, async {
+        in_time(stretched(PATIENCE), async {
             Ok(element.is("focused") || self.grab_focus(&path).await)
         })
         .await
@@ -175,7 +176,7 @@ impl Holder for App {
     async fn fill(self: Arc<Self>, node: u32, value: &str) -> Result<Filling> {
         let (path, element) = (
             self.place(node)?.path,
-            in_time(PATIENCE, self.look_at(node)).await?,
+            in_time(stretched(PATIENCE), self.look_at(node)).await?,
         );
         if let Some((_, words)) = [
             ("hidden", "hidden"),
@@ -239,7 +240,7 @@ impl Holder for App {
             )
             .await
         };
-        let names = in_time(PATIENCE, names).await?;
+        let names = in_time(stretched(PATIENCE), names).await?;
         let Some((index, _)) = (0i32..)
             .zip(&names)
             .find(|(_, name)| action.is_empty() || name.eq_ignore_ascii_case(action))
@@ -336,7 +337,7 @@ impl Holder for App {
                     == Ok(true))
         };
         self.note_event();
-        in_time(PATIENCE, choose).await
+        in_time(stretched(PATIENCE), choose).await
     }
 
     async fn attach(self: Arc<Self>, _: u32, _: &[String]) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use deskbox_elements::{Node, Tree};
-use deskbox_proto::{ErrorCode, Result};
+use deskbox_proto::{ErrorCode, Result, boot::stretched};
 use futures::future::join_all;
 
 use super::{
@@ -180,7 +180,7 @@ impl App {
             return Ok(listing);
         }
         let (began, place) = (Instant::now(), self.place(root)?);
-        let site = tokio::time::timeout(super::PATIENCE, self.site(&place))
+        let site = tokio::time::timeout(stretched(super::PATIENCE), self.site(&place))
             .await
             .map_err(|_| super::no_answer())??;
         let mut reader = Reader::new(self, &site, with_hidden);

@@ -19,7 +19,7 @@ use std::{
 };
 
 use deskbox_elements::Handle;
-use deskbox_proto::{Error, Result, v1::Window};
+use deskbox_proto::{Error, Result, boot::stretched, v1::Window};
 use futures::{StreamExt, future::join_all};
 use parking_lot::Mutex;
 use tokio::{
@@ -50,6 +50,7 @@ pub struct Widgets {
     screen: Weak<Screen>,
     access: BusAccess,
     bus: tokio::sync::Mutex<Option<Arc<Bus>>>,
+    is_in_use: std::sync::OnceLock<()>,
 }
 
 struct Bus {
@@ -79,12 +80,13 @@ impl Widgets {
             screen: Arc::downgrade(screen),
             access,
             bus: tokio::sync::Mutex::default(),
+            is_in_use: std::sync::OnceLock::new(),
         }
     }
 
     /// Whether any widget has been asked for yet.
     pub fn is_in_use(&self) -> bool {
-        self.bus.try_lock().map_or(true, |bus| bus.is_some())
+        self.is_in_use.get().is_some()
     }
 
     async fn bus(&self) -> Result<Arc<Bus>> {
@@ -95,7 +97,7 @@ impl Widgets {
         let late = |_| Error::timeout("the accessibility bus did not start");
         Ok(slot
             .insert(
-                timeout(BUS_DEADLINE, Bus::join(&self.access))
+                timeout(stretched(BUS_DEADLINE), Bus::join(&self.access))
                     .await
                     .map_err(late)??,
             )
@@ -104,6 +106,12 @@ impl Widgets {
 
     /// The node that stands for a window, and for the menus that are open over it.
     pub async fn root(&self, window: &Window) -> Result<Handle> {
+        self.is_in_use.get_or_init(|| ());
+        self.unasked_root(window).await
+    }
+
+    /// The same for a look of our own, after which reports still follow no widgets.
+    pub async fn unasked_root(&self, window: &Window) -> Result<Handle> {
         let (bus, mut deadline) = (self.bus().await?, None);
         let known = bus
             .members
@@ -116,13 +124,14 @@ impl Widgets {
         let mut events = bus.events.clone();
         loop {
             events.mark_unchanged();
-            if let Some(root) = timeout(PATIENCE, self.search(&bus, window))
+            if let Some(root) = timeout(stretched(PATIENCE), self.search(&bus, window))
                 .await
                 .map_err(|_| no_answer())??
             {
                 return Ok(root);
             }
-            let deadline = *deadline.get_or_insert_with(|| Instant::now() + JOIN_PATIENCE);
+            let deadline =
+                *deadline.get_or_insert_with(|| Instant::now() + stretched(JOIN_PATIENCE));
             if bus.absent.lock().contains(&window.id)
                 || !matches!(timeout_at(deadline, events.changed()).await, Ok(Ok(())))
             {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use deskbox_elements::PASSWORD_MASK;
-use deskbox_proto::{ErrorCode, Result, text::shorten, v1::Rect};
+use deskbox_proto::{ErrorCode, Result, boot::stretched, text::shorten, v1::Rect};
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use tokio::{
@@ -77,7 +77,7 @@ impl<'a> Reader<'a> {
             site,
             with_hidden,
             longest_text: 10_000,
-            deadline: Instant::now() + PATIENCE,
+            deadline: Instant::now() + stretched(PATIENCE),
             turns: Semaphore::new(AT_ONCE),
             seen: Mutex::default(),
             gaps: Mutex::default(),

@@ -77,9 +77,7 @@ impl New {
                 state(&info)
             ));
         }
-        for warning in &info.warnings {
-            note(format_args!("warning: {warning}"));
-        }
+        super::checkpoints::tell_of_start(std::slice::from_ref(&info));
         if !info.view_url.is_empty() {
             note(format_args!("watch it at {}", info.view_url));
         }
@@ -300,6 +298,10 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
                     .unwrap_or_default(),
             ),
             ("pool", info.pool.clone()),
+            (
+                "checkpoint",
+                super::checkpoints::origin_of(info).unwrap_or_default(),
+            ),
             ("exposed at", info.exposed_at.clone()),
             ("capabilities", capabilities(info.capabilities())),
             ("approve", spec_approve),

@@ -48,6 +48,9 @@ pub enum Runtimes {
         /// The most that its running boxes' memory limits may add up to
         #[arg(long, value_name = "SIZE", value_parser = values::bytes)]
         max_memory: Option<u64>,
+        /// Run microVMs without KVM, many times slower
+        #[arg(long)]
+        emulate: bool,
     },
     /// Forget an added runtime that has no boxes
     Rm { name: String },
@@ -95,6 +98,7 @@ impl Runtimes {
                 label,
                 max_boxes,
                 max_memory,
+                emulate,
             } => {
                 let config = RuntimeConfig {
                     name,
@@ -110,6 +114,7 @@ impl Runtimes {
                     labels: label.into_iter().collect(),
                     max_boxes,
                     max_memory_bytes: max_memory.unwrap_or(0),
+                    emulate,
                 };
                 output.response(capacity.add_runtime(config).await?.get_ref(), |added| {
                     describe(std::slice::from_ref(added))

@@ -5,6 +5,7 @@ mod acting;
 mod boxes;
 mod browser;
 mod capacity;
+mod checkpoints;
 mod clipboard;
 mod contexts;
 mod controls;
@@ -30,6 +31,7 @@ mod secrets;
 mod serve;
 
 mod server;
+mod traces;
 mod windows;
 
 use std::process::ExitCode;
@@ -54,6 +56,12 @@ pub enum Command {
     Logs(processes::Logs),
     #[command(flatten)]
     Lifecycle(lifecycle::Command),
+    #[command(flatten)]
+    Branching(checkpoints::Command),
+    /// Show, follow or export all that was done with a box, also after its removal
+    Trace(traces::Trace),
+    /// Make a trace's calls again on a new box, up to the first whose outcome differs
+    Replay(traces::Replay),
     /// Give a box a port of its own, and a token for that box alone
     Expose(access::Expose),
     /// Carry TCP connections into or out of a box, until interrupted
@@ -240,6 +248,9 @@ impl Command {
             Self::Act(command) => return command.run(context).await,
             Self::Lifecycle(command) => return command.run(context).await,
             Self::Doctor { r#box } => return server::doctor(context, r#box).await,
+            Self::Replay(command) => return command.run(context).await,
+            Self::Branching(command) => command.run(context).await,
+            Self::Trace(command) => command.run(context).await,
             Self::New(command) => command.run(context).await,
             Self::Ls(command) => command.run(context).await,
             Self::Expose(command) => command.run(context).await,

@@ -13,7 +13,7 @@ use deskbox_sdk::Home;
 use super::{
     Context, OnScreen,
     browser::escape_controls,
-    ordering::{Description, Lifetime, laid_over},
+    ordering::{Description, Lifetime},
 };
 use crate::{input::read_input, output::write_data, settings::Settings, values};
 
@@ -42,10 +42,7 @@ impl Mcp {
         })?;
         let template = match context.is_remote {
             true => flags,
-            false => laid_over(
-                Settings::read(&Home::locate()?.settings)?.for_models()?,
-                flags,
-            ),
+            false => flags.laid_over(Settings::read(&Home::locate()?.settings)?.for_models()?),
         };
         mcp::over_stdio(
             context.client.transport(),

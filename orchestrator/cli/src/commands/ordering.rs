@@ -7,7 +7,6 @@ use deskbox_proto::{
     Result,
     v1::{Approve, BoxSpec, CreateBoxRequest, Mount, Network, Placement, SetupStep, Size},
 };
-use prost::Message;
 
 use crate::{spec_file, values};
 
@@ -92,6 +91,12 @@ impl Lifetime {
 pub struct Description {
     #[command(flatten)]
     contents: Contents,
+    /// Start from a checkpoint, with its spec and placement under these flags
+    #[arg(long, value_name = "CHECKPOINT", help_heading = IMAGE)]
+    from: Option<String>,
+    /// Keep no trace of it
+    #[arg(long, help_heading = PLACEMENT)]
+    no_trace: bool,
     /// The screen's size [default: 1280x800]
     #[arg(long, value_name = "WxH", value_parser = values::parsed::<Size>, help_heading = DESKTOP)]
     size: Option<Size>,
@@ -170,42 +175,8 @@ impl Contents {
             [self.locale, self.image, self.image_dir, self.runtime].map(Option::unwrap_or_default);
 
         spec_file::make_absolute(&mut flags, Path::new(""))?;
-        Ok(laid_over(request, flags))
+        Ok(flags.laid_over(request))
     }
-}
-
-/// Protobuf's merge is the rule that we want, apart from what is cleared first.
-pub fn laid_over(mut request: CreateBoxRequest, mut flags: CreateBoxRequest) -> CreateBoxRequest {
-    let (spec, placement) = (
-        flags.spec.get_or_insert_default(),
-        flags.placement.get_or_insert_default(),
-    );
-    let (old_spec, old_placement) = (
-        request.spec.get_or_insert_default(),
-        request.placement.get_or_insert_default(),
-    );
-    if spec.has_own_image() {
-        (old_spec.image, old_spec.image_dir) = Default::default();
-    }
-    old_placement.mounts.retain(|old| {
-        placement
-            .mounts
-            .iter()
-            .all(|new| Path::new(&new.target) != Path::new(&old.target))
-    });
-    old_spec
-        .approval_timeout
-        .take_if(|_| spec.approval_timeout.is_some());
-    old_placement.ttl.take_if(|_| placement.ttl.is_some());
-    old_placement.idle.take_if(|_| placement.idle.is_some());
-    old_placement
-        .idle_stop
-        .take_if(|_| placement.idle_stop.is_some());
-    old_placement.lease.take_if(|_| placement.lease.is_some());
-    request
-        .merge(&flags.encode_to_vec()[..])
-        .expect("it was just encoded");
-    request
 }
 
 impl Description {
@@ -213,6 +184,7 @@ impl Description {
     pub fn request(self, mut flags: CreateBoxRequest) -> Result<CreateBoxRequest> {
         flags.spec = Some(BoxSpec {
             size: self.size,
+            checkpoint: self.from.unwrap_or_default(),
             screens: self.screens.unwrap_or(0),
             url: self.url.unwrap_or_default(),
             env: self.env.into_iter().collect(),
@@ -244,6 +216,7 @@ impl Description {
             cpus: self.cpus.unwrap_or(0.0),
             disk_bytes: self.disk.unwrap_or(0),
             mounts: self.mount,
+            no_trace: self.no_trace,
             host_ports: self.host_port.into_iter().map(u32::from).collect(),
             ..flags.placement.unwrap_or_default()
         });

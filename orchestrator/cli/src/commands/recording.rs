@@ -147,6 +147,7 @@ impl Record {
         let saved = saving::deliver_parts(
             file,
             ".mp4",
+            false,
             parts
                 .into_inner()
                 .map_ok(|part| part.data)

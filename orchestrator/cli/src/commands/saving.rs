@@ -106,10 +106,11 @@ pub fn deliver(file: Option<PathBuf>, extension: &str, data: &[u8]) -> Result<Op
         .map(|()| path)
 }
 
-/// The same for what is too large to hold.
+/// The same for what is too large to hold. With `is_private`, only its owner can read it.
 pub async fn deliver_parts<Part: AsRef<[u8]>>(
     file: Option<PathBuf>,
     extension: &str,
+    is_private: bool,
     mut parts: impl Stream<Item = Result<Part>> + Unpin,
 ) -> Result<Option<PathBuf>> {
     let Some(path) = destination(file, extension)? else {
@@ -119,7 +120,12 @@ pub async fn deliver_parts<Part: AsRef<[u8]>>(
             .map(|()| None);
     };
     let doing = format!("cannot save {}", path.display());
-    let mut file = Replacement::begin(&path, usual_permissions(&path)).context(&doing)?;
+    let permissions = if is_private {
+        Permissions::from_mode(0o600)
+    } else {
+        usual_permissions(&path)
+    };
+    let mut file = Replacement::begin(&path, permissions).context(&doing)?;
     while let Some(part) = parts.try_next().await? {
         file.write(part.as_ref()).context(&doing)?;
     }

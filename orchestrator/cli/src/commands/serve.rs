@@ -72,7 +72,8 @@ impl Serve {
         }
         let (lock, fleet, listeners) = started?;
         tell_systemd();
-        deskbox_gateway::serve(fleet, listeners, stopping).await;
+        deskbox_gateway::serve(fleet.clone(), listeners, stopping).await;
+        fleet.traces.flush().await;
         let _ = fs::remove_file(home.socket());
         tracing::info!("stopped");
         // Only the end of the process releases it, so that no successor meets our last tasks.

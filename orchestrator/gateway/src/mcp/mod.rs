@@ -7,7 +7,7 @@ mod replies;
 mod requests;
 mod tools;
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use deskbox_proto::{
     Error, Result, json, text,
@@ -187,7 +187,7 @@ impl Server {
 }
 
 /// A host gives up on a call that is silent for long, often after a minute.
-async fn keep_waiting(context: &RequestContext<RoleServer>) -> Infallible {
+async fn keep_waiting(context: &RequestContext<RoleServer>) -> ! {
     let mut waited = Duration::ZERO;
     while let Some(token) = context.meta.get_progress_token() {
         tokio::time::sleep(PROGRESS_INTERVAL).await;

@@ -99,7 +99,7 @@ impl Engine {
         Ok(reference)
     }
 
-    fn patient(&self) -> bollard::Docker {
+    pub fn patient(&self) -> bollard::Docker {
         self.api.clone().with_timeout(TRANSFER_DEADLINE)
     }
 
@@ -173,6 +173,10 @@ impl Engine {
         )?;
         drop(hold);
         progress("Loading the image into the engine", 0.9);
+        self.load_archive(archive).await
+    }
+
+    pub async fn load_archive(&self, archive: Chunks) -> Result<()> {
         let options = ImportImageOptions {
             quiet: true,
             ..ImportImageOptions::default()

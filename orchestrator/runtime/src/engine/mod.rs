@@ -1,6 +1,7 @@
 //! The `docker` and `podman` runtimes, through the API that both engines speak.
 
 mod agent;
+mod checkpoints;
 mod client;
 mod container;
 mod images;
@@ -15,13 +16,13 @@ use bollard::{
 };
 use deskbox_proto::{
     Error, Result,
-    boot::{Boot, Door, MEMORY_NOTE},
+    boot::{BOOT_VARIABLE, Boot, Door, MEMORY_NOTE},
     v1::{BoxInfo, BoxSpec, Capability, Check, ImageInfo, Log, RuntimeConfig, Verdict},
 };
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::{
-    Connection, Ending, Offer, Progress, Runtime, STOP_GRACE, Workshop,
+    Checkpoint, Connection, Ending, Offer, Progress, Restored, Runtime, STOP_GRACE, Workshop,
     checks::{check, freshness},
     policy,
 };
@@ -33,7 +34,14 @@ use container::name_of;
 const LINES_AFTER_STARVING: usize = 20;
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// These say who and where a program is, which in a box is not the image's to say.
-const SESSION_VARIABLES: [&str; 5] = ["HOME", "USER", "LOGNAME", "HOSTNAME", "container"];
+const SESSION_VARIABLES: [&str; 6] = [
+    BOOT_VARIABLE,
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "HOSTNAME",
+    "container",
+];
 
 pub struct EngineRuntime {
     workshop: Workshop,
@@ -240,6 +248,45 @@ impl Runtime for EngineRuntime {
         engine.furnish(&mut body, info, boot)?;
         engine.create_container(&name_of(&info.id), body).await?;
         self.restart(info).await
+    }
+
+    async fn restore(&self, info: &BoxInfo, checkpoint: &Checkpoint) -> Result<Restored> {
+        let image = self
+            .engine()
+            .await?
+            .ensure_checkpoint(&self.workshop.images, checkpoint, &self.transfers)
+            .await?;
+        self.create(&BoxInfo {
+            image,
+            ..info.clone()
+        })
+        .await
+        .map(|()| Restored::FILES)
+    }
+
+    async fn save(&self, info: &BoxInfo, checkpoint: &Checkpoint, _: bool) -> Result<u64> {
+        self.engine()
+            .await?
+            .commit(&name_of(&info.id), &info.image, checkpoint)
+            .await
+    }
+
+    async fn make_portable(&self, checkpoint: &Checkpoint) -> Result<()> {
+        let _hold = self.workshop.images.hold().await?;
+        let layers = self
+            .engine()
+            .await?
+            .fetch_layers(&self.workshop.images, checkpoint)
+            .await?;
+        self.workshop.mark_portable(checkpoint, &layers)
+    }
+
+    async fn forget(&self, checkpoint: &Checkpoint) -> Result<()> {
+        self.engine()
+            .await?
+            .forget_checkpoint(checkpoint)
+            .await
+            .map_err(|error| self.locate(error))
     }
 
     async fn restart(&self, info: &BoxInfo) -> Result<()> {

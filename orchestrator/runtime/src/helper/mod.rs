@@ -39,6 +39,12 @@ pub enum Job {
     Pack(image::Pack),
     #[cfg(target_os = "linux")]
     Control(crate::local::Control),
+    #[cfg(target_os = "linux")]
+    Snapshot(crate::local::Snapshot),
+    #[cfg(target_os = "linux")]
+    MakeDisk(crate::microvm::MakeDisk),
+    #[cfg(target_os = "linux")]
+    Jail(Box<crate::microvm::Jail>),
     Delete(Vec<PathBuf>),
 }
 

@@ -44,7 +44,10 @@ fn work() -> Result<()> {
     let job: Job = serde_json::from_str(&order).context("cannot read the job")?;
     rustix::process::umask(0o022.into());
     // The server holds the locks on the cache, so work in it must end with the server.
-    if matches!(job, Job::Bootstrap(_) | Job::Unpack(_) | Job::Pack(_)) {
+    if matches!(
+        job,
+        Job::Bootstrap(_) | Job::Unpack(_) | Job::Pack(_) | Job::Snapshot(_) | Job::MakeDisk(_)
+    ) {
         set_parent_process_death_signal(Some(Signal::KILL)).context("cannot watch the server")?;
     }
     match job {
@@ -54,6 +57,9 @@ fn work() -> Result<()> {
         Job::Start(start) => start.run(),
         Job::Pack(pack) => pack.run(),
         Job::Control(control) => control.run(),
+        Job::Snapshot(snapshot) => snapshot.run(),
+        Job::MakeDisk(disk) => disk.run(),
+        Job::Jail(jail) => jail.run(),
         Job::Delete(paths) => paths.iter().try_for_each(|path| delete(path)),
     }
 }

@@ -28,6 +28,8 @@ pub struct Bootstrap {
     pub program: PathBuf,
     pub inputs: PackageInputs,
     pub mirror: Option<String>,
+    /// The packages are only unpacked, and the layer is what the set-up script picks from them.
+    pub is_kernel: bool,
     /// An empty folder, which receives [`LAYER_FILE`] and [`VERSIONS_FILE`].
     pub work: PathBuf,
 }
@@ -59,34 +61,48 @@ impl Bootstrap {
             .expect("it does not panic")
             .context(doing)?;
         match status.success() {
+            true if self.is_kernel => self.pack_picked().context(doing),
             true => Ok(()),
             false => Err(explain(&problems).within(doing)),
         }
+    }
+
+    fn pack_picked(&self) -> io::Result<()> {
+        let mut layer = tar::Builder::new(zstd::Encoder::new(
+            File::create(self.work.join(LAYER_FILE))?,
+            COMPRESSION_LEVEL,
+        )?);
+        layer.append_dir_all("", self.work.join("picked"))?;
+        layer.into_inner()?.finish()?.sync_all()
     }
 
     fn command(&self) -> Command {
         let inputs = &self.inputs;
         let mut command = Command::new(&self.program);
         command
-            .args([
-                "--verbose",
-                "--mode=unshare",
-                "--variant=apt",
-                "--format=tar",
-            ])
-            .arg(format!("--include={}", inputs.packages.join(",")))
-            .args(
-                inputs
-                    .dpkg_options
-                    .iter()
-                    .map(|option| format!("--dpkgopt={option}")),
-            )
-            .arg(r#"--customize-hook=chroot "$1" sh < "$WORK/setup.sh""#)
-            .arg(format!(
-                r#"--customize-hook=chroot "$1" dpkg-query --show > "$WORK/{VERSIONS_FILE}""#
-            ))
-            // These two are copies of the build host's. Each box gets its own.
-            .arg(r#"--customize-hook=rm -f "$1/etc/hostname" "$1/etc/resolv.conf""#)
+            .args(["--verbose", "--mode=unshare"])
+            .arg(format!("--include={}", inputs.packages.join(",")));
+        if self.is_kernel {
+            command.args(["--variant=extract", "--format=null"])
+                .arg(r#"--extract-hook=sh "$WORK/setup.sh" "$1" "$WORK/picked""#)
+                .arg(format!(r#"--extract-hook=printf 'linux\t%s' "$(ls "$1/usr/lib/modules")" > "$WORK/{VERSIONS_FILE}""#));
+        } else {
+            command
+                .args(["--variant=apt", "--format=tar"])
+                .args(
+                    inputs
+                        .dpkg_options
+                        .iter()
+                        .map(|option| format!("--dpkgopt={option}")),
+                )
+                .arg(r#"--customize-hook=chroot "$1" sh < "$WORK/setup.sh""#)
+                .arg(format!(
+                    r#"--customize-hook=chroot "$1" dpkg-query --show > "$WORK/{VERSIONS_FILE}""#
+                ))
+                // These two are copies of the build host's. Each box gets its own.
+                .arg(r#"--customize-hook=rm -f "$1/etc/hostname" "$1/etc/resolv.conf""#);
+        }
+        command
             .args(["--", &inputs.suite, "-"])
             .args(&self.mirror)
             .env("WORK", &self.work)

@@ -25,6 +25,7 @@ static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     toml::from_str(file.unwrap_or_default()).expect("a test reads the catalog")
 });
 const AUDIO_APP: &str = "audio";
+const KERNEL_PREFIX: &str = "kernel-";
 
 pub fn list_apps() -> Vec<v1::App> {
     let is_in_base = |package: &String| {
@@ -63,6 +64,7 @@ pub fn resolve_apps(names: &mut Vec<String>) -> Result<()> {
 #[serde(deny_unknown_fields)]
 struct Description {
     suite: String,
+    kernel: String,
     dpkg_options: Vec<String>,
     packages: BTreeMap<String, Vec<String>>,
 }
@@ -107,6 +109,26 @@ impl PackageInputs {
 }
 
 impl Recipe {
+    /// What a microVM boots from. It is an image of one layer, with `kernel` and `modules`.
+    pub fn of_kernel() -> Self {
+        let packages = PackageInputs {
+            architecture: std::env::consts::ARCH.to_owned(),
+            suite: DESCRIPTION.suite.clone(),
+            dpkg_options: Vec::new(),
+            packages: vec![DESCRIPTION.kernel.clone()],
+            setup: include_str!("../../../../images/kernel.sh").to_owned(),
+        };
+        Self {
+            name: format!("{KERNEL_PREFIX}{}", &packages.hash()[..12]),
+            packages,
+            session: Vec::new(),
+        }
+    }
+
+    pub fn is_kernel(&self) -> bool {
+        self.name.starts_with(KERNEL_PREFIX)
+    }
+
     pub fn of(spec: &BoxSpec) -> Self {
         let variants: &[&str] = if spec.minimal {
             &["minimal"]

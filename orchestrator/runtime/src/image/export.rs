@@ -27,7 +27,7 @@ pub struct Extras {
 
 pub(crate) fn append<W: Write>(
     archive: &mut tar::Builder<W>,
-    name: &str,
+    name: impl AsRef<Path>,
     mode: u32,
     size: u64,
     contents: impl Read,
@@ -116,7 +116,7 @@ fn write(
         io::Seek::rewind(&mut layer)?;
         append(
             &mut archive,
-            &format!("{digest}.tar"),
+            format!("{digest}.tar"),
             0o644,
             size,
             zstd::Decoder::new(layer)?,
@@ -127,7 +127,7 @@ fn write(
         let (digest, size) = digest_of(contents)?;
         append(
             &mut archive,
-            &format!("{digest}.{suffix}"),
+            format!("{digest}.{suffix}"),
             0o644,
             size,
             contents,

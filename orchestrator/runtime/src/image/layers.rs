@@ -10,18 +10,26 @@ use std::{
 use deskbox_proto::{Context, Result};
 use sha2::{Digest, Sha256};
 
-use super::{BUILD_SHARE, Image, Images, Progress};
+use super::{BUILD_SHARE, Images, Progress};
 use crate::{
     helper::{self, Job},
     host::{self, IdRange, Sharing},
 };
 
-pub(super) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder)
         .into_iter()
         .flatten()
         .flatten()
         .map(|entry| entry.path())
+}
+
+/// The digests in a file that [`Images::pin`] has written.
+pub fn read_list(list: &Path) -> io::Result<Vec<String>> {
+    Ok(fs::read_to_string(list)?
+        .lines()
+        .map(str::to_owned)
+        .collect())
 }
 
 /// The hash of all that `source` gives, and its length.
@@ -38,12 +46,12 @@ pub(super) fn digest_of(source: impl io::Read) -> io::Result<(String, u64)> {
 }
 
 impl Images {
-    pub(super) fn layer_path(&self, digest: &str) -> PathBuf {
+    pub(crate) fn layer_path(&self, digest: &str) -> PathBuf {
         self.root.join(format!("layers/{digest}.tar.zst"))
     }
 
     /// Moves a finished layer into the cache, and returns its digest.
-    pub(super) async fn store_layer(&self, file: PathBuf) -> Result<String> {
+    pub(crate) async fn store_layer(&self, file: PathBuf) -> Result<String> {
         let doing = "cannot store a layer";
         let source = file.clone();
         let (digest, _) = tokio::task::spawn_blocking(move || digest_of(File::open(source)?))
@@ -86,12 +94,28 @@ impl Images {
         Ok(folders)
     }
 
-    /// Keeps an image's layers for as long as the file `list`, which this writes, exists.
-    pub(crate) fn pin(&self, owner: &str, image: &Image, list: &Path) -> Result<()> {
-        let link = self.folder("pins")?.join(owner);
-        fs::write(list, image.layers.join("\n"))
-            .and_then(|()| std::os::unix::fs::symlink(list, link))
-            .context("cannot record the box's image")
+    /// Keeps layers for as long as the file `list`, which this writes, exists.
+    pub(crate) fn pin(&self, owner: &str, layers: &[String], list: &Path) -> Result<()> {
+        fs::write(list, layers.join("\n")).context(list.display())?;
+        self.link_pin(owner, list)
+    }
+
+    pub(crate) fn link_pin(&self, owner: &str, list: &Path) -> Result<()> {
+        self.unpin(owner);
+        std::os::unix::fs::symlink(list, self.folder("pins")?.join(owner))
+            .context("cannot record which layers are in use")
+    }
+
+    /// The folder for what microVMs make of these layers. It is deleted with any of them.
+    pub(crate) fn machine_folder(&self, layers: &[String]) -> Result<PathBuf> {
+        let list = layers.join("\n");
+        let folder = self.folder(format!(
+            "machines/{}",
+            &hex::encode(Sha256::digest(&list))[..32]
+        ))?;
+        fs::write(folder.join("layers"), list)
+            .context(folder.display())
+            .map(|()| folder)
     }
 
     pub(crate) fn unpin(&self, owner: &str) {
@@ -99,7 +123,7 @@ impl Images {
         let _ = fs::remove_file(self.root.join("pins").join(owner));
     }
 
-    /// Deletes what no image and no box uses.
+    /// Deletes what no image, box or checkpoint uses.
     pub(crate) async fn sweep(&self) -> Result<()> {
         let _alone = host::lock(&self.folder("layers")?, Sharing::Exclusive).await?;
         let mut used: HashSet<String> = self
@@ -108,8 +132,8 @@ impl Images {
             .flat_map(|image| image.layers)
             .collect();
         for pin in children(&self.root.join("pins")) {
-            match fs::read_to_string(&pin) {
-                Ok(list) => used.extend(list.lines().map(str::to_owned)),
+            match read_list(&pin) {
+                Ok(list) => used.extend(list),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     fs::remove_file(&pin).context(pin.display())?
                 }
@@ -123,14 +147,25 @@ impl Images {
             fs::remove_file(&layer).context(layer.display())?;
         }
         let mut folders: Vec<_> = children(&self.root.join("work")).collect();
+        let is_orphan = |machine: &PathBuf| {
+            !read_list(&machine.join("layers"))
+                .is_ok_and(|list| list.iter().all(|layer| used.contains(layer)))
+        };
         for folder in children(&self.root.join("unpacked"))
             .flat_map(|ids| children(&ids))
             .filter(unused)
+            .chain(children(&self.root.join("machines")).filter(is_orphan))
         {
             // Half a folder must not keep the name of a whole one.
             let doomed = folder.with_extension("deleted");
             folders.push(fs::rename(&folder, &doomed).map_or(folder, |()| doomed));
         }
-        helper::run(&Job::Delete(folders), |_, _| {}).await
+        if cfg!(target_os = "linux") {
+            return helper::run(&Job::Delete(folders), |_, _| {}).await;
+        }
+        folders
+            .iter()
+            .try_for_each(fs::remove_dir_all)
+            .context("cannot clear the cache")
     }
 }

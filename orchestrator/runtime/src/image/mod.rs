@@ -4,7 +4,8 @@
 //! images/NAME.json         an image; writing this file is what completes a build
 //! layers/DIGEST.tar.zst    its layers, with a box's own ids
 //! unpacked/IDS/DIGEST/     a layer under one range of the host's ids
-//! pins/BOX                 a link to a box's list of layers, which keeps them while the box exists
+//! pins/OWNER               a link to a box's or a checkpoint's list of layers, which keeps them while it exists
+//! machines/LAYERS/         those layers as a microVM's disk, and the boots that were saved on it
 //! work/INPUTS/             a build under way, and its lock
 //! ```
 
@@ -40,7 +41,8 @@ use crate::{
 pub use bootstrap::Bootstrap;
 pub use description::{Recipe, list_apps, resolve_apps};
 pub(crate) use export::{CONTRACT, append, architecture};
-pub use own::{OwnFolder, Pack};
+pub(crate) use layers::{children, read_list};
+pub use own::{OPAQUE_ATTRIBUTE, OwnFolder, Pack};
 #[cfg(target_os = "linux")]
 pub use unpack::Unpack;
 
@@ -79,6 +81,19 @@ pub struct Image {
     packages: BTreeMap<String, String>,
 }
 
+impl Image {
+    /// One that only a checkpoint keeps.
+    pub(crate) fn of_layers(layers: Vec<String>) -> Self {
+        Self {
+            name: String::new(),
+            layers,
+            package_inputs: String::new(),
+            built_at: SystemTime::now(),
+            packages: BTreeMap::new(),
+        }
+    }
+}
+
 impl Images {
     pub fn new(root: PathBuf, settings: ImageSettings) -> Self {
         Self { root, settings }
@@ -107,7 +122,7 @@ impl Images {
     }
 
     pub(crate) fn check_has_or_can_build(&self) -> Result<()> {
-        match layers::children(&self.root.join("images")).next() {
+        match children(&self.root.join("images")).next() {
             Some(_) => Ok(()),
             None => host::tool("mmdebstrap", "mmdebstrap").map(drop),
         }
@@ -131,6 +146,11 @@ impl Images {
     pub(crate) fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.root.join(name);
         host::private_folder(&path).map(|()| path)
+    }
+
+    /// A folder from which files can be moved into the cache. The caller must [`Self::hold`] that.
+    pub(crate) fn scratch(&self) -> Result<tempfile::TempDir> {
+        tempfile::tempdir_in(self.folder("work")?).context("cannot write to the cache")
     }
 
     /// Keeps every layer in place until the result is dropped.
@@ -158,7 +178,7 @@ impl Images {
 
     /// Oldest first.
     fn all(&self) -> Vec<Image> {
-        let records = layers::children(&self.root.join("images"));
+        let records = children(&self.root.join("images"));
         let mut images: Vec<_> = records
             .filter(|path| path.extension().is_some_and(|end| end == "json"))
             .filter_map(|path| self.read(&path))
@@ -180,7 +200,16 @@ impl Images {
                 .ensure_own(OwnFolder::read(&spec.image_dir)?, progress)
                 .await;
         }
-        let recipe = Recipe::of(spec);
+        self.ensure_recipe(Recipe::of(spec), refresh, progress)
+            .await
+    }
+
+    pub(crate) async fn ensure_recipe(
+        &self,
+        recipe: Recipe,
+        refresh: bool,
+        progress: &Progress,
+    ) -> Result<Image> {
         if let Some(image) = self.get(&recipe.name).filter(|_| !refresh) {
             return Ok(image);
         }
@@ -200,6 +229,9 @@ impl Images {
                     .await?
             }
         };
+        if recipe.is_kernel() {
+            return self.save(&image).map(|()| image);
+        }
         let session = workshop.join("session");
         let compressed =
             zstd::encode_all(&recipe.session[..], 0).context("cannot compress a layer")?;
@@ -235,6 +267,7 @@ impl Images {
                 program,
                 inputs: recipe.packages.clone(),
                 mirror: self.settings.mirror.clone(),
+                is_kernel: recipe.is_kernel(),
                 work: work.to_owned(),
             });
             let building = helper::run(&job, |step, fraction| {
@@ -264,7 +297,7 @@ impl Images {
 }
 
 /// Replaces a file in one step, so that no reader and no crash meets half of it.
-fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
+pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         file.write_all(contents)?;

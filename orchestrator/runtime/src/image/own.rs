@@ -1,9 +1,11 @@
 //! A user's own image, given as a folder.
 
 use std::{
+    collections::HashMap,
+    ffi::OsString,
     fs::{self, File},
     io::{self, Write},
-    os::unix::fs::MetadataExt,
+    os::unix::fs::{FileTypeExt, MetadataExt},
     path::PathBuf,
     time::SystemTime,
 };
@@ -21,6 +23,12 @@ use crate::{
     helper::{self, Job},
     host::{self, ID_COUNT, IdRange, Sharing},
 };
+
+/// How a layer says that a file of those below is deleted, or all that a folder has there.
+pub const WHITEOUT_PREFIX: &str = ".wh.";
+pub const OPAQUE_MARKER: &str = ".wh..wh..opq";
+/// How an overlay says the latter. It says the former with a device whose number is 0.
+pub const OPAQUE_ATTRIBUTE: &str = "user.overlay.opaque";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OwnFolder {
@@ -78,7 +86,7 @@ impl OwnFolder {
     }
 
     fn write(&self, output: impl Write, owner_in_box: impl Fn(u32) -> u32) -> io::Result<()> {
-        let mut archive = tar::Builder::new(output);
+        let (mut archive, mut first_names) = (tar::Builder::new(output), HashMap::new());
         for entry in self.entries() {
             let path = entry?.into_path();
             let (found, mut header) = (fs::symlink_metadata(&path)?, tar::Header::new_gnu());
@@ -86,10 +94,38 @@ impl OwnFolder {
             header.set_metadata(&found);
             header.set_uid(owner_in_box(found.uid()).into());
             header.set_gid(owner_in_box(found.gid()).into());
-            if found.is_symlink() {
+            let first_name = (found.is_file() && found.nlink() > 1).then(|| {
+                first_names
+                    .entry(found.ino())
+                    .or_insert_with(|| name.to_owned())
+            });
+            if found.file_type().is_char_device() && found.rdev() == 0 {
+                let mut marker = OsString::from(WHITEOUT_PREFIX);
+                marker.push(name.file_name().unwrap_or_default());
+                super::append(
+                    &mut archive,
+                    name.with_file_name(marker),
+                    0o644,
+                    0,
+                    io::empty(),
+                )?;
+            } else if let Some(first_name) = first_name.filter(|first| *first != name) {
+                header.set_entry_type(tar::EntryType::Link);
+                header.set_size(0);
+                archive.append_link(&mut header, name, first_name)?;
+            } else if found.is_symlink() {
                 archive.append_link(&mut header, name, fs::read_link(&path)?)?;
             } else if found.is_dir() {
                 archive.append_data(&mut header, name, io::empty())?;
+                if rustix::fs::lgetxattr(&path, OPAQUE_ATTRIBUTE, &mut [0; 1]).is_ok() {
+                    super::append(
+                        &mut archive,
+                        name.join(OPAQUE_MARKER),
+                        0o644,
+                        0,
+                        io::empty(),
+                    )?;
+                }
             } else if found.is_file() {
                 let file = File::open(&path).map_err(|error| {
                     io::Error::new(error.kind(), format!("{}: {error}", name.display()))
@@ -130,6 +166,28 @@ impl Pack {
 }
 
 impl Images {
+    /// Stores a tree as a layer, and returns its digest. The caller must [`Self::hold`] the cache.
+    pub(crate) async fn pack(&self, path: PathBuf) -> Result<String> {
+        let work = self.scratch()?;
+        let (folder, layer) = (
+            OwnFolder {
+                path,
+                dockerfile: None,
+            },
+            work.path().join("layer"),
+        );
+        helper::run(
+            &Job::Pack(Pack {
+                folder,
+                layer: layer.clone(),
+                ids: IdRange::find()?,
+            }),
+            |_, _| {},
+        )
+        .await?;
+        self.store_layer(layer).await
+    }
+
     pub(super) async fn ensure_own(&self, folder: OwnFolder, progress: &Progress) -> Result<Image> {
         if folder.dockerfile.is_some() {
             return Err(Error::unsupported(
@@ -146,18 +204,8 @@ impl Images {
             return Ok(image);
         }
         progress("Reading the image folder", 0.1);
-        let layer = workshop.join("layer");
-        helper::run(
-            &Job::Pack(Pack {
-                folder,
-                layer: layer.clone(),
-                ids: IdRange::find()?,
-            }),
-            |_, _| {},
-        )
-        .await?;
         let image = Image {
-            layers: vec![self.store_layer(layer).await?],
+            layers: vec![self.pack(folder.path).await?],
             package_inputs: name.clone(),
             built_at: SystemTime::now(),
             packages: Default::default(),

@@ -2,17 +2,23 @@
 
 use std::{
     cell::Cell,
+    ffi::OsStr,
     fs::{self, File, Permissions},
     io::{self, Read},
-    os::unix::fs::{PermissionsExt, lchown},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{PermissionsExt, lchown},
+    },
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
 use deskbox_proto::{Context, Error, Result};
+use rustix::fs::{CWD, FileType, Mode, XattrFlags, mknodat, setxattr};
 use serde::{Deserialize, Serialize};
 use tar::EntryType;
 
+use super::own::{OPAQUE_ATTRIBUTE, OPAQUE_MARKER, WHITEOUT_PREFIX};
 use crate::{helper, host::ID_COUNT};
 
 const ENTRIES_PER_REPORT: usize = 500;
@@ -63,6 +69,13 @@ impl Unpack {
                 continue;
             }
             let path = root.join(entry.path()?.strip_prefix("/").unwrap_or(&entry.path()?));
+            if apply_deletion(&path)? {
+                continue;
+            }
+            // An imported layer may name a link as a folder, to have the host's folder behind it changed.
+            if kind.is_dir() && path.components().collect::<PathBuf>().is_symlink() {
+                return Err(io::Error::other("a folder has the name of a link"));
+            }
             if kind != EntryType::Link {
                 lchown(
                     &path,
@@ -95,6 +108,31 @@ impl Unpack {
         Ok(self.shift
             + id.ok_or_else(|| io::Error::other("a file's owner is outside a box's ids"))?)
     }
+}
+
+/// Turns a layer's mark for a deletion into an overlay's. False for any other file.
+fn apply_deletion(path: &Path) -> io::Result<bool> {
+    let name = path.file_name().unwrap_or_default();
+    let Some(deleted) = name.as_bytes().strip_prefix(WHITEOUT_PREFIX.as_bytes()) else {
+        return Ok(false);
+    };
+    fs::remove_file(path)?;
+    match name == OPAQUE_MARKER {
+        true => setxattr(
+            path.with_file_name(""),
+            OPAQUE_ATTRIBUTE,
+            b"y",
+            XattrFlags::empty(),
+        )?,
+        false => mknodat(
+            CWD,
+            path.with_file_name(OsStr::from_bytes(deleted)),
+            FileType::CharacterDevice,
+            Mode::empty(),
+            0,
+        )?,
+    }
+    Ok(true)
 }
 
 /// The tar crate's own message names only the file.

@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use deskbox_proto::Result;
+use deskbox_proto::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::process::Process;
@@ -53,6 +53,16 @@ impl BoxFolder {
         self.0.join("layers")
     }
 
+    /// Its files fit the layers that it began with, whatever its image has become.
+    pub fn layers(&self) -> Result<Vec<String>> {
+        crate::image::read_list(&self.layer_list()).context("the box's files are gone")
+    }
+
+    /// A link to the files of the checkpoint that it lies over.
+    pub fn origin(&self) -> PathBuf {
+        self.0.join("origin")
+    }
+
     pub fn config(&self) -> PathBuf {
         self.0.join("config.json")
     }
@@ -65,12 +75,23 @@ impl BoxFolder {
         self.0.join("console.log")
     }
 
+    pub fn pid_file(&self) -> PathBuf {
+        self.0.join("pid")
+    }
+
     pub fn init_record(&self) -> PathBuf {
         self.0.join("init.json")
     }
 
     pub fn uplink_record(&self) -> PathBuf {
         self.0.join("uplink.json")
+    }
+
+    pub fn open_console(&self) -> io::Result<File> {
+        File::options()
+            .create(true)
+            .append(true)
+            .open(self.console())
     }
 
     /// The box's first process and its uplink, as far as they still exist.

@@ -4,12 +4,13 @@ mod cgroups;
 mod checks;
 mod config;
 mod control;
-mod folder;
-mod network;
-mod process;
-mod shared;
-mod stage;
-mod start;
+pub mod folder;
+pub mod network;
+pub mod process;
+pub mod shared;
+mod snapshot;
+pub mod stage;
+pub mod start;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -22,10 +23,10 @@ use deskbox_proto::{
 use tokio::sync::OnceCell;
 
 use crate::{
-    Connection, Ending, Offer, Progress, Runtime, Workshop,
+    Checkpoint, Connection, Ending, Offer, Progress, Restored, Runtime, Workshop,
     helper::{self, Job},
     host::{self, IdRange},
-    policy,
+    image::read_list,
 };
 use cgroups::Cgroups;
 use control::Change;
@@ -33,6 +34,7 @@ pub use control::Control;
 use folder::BoxFolder;
 use network::Uplink;
 use process::Process;
+pub use snapshot::Snapshot;
 pub use start::Start;
 
 /// Enough for a desktop to start and for a browser's profile.
@@ -54,8 +56,39 @@ impl LocalRuntime {
         }
     }
 
-    fn folder(&self, id: &str) -> BoxFolder {
+    pub fn folder(&self, id: &str) -> BoxFolder {
         BoxFolder(self.workshop.boxes.join(id))
+    }
+
+    /// Makes a box's folder, which keeps the layers that `find` gives.
+    pub async fn lay_out(
+        &self,
+        id: &str,
+        find: impl FnOnce() -> Result<Vec<String>>,
+    ) -> Result<BoxFolder> {
+        let (Workshop { boxes, images, .. }, folder) = (&self.workshop, self.folder(id));
+        host::private_folder(boxes)?;
+        host::require_space(boxes, START_BYTES, "a box")?;
+        let _hold = images.hold().await?;
+        let layers = find()?;
+        host::private_folder(&folder.0)?;
+        images
+            .pin(id, &layers, &folder.layer_list())
+            .map(|()| folder)
+    }
+
+    pub fn layers_of(&self, image: &str) -> Result<Vec<String>> {
+        let found = self.workshop.images.get(image).map(|image| image.layers);
+        found.ok_or_else(|| Error::unavailable("the image was removed meanwhile").with_retry(true))
+    }
+
+    /// Lets a checkpoint keep the layers that a box has.
+    pub fn pass_layers_on(&self, id: &str, checkpoint: &Checkpoint) -> Result<()> {
+        self.workshop.images.pin(
+            &checkpoint.id,
+            &self.folder(id).layers()?,
+            &checkpoint.layer_list(),
+        )
     }
 
     async fn control(&self, id: &str, change: Change) -> Result<()> {
@@ -80,6 +113,11 @@ impl LocalRuntime {
     }
 }
 
+pub fn no_engine_images() -> Error {
+    Error::unsupported("it runs no engine's images")
+        .with_hint("give --image-dir a root filesystem, or use Docker or Podman")
+}
+
 fn engine() -> Result<PathBuf> {
     // crun refuses hybrid cgroups, and runc runs everywhere.
     host::tool("runc", "runc").or_else(|missing| host::tool("crun", "crun").map_err(|_| missing))
@@ -95,8 +133,6 @@ impl Runtime for LocalRuntime {
         let probe = async || helper::run(&Job::Probe, |_, _| {}).await;
         self.has_namespaces.get_or_try_init(probe).await?;
         let cgroups = Cgroups::find(ids.rootless);
-        let no_engine = Error::unsupported("it runs no engine's images")
-            .with_hint("give --image-dir a root filesystem, or use Docker or Podman");
         Ok(Offer::from([
             (Capability::Pause, cgroups.require(&cgroups::LIMITS)),
             (Capability::MemoryLimit, cgroups.require(&cgroups::LIMITS)),
@@ -107,7 +143,7 @@ impl Runtime for LocalRuntime {
                 Capability::Network,
                 Uplink::plan(Network::Internet).map(drop),
             ),
-            (Capability::EngineImages, Err(no_engine)),
+            (Capability::EngineImages, Err(no_engine_images())),
         ]))
     }
 
@@ -130,17 +166,46 @@ impl Runtime for LocalRuntime {
     }
 
     async fn create(&self, info: &BoxInfo) -> Result<()> {
-        let (Workshop { boxes, images, .. }, folder) = (&self.workshop, self.folder(&info.id));
-        host::private_folder(boxes)?;
-        host::require_space(boxes, START_BYTES, "a box")?;
-        let hold = images.hold().await?;
-        let image = images.get(&info.image).ok_or_else(|| {
-            Error::unavailable("the image was removed meanwhile").with_retry(true)
-        })?;
-        host::private_folder(&folder.0)?;
-        images.pin(&info.id, &image, &folder.layer_list())?;
-        drop(hold);
+        self.lay_out(&info.id, || self.layers_of(&info.image))
+            .await?;
         self.restart(info).await
+    }
+
+    async fn restore(&self, info: &BoxInfo, checkpoint: &Checkpoint) -> Result<Restored> {
+        if checkpoint.files().exists() {
+            let folder = self
+                .lay_out(&info.id, || Ok(read_list(&checkpoint.layer_list())?))
+                .await?;
+            std::os::unix::fs::symlink(checkpoint.files(), folder.origin())
+                .context("cannot record the box's checkpoint")?;
+        } else {
+            self.lay_out(&info.id, || checkpoint.portable_layers())
+                .await?;
+        }
+        self.restart(info).await.map(|()| Restored::FILES)
+    }
+
+    async fn save(&self, info: &BoxInfo, checkpoint: &Checkpoint, _: bool) -> Result<u64> {
+        self.pass_layers_on(&info.id, checkpoint)?;
+        let (job, mut bytes) = (
+            Snapshot {
+                folder: self.folder(&info.id),
+                destination: checkpoint.files(),
+            },
+            0,
+        );
+        helper::run(&Job::Snapshot(job), |total, _| {
+            bytes = total.parse().unwrap_or(0)
+        })
+        .await?;
+        Ok(bytes)
+    }
+
+    async fn make_portable(&self, checkpoint: &Checkpoint) -> Result<()> {
+        let _hold = self.workshop.images.hold().await?;
+        let mut layers = read_list(&checkpoint.layer_list())?;
+        layers.push(self.workshop.images.pack(checkpoint.files()).await?);
+        self.workshop.mark_portable(checkpoint, &layers)
     }
 
     async fn restart(&self, info: &BoxInfo) -> Result<()> {
@@ -149,25 +214,20 @@ impl Runtime for LocalRuntime {
             info.spec.clone().unwrap_or_default(),
             info.placement.clone().unwrap_or_default(),
         );
-        // Its files fit the layers that it began with, whatever its image has become.
-        let pinned =
-            std::fs::read_to_string(folder.layer_list()).context("the box's files are gone")?;
-        let digests: Vec<_> = pinned.lines().map(str::to_owned).collect();
-        let mut firewall = policy::firewall(&spec, &[]).await?;
-        firewall
-            .iter_mut()
-            .for_each(|firewall| firewall.resolvers = vec![network::RESOLVER]);
+        let mut layers = self
+            .workshop
+            .images
+            .unpacked(&folder.layers()?, ids, &|_, _| {})
+            .await?;
+        layers.extend(folder.origin().read_link());
+        let firewall = network::firewall(&spec).await?;
         let job = Job::Start(Start {
             config: config::build(info, ids, &Cgroups::find(ids.rootless), firewall),
             id: info.id.clone(),
             engine: engine()?,
             agent: self.workshop.agent()?,
             uplink: Uplink::plan(spec.network())?,
-            layers: self
-                .workshop
-                .images
-                .unpacked(&digests, ids, &|_, _| {})
-                .await?,
+            layers,
             disk_bytes: placement.disk_bytes,
             mounts: placement.mounts.iter().map(Into::into).collect(),
             ids,

@@ -4,7 +4,6 @@
 use std::{
     fs::File,
     io::Read,
-    net::Ipv4Addr,
     os::fd::OwnedFd,
     path::PathBuf,
     process::{Command, Stdio},
@@ -12,7 +11,9 @@ use std::{
 
 use deskbox_proto::{
     Context, Error, Result,
-    v1::{Log, Network},
+    boot::RESOLVER,
+    policy::Firewall,
+    v1::{BoxSpec, Log, Network},
 };
 
 use serde::{Deserialize, Serialize};
@@ -20,9 +21,17 @@ use serde::{Deserialize, Serialize};
 use super::{folder::BoxFolder, process::Process, start::pass_descriptors};
 use crate::host;
 
-/// Where slirp4netns offers the host's name server.
-pub const RESOLVER: Ipv4Addr = Ipv4Addr::new(10, 0, 2, 3);
 const TUN_DEVICE: &str = "/dev/net/tun";
+
+/// The one that a spec asks for, behind an uplink.
+pub async fn firewall(spec: &BoxSpec) -> Result<Option<Firewall>> {
+    Ok(crate::policy::firewall(spec, &[])
+        .await?
+        .map(|rules| Firewall {
+            resolvers: vec![RESOLVER],
+            ..rules
+        }))
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Uplink {

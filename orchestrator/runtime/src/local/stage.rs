@@ -12,11 +12,14 @@ use std::{
     process::Command,
 };
 
-use deskbox_proto::{Context, Error, Result, boot::AGENT_FOLDER};
+use deskbox_proto::{
+    Context, Error, Result,
+    boot::{AGENT_FOLDER, network_files},
+};
 use rustix::mount::{MountFlags, mount, mount_bind, mount_remount};
 use serde_json::{Value, json};
 
-use super::{Start, folder::BoxFolder, network::RESOLVER, shared};
+use super::{Start, folder::BoxFolder, shared};
 use crate::{helper, host};
 
 /// The box's root user must be able to reach its root folder, and cannot enter ours. So the stage
@@ -33,7 +36,13 @@ pub fn arrange(start: &Start) -> Result<Staged> {
     let (folder, doing) = (&start.folder, "cannot put the box's files together");
     fs::create_dir_all(folder.disk()).context(doing)?;
     if start.disk_bytes > 0 {
-        mount_disk(folder, start.disk_bytes)?;
+        let made = if folder.disk_image().exists() {
+            Ok(())
+        } else {
+            make_disk(&folder.disk_image(), start.disk_bytes)
+        };
+        made.and_then(|()| mount_disk(folder))
+            .map_err(|error| error.within("cannot make the box's disk"))?;
     }
     if !folder.files().exists() {
         write_own_files(folder, start.ids.shift()).context("cannot write the box's files")?;
@@ -48,7 +57,11 @@ pub fn arrange(start: &Start) -> Result<Staged> {
         .map(|shared| shared.detach(start.ids))
         .collect::<Result<Vec<_>>>()?;
 
-    let stage = choose(start)?;
+    let stage = choose(
+        [&start.folder.0, &start.engine, &start.agent]
+            .into_iter()
+            .chain(&start.layers),
+    )?;
     let flags = MountFlags::NOSUID | MountFlags::NODEV;
     mount("stage", stage, "tmpfs", flags, c"mode=755").context(doing)?;
     let place = |name: &str| {
@@ -76,10 +89,8 @@ pub fn arrange(start: &Start) -> Result<Staged> {
     Ok(Staged { root, mounts })
 }
 
-fn choose(start: &Start) -> Result<&'static Path> {
-    let needed = [&start.folder.0, &start.engine, &start.agent]
-        .into_iter()
-        .chain(&start.layers);
+/// A place for a stage that covers none of `needed`.
+pub fn choose<'a>(needed: impl Iterator<Item = &'a PathBuf>) -> Result<&'static Path> {
     let needed: Vec<_> = needed
         .map(|path| path.canonicalize().unwrap_or_default())
         .collect();
@@ -109,80 +120,101 @@ pub fn disk_tools() -> Result<[PathBuf; 2]> {
 }
 
 /// A sparse file, which takes only the room that the box uses.
-fn mount_disk(folder: &BoxFolder, bytes: u64) -> Result<()> {
-    let ([format, mount], image, doing) = (
-        disk_tools()?,
-        folder.disk_image(),
-        "cannot make the box's disk",
-    );
-    let run = |command: &mut Command| {
-        let output = command.output().context(doing)?;
-        let failure =
-            || Error::precondition(String::from_utf8_lossy(&output.stderr).trim()).within(doing);
-        output.status.success().then_some(()).ok_or_else(failure)
-    };
-    if !image.exists() {
-        File::create(&image)
-            .and_then(|file| file.set_len(bytes))
-            .context(doing)?;
-        run(Command::new(format)
-            .args(["-q", "-m0", "-Tdefault", "-Elazy_journal_init,nodiscard"])
-            .arg(&image))?;
-    }
-    run(Command::new(mount)
-        .args(["-t", "ext4", "-o", "loop,discard,nodev,noinit_itable"])
-        .arg(&image)
-        .arg(folder.disk()))
+pub fn make_disk(image: &Path, bytes: u64) -> Result<()> {
+    File::create(image).and_then(|file| file.set_len(bytes))?;
+    host::run(
+        Command::new(host::tool("mkfs.ext4", "e2fsprogs")?)
+            .args([
+                "-q",
+                "-m0",
+                "-Tdefault",
+                "-O^resize_inode",
+                "-Elazy_itable_init,lazy_journal_init,nodiscard",
+            ])
+            .arg(image),
+    )
+}
+
+/// A disk that is mounted elsewhere keeps its loop device, and so shows the same files.
+pub fn mount_disk(folder: &BoxFolder) -> Result<()> {
+    let [_, mount] = disk_tools()?;
+    host::run(
+        Command::new(mount)
+            .args(["-t", "ext4", "-o", "loop,discard,nodev,noinit_itable"])
+            .arg(folder.disk_image())
+            .arg(folder.disk()),
+    )
 }
 
 fn write_own_files(folder: &BoxFolder, shift: u32) -> io::Result<()> {
     let files = folder.files();
     let own = |path: &Path| chown(path, Some(shift), Some(shift));
-    for name in ["", "etc", &AGENT_FOLDER[1..]] {
+    let is_first = !folder.origin().exists();
+    // A checkpoint has the rest already, perhaps as its user has changed it.
+    for name in ["", "etc", &AGENT_FOLDER[1..]]
+        .into_iter()
+        .filter(|name| is_first || name.is_empty())
+    {
         fs::create_dir(files.join(name))?;
         own(&files.join(name))?;
     }
-    let contents = [
-        ("etc/hostname", "deskbox\n".to_owned()),
-        (
-            "etc/hosts",
-            "127.0.0.1 localhost deskbox\n::1 localhost\n".to_owned(),
-        ),
-        ("etc/resolv.conf", format!("nameserver {RESOLVER}\n")),
-    ];
-    contents.into_iter().try_for_each(|(name, text)| {
-        fs::write(files.join(name), text).and_then(|()| own(&files.join(name)))
-    })
+    network_files()
+        .into_iter()
+        .filter(|_| is_first)
+        .try_for_each(|(name, text)| {
+            fs::write(files.join(name), text).and_then(|()| own(&files.join(name)))
+        })
 }
 
 fn mount_overlay(start: &Start, root: &Path) -> io::Result<()> {
-    // Folders are named by descriptor, because the options cannot hold a comma or a colon.
-    let folders = [start.folder.files(), start.folder.overlay_work()]
-        .into_iter()
-        .chain(start.layers.iter().rev().cloned());
-    let handles = folders.map(File::open).collect::<io::Result<Vec<_>>>()?;
-    let names: Vec<_> = handles
+    let folders = [start.folder.files(), start.folder.overlay_work()];
+    with_lower_layers(&start.layers, |lower| {
+        let handles = folders
+            .iter()
+            .map(File::open)
+            .collect::<io::Result<Vec<_>>>()?;
+        // Without `volatile`, ending a box would wait for the host's whole disk to be flushed.
+        let options = format!(
+            "upperdir={},workdir={},{lower},volatile",
+            name_of(&handles[0]),
+            name_of(&handles[1])
+        );
+        Ok(mount(
+            "overlay",
+            root,
+            "overlay",
+            MountFlags::NODEV,
+            &*CString::new(options)?,
+        )?)
+    })
+}
+
+/// Folders are named by descriptor, because an overlay's options cannot hold a comma or a colon.
+fn name_of(handle: &File) -> String {
+    format!("/proc/self/fd/{}", handle.as_raw_fd())
+}
+
+/// Runs `mount` with an overlay's options for `layers`, of which the lowest comes first.
+pub fn with_lower_layers(
+    layers: &[PathBuf],
+    mount: impl FnOnce(String) -> io::Result<()>,
+) -> io::Result<()> {
+    // An overlay refuses a folder twice, and an engine's images repeat their empty layers.
+    let mut seen = std::collections::HashSet::new();
+    let handles = layers
         .iter()
-        .map(|handle| format!("/proc/self/fd/{}", handle.as_raw_fd()))
-        .collect();
-    // Without `volatile`, ending a box would wait for the host's whole disk to be flushed.
-    let options = format!(
-        "upperdir={},workdir={},lowerdir={},userxattr,volatile",
-        names[0],
-        names[1],
-        names[2..].join(":")
-    );
-    Ok(mount(
-        "overlay",
-        root,
-        "overlay",
-        MountFlags::NODEV,
-        &*CString::new(options)?,
-    )?)
+        .rev()
+        .filter(|layer| seen.insert(*layer))
+        .map(File::open)
+        .collect::<io::Result<Vec<_>>>()?;
+    mount(format!(
+        "lowerdir={},userxattr",
+        handles.iter().map(name_of).collect::<Vec<_>>().join(":")
+    ))
 }
 
 /// The agent is the host's own file, so a new one needs no new image, and boxes share its memory.
-fn place_agent(agent: &Path, place: &Path) -> io::Result<()> {
+pub fn place_agent(agent: &Path, place: &Path) -> io::Result<()> {
     let open_to_all = 0o005;
     if fs::metadata(agent)?.permissions().mode() & open_to_all != open_to_all {
         return fs::copy(agent, place)

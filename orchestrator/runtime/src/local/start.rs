@@ -1,8 +1,7 @@
 //! Starting a box. This runs in a helper, which exits once the box is on its own.
 
 use std::{
-    fs::{self, File},
-    io,
+    fs, io,
     os::{
         fd::{AsRawFd, OwnedFd},
         unix::{net::UnixListener, process::CommandExt},
@@ -54,16 +53,13 @@ impl Start {
     /// Returns the host's id of the box's first process.
     fn run_engine(&self, lifeline: OwnedFd) -> Result<i32> {
         let folder = &self.folder;
-        let pid_file = folder.0.join("pid");
+        let pid_file = folder.pid_file();
         let run = || -> io::Result<bool> {
             fs::write(folder.config(), self.config.to_string())?;
             // The box gets this socket without its name, so its programs can neither call nor replace it.
             let listener =
                 with_socket_address(&folder.socket(), |address| UnixListener::bind(address))?;
-            let console = File::options()
-                .create(true)
-                .append(true)
-                .open(folder.console())?;
+            let console = folder.open_console()?;
             let mut command = folder.engine_command(&self.engine);
             command.args(["run", "--detach", "--no-new-keyring", "--preserve-fds", "2"]);
             command
@@ -99,11 +95,22 @@ impl Start {
     }
 }
 
-/// Gives a child these as its descriptors 3 and 4, and a session of its own.
-pub fn pass_descriptors(command: &mut Command, descriptors: [OwnedFd; 2]) -> io::Result<()> {
-    let [first, second] =
-        descriptors.map(|descriptor| rustix::io::fcntl_dupfd_cloexec(descriptor, 5));
-    let places = [(first?, 3), (second?, 4)];
+/// Gives a child these as its descriptors from 3 on, and a session of its own.
+pub fn pass_descriptors(
+    command: &mut Command,
+    descriptors: impl IntoIterator<Item = OwnedFd>,
+) -> io::Result<()> {
+    const PAST_THEIR_PLACES: i32 = 16;
+    let moved = descriptors
+        .into_iter()
+        .zip(3..)
+        .map(|(descriptor, number)| {
+            Ok((
+                rustix::io::fcntl_dupfd_cloexec(descriptor, PAST_THEIR_PLACES)?,
+                number,
+            ))
+        });
+    let places = moved.collect::<io::Result<Vec<_>>>()?;
     let arrange = move || {
         for (descriptor, number) in &places {
             // SAFETY: `dup2` takes no pointers, and replaces only what exec is about to close.

@@ -1,0 +1,115 @@
+//! The handlers for checkpoints that keep no memory.
+
+use deskbox_proto::{
+    Context, Result,
+    v1::{BoxRequest, BrowserNotes, Removed, RestoredBrowsers, keeping_server::Keeping},
+};
+use futures::{StreamExt, stream};
+use rustix::process::{Pid, Signal, kill_process};
+use tonic::{Request, Response};
+
+use super::{Replies, Reply, Server};
+
+/// A process may start another between being listed and being stopped.
+const ROUNDS: usize = 10;
+
+/// The processes that were stopped, children after their parents.
+#[derive(Default)]
+struct Stillness(Vec<Pid>);
+
+impl Stillness {
+    fn stop_more(&mut self) -> bool {
+        let runs = |pid: &Pid| {
+            std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_pid()))
+                .is_ok_and(|status| !status.contains("\nState:\tT"))
+        };
+        let all = std::fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+        let more: Vec<_> = all
+            .filter(|pid| {
+                !pid.is_init()
+                    && *pid != rustix::process::getpid()
+                    && !self.0.contains(pid)
+                    && runs(pid)
+            })
+            .collect();
+        more.iter()
+            .for_each(|pid| _ = kill_process(*pid, Signal::STOP));
+        self.0.extend(&more);
+        !more.is_empty()
+    }
+}
+
+impl Drop for Stillness {
+    /// A shell that woke before its job would take that for suspended.
+    fn drop(&mut self) {
+        self.0
+            .iter()
+            .rev()
+            .for_each(|pid| _ = kill_process(*pid, Signal::CONT));
+    }
+}
+
+impl Server {
+    async fn restore_browser(&self, screen: u32, session: &str) -> Result<Vec<String>> {
+        let session = serde_json::from_str(session).context("its notes are damaged")?;
+        let problems = self.browser(screen).await?.resume_session(session).await?;
+        // The tabs are no news to the box's first caller.
+        let desk = self.desk(screen).await?;
+        desk.screen
+            .still(super::steps::PRESENTED, super::steps::PRESENT_PATIENCE)
+            .await?;
+        desk.browser.running().map(|browser| browser.take_notices());
+        Ok(problems)
+    }
+}
+
+#[tonic::async_trait]
+impl Keeping for Server {
+    type HoldStillStream = Replies<Removed>;
+
+    async fn note_browsers(&self, _: Request<BoxRequest>) -> Reply<BrowserNotes> {
+        let (started, mut notes) = (
+            self.screens.started.borrow().clone(),
+            BrowserNotes::default(),
+        );
+        for screen in started {
+            let desk = self.desk(screen).await?;
+            if let Ok(browser) = desk.browser.expected().await {
+                let session = browser.session(&desk.screen.windows().await?).await?;
+                notes
+                    .screens
+                    .insert(screen, serde_json::json!(session).to_string());
+            }
+        }
+        Ok(Response::new(notes))
+    }
+
+    async fn restore_browsers(&self, request: Request<BrowserNotes>) -> Reply<RestoredBrowsers> {
+        let mut warnings = Vec::new();
+        for (screen, session) in &request.get_ref().screens {
+            let restored = self.restore_browser(*screen, session).await;
+            warnings.extend(restored.unwrap_or_else(|error| {
+                vec![format!("the browser has not come back: {}", error.message)]
+            }));
+        }
+        Ok(Response::new(RestoredBrowsers { warnings }))
+    }
+
+    async fn hold_still(&self, _: Request<BoxRequest>) -> Reply<Self::HoldStillStream> {
+        let mut stillness = Stillness::default();
+        (0..ROUNDS)
+            .take_while(|_| stillness.stop_more())
+            .for_each(drop);
+        let held = stream::iter([Removed {}])
+            .chain(stream::pending())
+            .map(move |answer| {
+                let _for_as_long_as_the_stream = &stillness;
+                Ok(answer)
+            });
+        Ok(Response::new(held.boxed()))
+    }
+}

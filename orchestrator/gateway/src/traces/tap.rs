@@ -1,0 +1,72 @@
+//! Collecting a call's messages as they pass.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use deskbox_fleet::{Call, Fleet, Visit};
+use deskbox_proto::{Error, catalog::Operation};
+use parking_lot::Mutex;
+
+use crate::caller::Caller;
+
+/// They say nothing of what was done with a box.
+const UNTRACED: [&str; 3] = ["events", "ready", "confinement"];
+
+/// The call is traced when its answer ends, or its caller leaves.
+pub struct Tap {
+    fleet: Arc<Fleet>,
+    visit: Arc<Visit>,
+    call: Mutex<(Option<Call>, Option<Error>)>,
+}
+
+impl Tap {
+    pub fn open(
+        fleet: &Arc<Fleet>,
+        visit: &Arc<Visit>,
+        caller: &Caller,
+        operation: &'static Operation,
+        first: &Bytes,
+    ) -> Arc<Self> {
+        let is_traced = !caller.is_dashboard
+            && !UNTRACED.contains(&operation.name.as_str())
+            && fleet.is_traced(visit);
+        let call = is_traced.then(|| Call::begin(operation, caller.token_name(), first.clone()));
+        Arc::new(Self {
+            fleet: fleet.clone(),
+            visit: visit.clone(),
+            call: Mutex::new((call, None)),
+        })
+    }
+
+    pub fn sent(&self, request: &Bytes) {
+        self.call
+            .lock()
+            .0
+            .iter_mut()
+            .for_each(|call| call.requests.push(request.clone()));
+    }
+
+    pub fn answered(&self, response: &Bytes) {
+        self.call
+            .lock()
+            .0
+            .iter_mut()
+            .for_each(|call| call.responses.push(response.clone()));
+    }
+
+    pub fn failed(&self, error: &Error) {
+        self.call.lock().1 = Some(error.clone());
+    }
+}
+
+impl Drop for Tap {
+    fn drop(&mut self) {
+        if let (Some(call), error) = std::mem::take(self.call.get_mut()) {
+            let is_unanswered = call.responses.is_empty() && !call.operation.is_streaming();
+            let error = error.or_else(|| {
+                is_unanswered.then(|| Error::unavailable("its caller left before the answer"))
+            });
+            self.fleet.trace_visit(&self.visit, call.ended(error));
+        }
+    }
+}
