@@ -9,7 +9,7 @@ ifneq ($(shell id -u),0)
 AS_ROOT := --config 'target."cfg(unix)".runner = ["sudo", "--preserve-env=DESKBOX_TEST_FULL,DESKBOX_PEERS,DESKBOX_DIST", "env", "PATH=$(PATH)"]'
 endif
 
-.PHONY: build install demo dist packages typescript test test-engines test-installs test-full check-macos generate lint bench
+.PHONY: build install demo dist packages typescript test test-engines test-microvm test-installs test-full check-macos generate lint bench
 
 build:
 	cargo build --release --locked
@@ -46,7 +46,13 @@ test: typescript
 # These start a Docker and a Podman of their own, in namespaces of their own.
 test-engines:
 	scripts/install-tools engines
-	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(ONLY)
+	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(ONLY) \
+		--skip ::microvm:: --skip ::rootless:: --skip machines:: --skip nested::
+
+# Under emulation, so that it needs no KVM. The conformance suite and `nested` are slow there.
+test-microvm:
+	scripts/install-tools microvm
+	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),::microvm:: machines:: nested::)
 
 # `make test` packs its debug build. This tries the real packages, and an install from the last commit.
 test-installs: dist
@@ -55,7 +61,7 @@ test-installs: dist
 
 test-full:
 	DESKBOX_TEST_FULL=1 $(MAKE) --no-print-directory test test-engines
-	$(MAKE) --no-print-directory test-installs check-macos
+	$(MAKE) --no-print-directory test-microvm test-installs check-macos
 
 check-macos:
 	scripts/check-macos

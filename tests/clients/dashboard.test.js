@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertShows, boxWithPage, deskbox, eventually, fieldOf, open } from "./browsing.js";
+import { assertShows, boxWithPage, deskbox, eventually, fieldOf, open, run } from "./browsing.js";
 
 const { TEST_URL, TEST_TOKEN } = process.env;
 const HOSTILE = "<img src=x onerror=alert(1)><b>bold</b>";
@@ -120,5 +120,29 @@ test("its link is good for the dashboard's own calls alone", async () => {
       { id: 1, operation, request },
     );
     assert.equal(answer.error.code, "permission_denied");
+  }
+});
+
+test("a trace is a timeline with frames, in the dashboard and as a file", async () => {
+  const box = await boxWithPage("--name", "traced");
+  await run(["screenshot", box, "-"], { encoding: "buffer" });
+  const page = await open(await deskbox("dashboard"));
+  await page.getByRole("link", { name: "Traces" }).click();
+  await page.getByRole("link", { name: "traced" }).click();
+  await page.getByText("The screen at this step").waitFor();
+  await deskbox("exec", box, "--", "echo", `</script>${HOSTILE}`);
+  await deskbox("rm", box);
+  await page.getByRole("button", { name: "Pin" }).click();
+  await page.getByRole("button", { name: "Unpin" }).waitFor();
+
+  const file = `${process.env.DESKBOX_HOME}/trace.html`;
+  await deskbox("trace", box, "--export", file);
+  for (const shown of [page, await open(`file://${file}`)]) {
+    await shown.getByRole("option", { name: "removed" }).click();
+    await shown.keyboard.press("ArrowUp");
+    await shown.locator(".step-facts > p", { hasText: `</script>${HOSTILE}` }).waitFor();
+    await shown.getByText("as it was last seen, at step 5").waitFor();
+    await eventually(1280, () => shown.getByAltText("The screen").evaluate((image) => image.naturalWidth));
+    assert.equal(await shown.locator("img[src=x], b:text-is('bold')").count(), 0);
   }
 });

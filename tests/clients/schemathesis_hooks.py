@@ -30,6 +30,8 @@ CHANGES_THE_BOX = {
     "kill",
     "takeover",
     "lease_screen",
+    "save_checkpoint",
+    "reset_box",
 }
 
 
@@ -57,6 +59,11 @@ def before_call(context, case, kwargs):
     # Values are also taken from earlier answers, so these could name an image or an engine that the user has.
     if case.path_parameters.get("image"):
         case.path_parameters["image"] = f"no-{case.path_parameters['image']}"
+    # These would start boxes by the hundred, or follow a trace for ever.
+    if name in {"fork_box", "replay_trace", "export_checkpoint"}:
+        case.path_parameters = {key: "nothing" for key in case.path_parameters}
+    if name == "read_trace" and case.query:
+        case.query.pop("follow", None)
     if name == "add_runtime" and isinstance(case.body, dict):
         case.body["endpoint"] = f"unix://{os.getcwd()}/nothing.sock"
     # Without a body, it would follow the events for ever.

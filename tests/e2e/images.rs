@@ -143,6 +143,8 @@ fn an_ordinary_user_builds_an_image_through_a_crash_and_a_race_and_runs_it() {
             FIRST_SUBORDINATE.to_string()
         );
 
+        crate::checkpoints::assert_is_saved_at_one_moment(&desk);
+
         let project = home.scratch("project");
         shell(&format!("install -d -m 700 -o {USER} -g {USER} {project}"));
         let sharing = home.start(&[

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::pages::{AT_ONCE, assert_has, reference};
 
 /// One image serves all of these tests.
-fn with_toolkits(home: &Home) -> TestBox<'_> {
+pub fn with_toolkits(home: &Home) -> TestBox<'_> {
     let desk = home.start(&[
         "--app",
         "libreoffice",

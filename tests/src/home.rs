@@ -244,6 +244,9 @@ impl Drop for Home {
                     .chain(boxes.iter().map(String::as_str))
                     .collect::<Vec<_>>(),
             );
+            for checkpoint in firsts(&["checkpoint", "ls"]) {
+                self.run(&["checkpoint", "rm", &checkpoint]);
+            }
         }
         self.run(&["shutdown"]);
     }

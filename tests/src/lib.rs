@@ -23,19 +23,35 @@ pub use lines::{JsonLines, McpClient};
 pub use namespaces::{Isolation, cover_file, isolated};
 pub use page::Page;
 pub use picture::Picture;
-pub use site::{PODMAN_SETTINGS, Site, cache_folder, on_runtime};
+pub use site::{
+    EMULATION, PODMAN_SETTINGS, ROOTLESS_SETUP, Site, build_image, cache_folder, copy_image,
+    on_runtime,
+};
 pub use viewer::{Counted, Viewer};
 pub use world::{World, in_a_made_up_world};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// One of the executables that cargo built beside this one.
+thread_local! {
+    static SLOWNESS: std::cell::Cell<u32> = const { std::cell::Cell::new(1) };
+}
+
+/// Makes this thread's waits longer.
+pub fn allow_for_emulation() {
+    SLOWNESS.set(10);
+}
+
+fn patience() -> Duration {
+    PATIENCE * SLOWNESS.get()
+}
+
+/// One of the executables that cargo has built, in a folder above this one.
 pub fn executable(name: &str) -> PathBuf {
-    std::env::current_exe()
+    let own = std::env::current_exe().unwrap();
+    own.ancestors()
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
         .unwrap()
-        .parent()
-        .unwrap()
-        .with_file_name(name)
 }
 
 pub fn fixture(name: &str) -> PathBuf {
@@ -68,7 +84,7 @@ pub fn shell(script: &str) -> String {
 /// Asks until the answer is `expected`. What a test watches from outside has no event to wait on.
 #[track_caller]
 pub fn eventually<T: PartialEq<E> + Debug, E: Debug>(expected: E, mut ask: impl FnMut() -> T) {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + patience();
     loop {
         let answer = ask();
         if answer == expected {

@@ -1,4 +1,4 @@
-//! A runtime to test on: `local`, or a real engine that is started for the test.
+//! A runtime to test on: `local`, an emulated microVM, or a real engine that is started for the test.
 
 use std::{
     fs::{self, File},
@@ -8,16 +8,24 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::{Daemon, Home, Outcome, World, eventually, executable, in_a_made_up_world, shell};
+use crate::{Daemon, Home, Outcome, World, eventually, executable, shell, world::cut_off};
 
 /// They would not start here with their defaults, which ask for systemd, crun and high limits.
 pub const PODMAN_SETTINGS: &str = "[containers]\ndefault_ulimits = ['nofile=16384:16384', 'nproc=16384:16384']\n\
     [engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'file'\n[network]\nnetwork_backend = 'netavark'\n";
 
+pub const EMULATION: &str = "[runtimes.microvm]\nemulate = true\n";
+/// It changes the machine, so it is for a microVM. As systemd would, it gives the user a tree of cgroups.
+pub const ROOTLESS_SETUP: &str = "useradd tester; chown -R tester /var/cache/deskbox; cd /sys/fs/cgroup; mkdir -p rest tester/server
+    while read -r pid < cgroup.procs; do echo $pid > rest/cgroup.procs || true; done
+    echo +memory +pids +cpu | tee cgroup.subtree_control tester/cgroup.subtree_control; chown -R tester tester";
+const AS_TESTER: &str = r#"echo $$ > /sys/fs/cgroup/tester/server/cgroup.procs; cd /; exec setpriv --reuid tester --regid tester --clear-groups "$@""#;
+
 pub struct Site<'a> {
-    /// `local`, `docker` or `podman`.
+    /// `local`, `microvm`, `docker` or `podman`.
     pub runtime: &'static str,
     pub world: &'a World,
+    is_rootless: bool,
     homes: TempDir,
     shared: TempDir,
     engine: Option<Daemon>,
@@ -25,8 +33,17 @@ pub struct Site<'a> {
 }
 
 /// Runs `test` in a made-up world, where an engine may change the firewall as it likes.
+/// `rootless` is `local` for the user that [`ROOTLESS_SETUP`] has made.
 pub fn on_runtime(runtime: &'static str, test: impl FnOnce(&Site) + Send) {
-    in_a_made_up_world(|world| {
+    let is_rootless = runtime == "rootless";
+    let runtime = if is_rootless { "local" } else { runtime };
+    if !is_rootless {
+        build_image(runtime);
+    }
+    cut_off(|world| {
+        if is_rootless || runtime == "microvm" {
+            crate::allow_for_emulation();
+        }
         let [homes, shared] = [(); 2].map(|()| {
             tempfile::Builder::new()
                 .prefix("deskbox-site-")
@@ -36,16 +53,59 @@ pub fn on_runtime(runtime: &'static str, test: impl FnOnce(&Site) + Send) {
         let mut site = Site {
             runtime,
             world,
+            is_rootless,
             homes,
             shared,
             engine: None,
             _store: None,
         };
-        if runtime != "local" {
+        if site.has_engine() {
             site.start_engine();
         }
         test(&site);
     });
+}
+
+/// Before the network is cut off.
+pub fn build_image(runtime: &str) {
+    let home = Home::default();
+    home.configure(EMULATION);
+    home.run(&[
+        "image",
+        "build",
+        "--runtime",
+        if runtime == "microvm" {
+            runtime
+        } else {
+            "local"
+        },
+    ])
+    .ok();
+}
+
+/// Gives another cache the shared one's latest image of a variant, since a test has no network to build it with.
+pub fn copy_image(variant: &str, cache: &str) {
+    let home = Home::default();
+    let name = match variant {
+        "kernel" => shell(&format!(
+            "cd {}/images; ls -t kernel-* | head -1",
+            cache_folder().display()
+        )),
+        _ => home.run(&["image", "build"]).ok() + ".json",
+    };
+    let record: serde_json::Value =
+        serde_json::from_slice(&fs::read(cache_folder().join("images").join(&name)).unwrap())
+            .unwrap();
+    let layers = record["layers"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|digest| format!("layers/{}.tar.zst", digest.as_str().unwrap()));
+    shell(&format!(
+        "mkdir -p {cache}; cd {}; cp --parents images/{name} {} {cache}",
+        cache_folder().display(),
+        layers.collect::<Vec<_>>().join(" ")
+    ));
 }
 
 pub fn cache_folder() -> PathBuf {
@@ -53,6 +113,15 @@ pub fn cache_folder() -> PathBuf {
 }
 
 impl Site<'_> {
+    pub fn has_engine(&self) -> bool {
+        ["docker", "podman"].contains(&self.runtime)
+    }
+
+    /// Whether a box starts here in a fraction of a second.
+    pub fn is_quick(&self) -> bool {
+        self.runtime == "local" && !self.is_rootless
+    }
+
     /// A path that the engine sees too. It sees neither the homes, nor the images, nor the agent.
     pub fn shared(&self, name: &str) -> String {
         self.shared.path().join(name).display().to_string()
@@ -153,8 +222,19 @@ impl Site<'_> {
 
     /// A home whose boxes all go to this runtime.
     pub fn home(&self) -> Home {
-        let home = Home::within(self.homes.path());
-        if self.engine.is_some() {
+        let mut home = Home::within(self.homes.path());
+        if self.is_rootless {
+            shell(&format!(
+                "chmod a+x {}; chown tester {}",
+                self.homes.path().display(),
+                home.scratch("")
+            ));
+            home.launcher
+                .splice(..0, ["sh", "-ec", AS_TESTER, "sh"].map(String::from));
+            home.cache = Some("/var/cache/deskbox".into());
+        } else if self.runtime == "microvm" {
+            home.configure(&format!("[runtimes.local]\nmax_boxes = 0\n{EMULATION}"));
+        } else if self.engine.is_some() {
             home.configure(&format!(
                 "[runtimes.local]\nmax_boxes = 0\n[runtimes.{}]\nendpoint = '{}'\n",
                 self.runtime,

@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
-use crate::{PATIENCE, Picture};
+use crate::{Picture, patience};
 
 /// A connection that counts what it reads.
 pub struct Counted {
@@ -104,7 +104,7 @@ impl Viewer {
 
     #[track_caller]
     pub fn until(&mut self, mut is_done: impl FnMut(&Self) -> bool) {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + patience();
         while !is_done(self) {
             assert!(
                 self.farewell.is_none() && self.receive(deadline),

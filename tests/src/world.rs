@@ -9,7 +9,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::{Daemon, Home, Isolation, cover_file, eventually, isolated, shell};
+use crate::{Daemon, Isolation, cover_file, eventually, isolated, shell};
 
 pub const HOST: &str = "198.51.100.1";
 pub const PUBLIC: &str = "198.51.100.10";
@@ -20,6 +20,8 @@ pub const PRIVATE: [&str; 5] = [
     "169.254.77.10",
     "100.64.9.10",
 ];
+/// Where the neighbour sends datagrams back.
+pub const ECHO_PORT: u16 = 443;
 /// The one name that resolves to a private address.
 pub const INNER_NAME: &str = "inner.site.test";
 
@@ -44,7 +46,7 @@ impl Default for Authority {
         let request =
             "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
         shell(&format!(
-            "cd {}; {request} -subj /CN=authority -addext keyUsage=keyCertSign -keyout ca-key.pem -out ca.pem
+            "cd {}; chmod a+x .; {request} -subj /CN=authority -addext keyUsage=keyCertSign -keyout ca-key.pem -out ca.pem
             {request} -subj /CN=site -CA ca.pem -CAkey ca-key.pem -addext basicConstraints=CA:FALSE -keyout key.pem -out cert.pem \
                 -addext 'subjectAltName=DNS:localhost,IP:127.0.0.1,DNS:site.test,DNS:*.site.test,DNS:other.test'",
             folder.path().display()
@@ -62,9 +64,11 @@ impl Authority {
 
 /// Runs `test` on a host whose only neighbour has a public address, private ones and a name server.
 pub fn in_a_made_up_world(test: impl FnOnce(&World) + Send) {
-    Home::default()
-        .run(&["image", "build", "--runtime", "local"])
-        .ok();
+    crate::site::build_image("local");
+    cut_off(test);
+}
+
+pub(crate) fn cut_off(test: impl FnOnce(&World) + Send) {
     isolated(Isolation::MountsAndNetwork, || {
         let (host, authority) = (
             rustix::thread::gettid().as_raw_nonzero(),
@@ -92,6 +96,7 @@ pub fn in_a_made_up_world(test: impl FnOnce(&World) + Send) {
             ]);
             let tls = Daemon::start(&mut tls, &authority.file("log"));
             eventually(true, || tls.said().contains("ACCEPT"));
+            [PUBLIC, PRIVATE[2]].into_iter().for_each(echo_on);
             (serve_names(), greet_on("0.0.0.0:80").1, tls)
         });
         shell(&format!(
@@ -146,6 +151,15 @@ pub fn greet_on(address: &str) -> (u16, Lookups) {
         }
     });
     (port, requests)
+}
+
+fn echo_on(address: &str) {
+    let (socket, mut datagram) = (UdpSocket::bind((address, ECHO_PORT)).unwrap(), [0; 512]);
+    std::thread::spawn(move || {
+        while let Ok((length, sender)) = socket.recv_from(&mut datagram) {
+            socket.send_to(&datagram[..length], sender).unwrap();
+        }
+    });
 }
 
 /// Gives every other name the public address.

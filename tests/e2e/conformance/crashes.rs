@@ -40,7 +40,7 @@ pub fn a_killed_server_loses_no_box_and_leaks_nothing(site: &Site) {
     }));
 
     let (mut random, mut ids, mut cut_short) = (fastrand::Rng::with_seed(6), Vec::new(), 0);
-    let rounds = if site.runtime == "local" {
+    let rounds = if site.is_quick() {
         50
     } else {
         repetitions(15, 50)
@@ -113,9 +113,7 @@ pub fn a_killed_server_loses_no_box_and_leaks_nothing(site: &Site) {
         desk.picture(&[]).assert_painted();
         desk.ok("rm", &[]);
     }
-    eventually(usize::from(site.runtime != "local"), || {
-        site.containers().len()
-    });
+    eventually(usize::from(site.has_engine()), || site.containers().len());
     eventually("", || marked(&mark));
     assert_eq!(home.box_folders(), 0);
     // Nor do the relays of dead servers pile up in a box.
@@ -123,7 +121,7 @@ pub fn a_killed_server_loses_no_box_and_leaks_nothing(site: &Site) {
         bystanders.kill_server();
         bystander.picture(&[]).assert_painted();
     }
-    eventually(usize::from(site.runtime != "local"), || {
+    eventually(usize::from(site.has_engine()), || {
         bystander
             .shell("ps -eo args")
             .matches("deskbox-agent relay")

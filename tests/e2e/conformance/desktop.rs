@@ -20,7 +20,12 @@ pub fn a_desktop_takes_input_and_carries_bytes(site: &Site) {
     page.expect("document.getElementById('field').value", "Жук 東京 <ok>");
     let renderer = desk.shell("cat /proc/$(pgrep -nf -- '[-]-type=renderer')/status");
     assert!(
-        renderer.contains("Seccomp_filters:\t2"),
+        // A container has a filter of its own.
+        renderer.contains(if site.runtime == "microvm" {
+            "Seccomp_filters:\t1"
+        } else {
+            "Seccomp_filters:\t2"
+        }),
         "Chromium has lost its sandbox: {renderer}"
     );
 
@@ -104,6 +109,9 @@ pub fn a_box_is_as_its_spec_says(site: &Site) {
 
 pub fn root_reaches_neither_the_agent_nor_the_firewall(site: &Site) {
     let home = site.home();
+    if site.runtime == "microvm" {
+        return crate::machines::root_has_the_machine_and_nothing_beyond(&home);
+    }
     let desk = home.start_online(&["--url", "about:blank", "--allow-domain", "site.test"]);
     let rights = desk
         .as_root(

@@ -135,10 +135,10 @@ pub fn a_profile_outlives_its_boxes(site: &Site) {
 
 pub fn many_clients_at_once_get_one_server_and_a_box_each(site: &Site) {
     let home = site.home();
-    let count = if site.runtime == "local" {
-        30
-    } else {
-        repetitions(6, 30)
+    let count = match () {
+        () if site.is_quick() => 30,
+        () if site.has_engine() => repetitions(6, 30),
+        () => 6,
     };
     std::thread::scope(|scope| {
         for _ in 0..count {

@@ -1,5 +1,7 @@
-//! What every runtime must do. `make test` runs it on `local`, and `make test-engines` on Docker and Podman.
+//! What every runtime must do. `make test` runs it on `local`, `make test-engines` on Docker and Podman,
+//! and `make test-microvm` on a microVM.
 
+pub mod checkpoints;
 mod crashes;
 mod desktop;
 mod lifecycle;
@@ -15,6 +17,8 @@ macro_rules! suite {
         suite!(@on local, [], $($file::$case),*);
         suite!(@on docker, [ignore = "it needs Docker"], $($file::$case),*);
         suite!(@on podman, [ignore = "it needs Podman"], $($file::$case),*);
+        suite!(@on microvm, [ignore = "it needs QEMU"], $($file::$case),*);
+        suite!(@on rootless, [ignore = "`nested` runs it in a microVM"], $($file::$case),*);
     };
     (@on $runtime:ident, $marks:tt, $($file:ident::$case:ident),*) => {
         mod $runtime {
@@ -39,6 +43,9 @@ suite! {
     lifecycle::a_profile_outlives_its_boxes,
     lifecycle::many_clients_at_once_get_one_server_and_a_box_each,
     crashes::a_killed_server_loses_no_box_and_leaks_nothing,
+    checkpoints::forks_keep_files_deletions_and_logins,
+    checkpoints::a_checkpoint_outlives_its_box_and_its_server,
+    checkpoints::a_killed_server_leaves_no_frozen_box_and_no_broken_checkpoint,
     network::a_box_reaches_the_internet_and_nothing_nearer,
     network::the_other_network_modes_are_all_and_nothing,
     network::a_domain_list_holds_for_every_program,

@@ -1,6 +1,6 @@
 use deskbox_tests::{
     Site, TestBox,
-    world::{HOST, INNER_NAME, PRIVATE, PUBLIC},
+    world::{ECHO_PORT, HOST, INNER_NAME, PRIVATE, PUBLIC},
 };
 
 /// The address under which slirp4netns can offer the host's loopback.
@@ -43,11 +43,20 @@ pub fn assert_default_policy(desk: &TestBox) {
         );
     }
     assert!(!reaches(desk, &[], &format!("[::ffff:{HOST}]")));
-    assert!(
-        desk.as_root(&format!("echo x > /dev/udp/{}/53", PRIVATE[2]))
-            .stderr
-            .contains("not permitted")
-    );
+    assert_no_datagram_reaches(desk, PRIVATE[2]);
+}
+
+/// The neighbour would answer. A microVM's own kernel sends it, and its host drops it.
+#[track_caller]
+fn assert_no_datagram_reaches(desk: &TestBox, address: &str) {
+    assert_eq!(echo_from(desk, address), "");
+}
+
+fn echo_from(desk: &TestBox, address: &str) -> String {
+    desk.as_root(&format!(
+        "exec 3<> /dev/udp/{address}/{ECHO_PORT}; echo x >&3; timeout 1 dd count=1 <&3"
+    ))
+    .text()
 }
 
 pub fn a_box_reaches_the_internet_and_nothing_nearer(site: &Site) {
@@ -60,6 +69,10 @@ pub fn a_box_reaches_the_internet_and_nothing_nearer(site: &Site) {
         desk.shell(&format!("echo {words} > index.html; read -r _ < <(python3 -um http.server 8080 2>/dev/null); hostname -I | cut -d' ' -f1")) + ":8080"
     };
     let address = serve(&neighbour, "hello");
+    assert_eq!(
+        [echo_from(&desk, PUBLIC), echo_from(&neighbour, PRIVATE[2])],
+        ["x", "x"]
+    );
     assert!(reaches(&neighbour, &[], &address) && !reaches(&desk, &[], &address));
     let own = serve(&desk, "secret");
     assert!(
@@ -92,7 +105,7 @@ pub fn the_other_network_modes_are_all_and_nothing(site: &Site) {
     );
     for address in [PUBLIC, PRIVATE[2], HOST]
         .into_iter()
-        .chain((site.runtime == "local").then_some(HOST_LOOPBACK))
+        .chain((!site.has_engine()).then_some(HOST_LOOPBACK))
     {
         assert!(
             reaches(&open, &[], address) && !reaches(&closed, &[], address),
@@ -142,11 +155,7 @@ pub fn a_domain_list_holds_for_every_program(site: &Site) {
         curl("-m 1 --interface eth0 -H 'Host: other.test' site.test").status,
         0
     );
-    assert!(
-        desk.as_root(&format!("echo x > /dev/udp/{PUBLIC}/443"))
-            .stderr
-            .contains("not permitted")
-    );
+    assert_no_datagram_reaches(&desk, PUBLIC);
     assert_eq!(
         desk.json("open", &["http://www.site.test"])["page"]["title"],
         "hello"

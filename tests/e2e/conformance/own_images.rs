@@ -1,6 +1,6 @@
 use std::{fs, process::Command};
 
-use deskbox_tests::{Outcome, Site, shell};
+use deskbox_tests::{Outcome, Site, copy_image, shell};
 
 /// Gathers a few programs with their libraries: a root filesystem with no user, no panel and no browser.
 const GATHER: &str = "programs=$(which Xvfb xkbcomp dbus-daemon openbox sh id cat); mkdir /tmp/root
@@ -13,6 +13,9 @@ pub fn an_image_of_ones_own_runs_or_is_refused_by_name(site: &Site) {
     // Its images must not pile up in the shared cache.
     let source_home = site.home();
     home.cache = Some(home.scratch("cache").into());
+    if site.runtime == "microvm" {
+        copy_image("kernel", &home.scratch("cache"));
+    }
     let (source, root) = (source_home.start(&[]), home.scratch("root"));
     source.shell(GATHER);
     let archive = source
@@ -54,8 +57,8 @@ pub fn an_image_of_ones_own_runs_or_is_refused_by_name(site: &Site) {
         .unwrap()
     };
     dockerfile("");
-    if site.runtime == "local" {
-        new(&[&from_folder[..], &["--runtime", "local"]].concat())
+    if !site.has_engine() {
+        new(&[&from_folder[..], &["--runtime", site.runtime]].concat())
             .refused(1, &["runs no engine's images"]);
     } else {
         new(&from_folder).refused(1, &["lacks the label deskbox.contract"]);

@@ -185,7 +185,20 @@ impl Call {
             .responses
             .merged(self.operation.method.output(), images);
         masking::conceal(&mut response);
-        let mut result = json::encode_given(&response);
+        let mut result = json::encode_briefly(&response);
+        // A script's value is kept exactly, and other actions have none.
+        if let Some((members, value)) = result
+            .as_object_mut()
+            .zip(response.get_field_by_name("value"))
+        {
+            match value
+                .as_str()
+                .and_then(|value| serde_json::from_str(value).ok())
+            {
+                Some(value) => members.insert("value".to_owned(), value),
+                None => members.shift_remove("value"),
+            };
+        }
         if self.operation.name == "call_tool" {
             masking::take_inline_images(&mut result, images);
         } else if self.operation.name == "download" {

@@ -71,14 +71,13 @@ pub fn outcome(result: &Json) -> String {
     let told = [
         text("/page/title").map(|title| format!("page {title:?}")),
         text("/value"),
-        text("/exit_code").map(|code| format!("exit status {code}")),
+        text("/exit_code")
+            .filter(|code| code != "0")
+            .map(|code| format!("exit status {code}")),
         text("/stdout").map(|said| said.trim_end().to_owned()),
         text("/stderr").map(|said| said.trim_end().to_owned()),
         result["size_bytes"].as_u64().map(show_bytes),
-        result["ok"]
-            .is_null()
-            .then(|| result.get("steps").map(|_| "a step has failed".to_owned()))
-            .flatten(),
+        (result["ok"] == false).then(|| "a step has failed".to_owned()),
     ];
     let lines = told.iter().flatten().flat_map(|text| text.lines()).chain(
         report

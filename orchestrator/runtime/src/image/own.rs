@@ -126,6 +126,8 @@ impl OwnFolder {
                         io::empty(),
                     )?;
                 }
+            } else if found.file_type().is_fifo() {
+                archive.append_data(&mut header, name, io::empty())?;
             } else if found.is_file() {
                 let file = File::open(&path).map_err(|error| {
                     io::Error::new(error.kind(), format!("{}: {error}", name.display()))

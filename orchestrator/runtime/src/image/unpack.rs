@@ -63,14 +63,17 @@ impl Unpack {
             let header = entry.header().clone();
             let kind = header.entry_type();
             // The runtime supplies /dev, and a path that would leave the root is refused by `unpack_in`.
-            if matches!(kind, EntryType::Char | EntryType::Block | EntryType::Fifo)
-                || !entry.unpack_in(root)?
-            {
+            if matches!(kind, EntryType::Char | EntryType::Block) || !entry.unpack_in(root)? {
                 continue;
             }
             let path = root.join(entry.path()?.strip_prefix("/").unwrap_or(&entry.path()?));
             if apply_deletion(&path)? {
                 continue;
+            }
+            // It has been unpacked as an empty file.
+            if kind.is_fifo() {
+                fs::remove_file(&path)?;
+                mknodat(CWD, &path, FileType::Fifo, Mode::empty(), 0)?;
             }
             // An imported layer may name a link as a folder, to have the host's folder behind it changed.
             if kind.is_dir() && path.components().collect::<PathBuf>().is_symlink() {
@@ -84,7 +87,7 @@ impl Unpack {
                 )?;
             }
             // Changing the owner has cleared the set-uid bit.
-            if kind.is_file() || kind.is_dir() {
+            if kind.is_file() || kind.is_dir() || kind.is_fifo() {
                 fs::set_permissions(&path, Permissions::from_mode(header.mode()?))?;
             }
             if kind.is_dir() {

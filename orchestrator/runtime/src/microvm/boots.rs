@@ -67,7 +67,10 @@ impl Machine<'_> {
         if saved.exists() {
             drop(booting);
             copy(saved.join(DISK), self.file(DISK)).await?;
-            self.launch(plan, firmware, Some(&saved)).await?;
+            // One that does not load must not fail every later box too.
+            self.launch(plan, firmware, Some(&saved))
+                .await
+                .inspect_err(|_| forget(&place))?;
             return self.start_box(plan).await;
         }
         let disk = self.file(DISK);
@@ -130,6 +133,11 @@ impl Machine<'_> {
 }
 
 /// A machine that has one mapped keeps what it needs of it.
+fn forget(place: &Path) {
+    let _ = fs::rename(place.join("saved"), place.join("deleted"));
+    let _ = fs::remove_dir_all(place);
+}
+
 fn forget_old(boots: &Path) {
     let mut places: Vec<_> = children(boots)
         .filter_map(|place| {
@@ -148,8 +156,7 @@ fn forget_old(boots: &Path) {
         if let Ok(lock) = File::open(place)
             && lock.try_lock().is_ok()
         {
-            let _ = fs::rename(place.join("saved"), place.join("deleted"));
-            let _ = fs::remove_dir_all(place);
+            forget(place);
         }
     }
 }

@@ -26,6 +26,9 @@ pub const SHARED: &str = "shared";
 /// The sockets in a machine's folder. The hypervisor finds them listening, as its descriptors from 3 on.
 pub const SOCKETS: [&str; 3] = ["agent.sock", "orders.sock", "control.sock"];
 
+/// The next one is a pipe that holds [`STATE`], for a hypervisor that takes no file.
+pub const STATE_DESCRIPTOR: usize = 3 + SOCKETS.len();
+
 /// Saved memory fits only a machine of the same shape.
 #[derive(Clone, Serialize)]
 pub struct Shape {
@@ -48,7 +51,7 @@ pub trait Hypervisor: Send + Sync {
     async fn identify(&self) -> Result<String>;
 
     /// What runs in the jail. Its machine starts paused, and prints its console.
-    fn launch(&self, shape: &Shape) -> Result<Launch>;
+    fn launch(&self, shape: &Shape, will_load: bool) -> Result<Launch>;
 
     /// Gives a new machine the devices in [`STATE`], so that it carries on and does not boot.
     async fn load(&self, folder: &BoxFolder) -> Result<()>;

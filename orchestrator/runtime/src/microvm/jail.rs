@@ -27,7 +27,7 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::hypervisor::{SHARED, SOCKETS};
+use super::hypervisor::{SHARED, SOCKETS, STATE};
 use crate::{
     helper,
     host::{self, IdRange},
@@ -225,7 +225,18 @@ impl Jail {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(self.folder.open_console()?);
-        pass_descriptors(command, sockets.into_iter().chain([lifeline]))
+        pass_descriptors(
+            command,
+            sockets
+                .into_iter()
+                .chain([self.state_in_a_pipe()?, lifeline]),
+        )
+    }
+
+    fn state_in_a_pipe(&self) -> io::Result<OwnedFd> {
+        let (state, (reader, mut writer)) = (fs::read(self.folder.0.join(STATE))?, io::pipe()?);
+        rustix::pipe::fcntl_setpipe_size(&writer, state.len())?;
+        io::Write::write_all(&mut writer, &state).map(|()| reader.into())
     }
 }
 

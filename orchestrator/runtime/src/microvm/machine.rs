@@ -174,7 +174,7 @@ impl Machine<'_> {
             program,
             arguments,
             devices,
-        } = self.hypervisor.launch(&plan.shape)?;
+        } = self.hypervisor.launch(&plan.shape, saved.is_some())?;
         let (spec, placement) = (
             plan.info.spec.clone().unwrap_or_default(),
             plan.info.placement.clone().unwrap_or_default(),

@@ -22,7 +22,8 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::{
     hypervisor::{
-        BASE, DISK, Hypervisor, INITRD, KERNEL, Launch, MEMORY, SHARED, SOCKETS, STATE, Shape,
+        BASE, DISK, Hypervisor, INITRD, KERNEL, Launch, MEMORY, SHARED, SOCKETS, STATE,
+        STATE_DESCRIPTOR, Shape,
     },
     memory,
 };
@@ -172,7 +173,7 @@ impl Hypervisor for Qemu {
         ))
     }
 
-    fn launch(&self, shape: &Shape) -> Result<Launch> {
+    fn launch(&self, shape: &Shape, will_load: bool) -> Result<Launch> {
         let Shape {
             memory_bytes,
             cores,
@@ -182,7 +183,7 @@ impl Hypervisor for Qemu {
         let (processor, tuning) = match self.is_emulated {
             // Later processors' wide vectors are slower to emulate than to do without.
             true => (
-                "-accel tcg,tb-size=256 -cpu Nehalem",
+                "-accel tcg,tb-size=256 -cpu Nehalem-v1",
                 format!(
                     "tsc_early_khz={} tsc=reliable no_timer_check mitigations=off",
                     counter_kilohertz()
@@ -195,7 +196,7 @@ impl Hypervisor for Qemu {
              -object memory-backend-file,id=ram,size={memory_bytes},mem-path=/{MEMORY},share=off
              -S -nodefaults -no-user-config -no-reboot -display none -serial stdio
              -sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny
-             -global migration.send-configuration=off -kernel /{KERNEL} -initrd /{INITRD}
+             -global migration.send-configuration=off -machine suppress-vmdesc=on -kernel /{KERNEL} -initrd /{INITRD}
              -drive id=base,file=/{BASE},format=raw,if=none,readonly=on,file.locking=off -device virtio-blk-device,drive=base
              -drive id=disk,file=/{DISK},format=raw,if=none,cache=unsafe,discard=unmap,werror=report -device virtio-blk-device,drive=disk
              -device virtio-serial-device,max_ports=4
@@ -203,6 +204,9 @@ impl Hypervisor for Qemu {
              -chardev socket,id=orders,fd=4,server=on,wait=off -device virtserialport,chardev=orders,nr={ORDERS_PORT}
              -chardev socket,id=control,fd=5,server=on,wait=off -mon chardev=control,mode=control"
         );
+        if will_load {
+            words += " -incoming defer";
+        }
         if *has_network {
             words += &format!(
                 " -netdev user,id=net,ipv6=off,net={},host={GATEWAY} -device virtio-net-device,netdev=net",
@@ -214,8 +218,9 @@ impl Hypervisor for Qemu {
                 " -fsdev local,id=shared,path=/{SHARED},security_model=none,multidevs=remap -device virtio-9p-device,fsdev=shared,mount_tag={SHARED_TAG}"
             );
         }
-        let line =
-            format!("console=ttyS0 quiet panic=-1 reboot=t rdinit={AGENT_PATH} {tuning} -- guest");
+        let line = format!(
+            "console=ttyS0 quiet pci=off panic=-1 reboot=t rdinit={AGENT_PATH} {tuning} -- guest"
+        );
         Ok(Launch {
             program: program()?,
             arguments: words
@@ -230,18 +235,18 @@ impl Hypervisor for Qemu {
         })
     }
 
-    // Despite their names, these two need no Xen. They alone take a machine without its memory.
     async fn load(&self, folder: &BoxFolder) -> Result<()> {
         self.ask(
             folder,
-            "xen-load-devices-state",
-            json!({"filename": format!("/{STATE}")}),
+            "migrate-incoming",
+            json!({"uri": format!("fd:{STATE_DESCRIPTOR}")}),
         )
         .await
         .map(drop)
     }
 
     async fn save(&self, folder: &BoxFolder, memory: File) -> Result<()> {
+        // Despite its name, it needs no Xen. It alone saves a machine without its memory.
         self.ask(
             folder,
             "xen-save-devices-state",
