@@ -2,6 +2,7 @@
 //!
 //! Arguments pick sections by name. `DESKBOX_PEERS` is the folder that `make bench` installs peers in.
 
+mod branching;
 mod elements;
 mod files;
 mod fleet;
@@ -24,7 +25,7 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 19] = [
+const SECTIONS: [(&str, Section); 22] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("warm", fleet::warm),
@@ -32,6 +33,9 @@ const SECTIONS: [(&str, Section); 19] = [
     ("states", fleet::states),
     ("network", fleet::network),
     ("docker", fleet::docker),
+    ("fork", branching::local),
+    ("microvm", branching::microvm),
+    ("trace", branching::tracing),
     ("screenshot", screenshots::run),
     ("interfaces", overheads::run),
     ("images", images::run),

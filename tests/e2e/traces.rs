@@ -265,6 +265,10 @@ fn a_replay_stops_at_the_first_difference() {
     desk.run("click", &["Nothing", "--timeout", "10ms"]);
     desk.feed("exec", &["-i", "--", "tee", "-a", "proof"], b"fed\n")
         .ok();
+    for _ in 0..2 {
+        desk.ok("type", &["once", "--request-id", "retried"]);
+    }
+    desk.ok("find", &["role:textbox"]);
     desk.shell("cat proof /given/news");
     desk.shell("touch last");
     desk.ok("rm", &[]);
@@ -294,6 +298,7 @@ fn a_replay_stops_at_the_first_difference() {
         ("\"Ada\"".to_owned(), String::new())
     );
 
+    assert_has(&left.ok("find", &["role:textbox"]), &["= \"once\""]);
     left.ok("fill", &["Password", "hunter2", "--tab", "t1"]);
     assert_has(
         &left.run("replay", &[]).text(),

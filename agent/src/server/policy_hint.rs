@@ -1,6 +1,10 @@
 //! What to tell a user whose page may have failed for the box's network policy.
 
-use deskbox_proto::{Error, boot::Boot, policy::Firewall};
+use deskbox_proto::{
+    Error,
+    boot::{Boot, Door},
+    policy::Firewall,
+};
 use url::{Host, Url};
 
 /// What Docker and slirp4netns have taught people to call the host.
@@ -33,6 +37,8 @@ fn hint(url: &Url, firewall: Option<&Firewall>) -> Option<String> {
         Host::Ipv4(address) if firewall?.blocked([]).iter().any(|range| range.contains(&address)) => {
             format!("a box reaches neither its host nor private networks without --network unrestricted; {forward}")
         }
+        // A machine is not told its host's addresses, since it may be restored on another.
+        Host::Ipv4(_) if firewall?.domains.0.is_empty() && Boot::own().is_ok_and(|boot| matches!(boot.door, Door::Guest)) => forward,
         _ if firewall?.domains.0.is_empty() => return None,
         _ => "the box reaches only the names of --allow-domain; `deskbox logs BOX` shows which were refused".to_owned(),
     })

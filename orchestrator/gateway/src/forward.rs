@@ -64,13 +64,14 @@ async fn forward(
         fleet.visit(&id).await?
     };
     let (began, visit) = (Instant::now(), Arc::new(visit));
-    let tap = Tap::open(&fleet, &visit, &caller, operation, &first);
+    let headers = metadata.into_headers();
+    let tap = Tap::open(&fleet, &visit, &caller, operation, &first, &headers);
     let agent = if caller.is_dashboard && caller.is_admin() {
         visit.own_agent()
     } else {
         visit.agent()
     };
-    let mut agent = agent.on_behalf_of(&metadata.into_headers());
+    let mut agent = agent.on_behalf_of(&headers);
     let secrets = secrets::named_in(operation, &first);
     if !secrets.is_empty() {
         let lend = async {

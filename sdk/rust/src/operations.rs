@@ -123,6 +123,16 @@ impl Client {
         Call::unary(self, "/deskbox.v1.Access/RevokeToken", v1::NameRequest { name: name.into() })
     }
 
+    /// Lists the checkpoints, oldest first.
+    pub fn list_checkpoints(&self) -> Call<v1::ListCheckpointsRequest, v1::ListCheckpointsResponse> {
+        Call::unary(self, "/deskbox.v1.Checkpoints/ListCheckpoints", v1::ListCheckpointsRequest {  })
+    }
+
+    /// Deletes a checkpoint that no box and no pool needs.
+    pub fn remove_checkpoint(&self, name: impl Into<String>) -> Call<v1::NameRequest, v1::Removed> {
+        Call::unary(self, "/deskbox.v1.Checkpoints/RemoveCheckpoint", v1::NameRequest { name: name.into() })
+    }
+
     /// Stores a secret, encrypted, in place of any with its name.
     pub fn set_secret(&self, name: impl Into<String>, value: impl Into<String>) -> Call<v1::SetSecretRequest, v1::SecretInfo> {
         Call::unary(self, "/deskbox.v1.Secrets/SetSecret", v1::SetSecretRequest { name: name.into(), value: value.into(), ..Default::default() })
@@ -166,6 +176,36 @@ impl Client {
     /// Says where the caller's links lead, for the policy of a page that embeds them.
     pub fn link_origin(&self) -> Call<v1::LinkOriginRequest, v1::LinkOriginResponse> {
         Call::unary(self, "/deskbox.v1.Tickets/LinkOrigin", v1::LinkOriginRequest {  })
+    }
+
+    /// Lists the traces, the latest first.
+    pub fn list_traces(&self) -> Call<v1::ListTracesRequest, v1::ListTracesResponse> {
+        Call::unary(self, "/deskbox.v1.Traces/ListTraces", v1::ListTracesRequest { ..Default::default() })
+    }
+
+    /// Sends a trace's steps, in the order in which they ended.
+    pub fn read_trace(&self, trace: impl Into<String>) -> Call<v1::ReadTraceRequest, Replies<v1::TraceStep>> {
+        Call::streaming(self, "/deskbox.v1.Traces/ReadTrace", v1::ReadTraceRequest { trace: trace.into(), ..Default::default() })
+    }
+
+    /// Returns an image that a step has observed.
+    pub fn get_trace_frame(&self, trace: impl Into<String>, frame: impl Into<String>) -> Call<v1::TraceFrameRequest, v1::TraceFrame> {
+        Call::unary(self, "/deskbox.v1.Traces/GetTraceFrame", v1::TraceFrameRequest { trace: trace.into(), frame: frame.into() })
+    }
+
+    /// Keeps a trace whatever its age and size, or lets it expire again.
+    pub fn pin_trace(&self, trace: impl Into<String>) -> Call<v1::PinTraceRequest, v1::TraceInfo> {
+        Call::unary(self, "/deskbox.v1.Traces/PinTrace", v1::PinTraceRequest { trace: trace.into(), ..Default::default() })
+    }
+
+    /// Deletes a trace that is not pinned. A box that still exists begins a new one.
+    pub fn remove_trace(&self, trace: impl Into<String>) -> Call<v1::TraceRequest, v1::Removed> {
+        Call::unary(self, "/deskbox.v1.Traces/RemoveTrace", v1::TraceRequest { trace: trace.into() })
+    }
+
+    /// Makes a trace's calls again on a new box, and stops at the first whose outcome differs.
+    pub fn replay_trace(&self, trace: impl Into<String>) -> Call<v1::ReplayTraceRequest, Replies<v1::ReplayedStep>> {
+        Call::streaming(self, "/deskbox.v1.Traces/ReplayTrace", v1::ReplayTraceRequest { trace: trace.into(), ..Default::default() })
     }
 }
 
@@ -468,6 +508,21 @@ impl BoxHandle {
     /// Sends the last 1000 actions with their results, and then each new one.
     pub fn events(&self) -> Call<v1::EventsRequest, Replies<v1::ActionEvent>> {
         Call::streaming(&self.client, "/deskbox.v1.Actions/Events", v1::EventsRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Saves a box as it is now. The box stands still meanwhile, and then carries on.
+    pub fn save_checkpoint(&self, name: impl Into<String>) -> Call<v1::SaveCheckpointRequest, v1::CheckpointInfo> {
+        Call::unary(&self.client, "/deskbox.v1.Checkpoints/SaveCheckpoint", v1::SaveCheckpointRequest { name: name.into(), r#box: self.id.clone() })
+    }
+
+    /// Starts copies of a box as it is now: all of them, or none.
+    pub fn fork(&self) -> Call<v1::ForkBoxRequest, v1::ListBoxesResponse> {
+        Call::unary(&self.client, "/deskbox.v1.Checkpoints/ForkBox", v1::ForkBoxRequest { r#box: self.id.clone(), ..Default::default() })
+    }
+
+    /// Takes a box back to a checkpoint, under the same id. What it has done since is lost.
+    pub fn reset(&self) -> Call<v1::ResetBoxRequest, v1::BoxInfo> {
+        Call::unary(&self.client, "/deskbox.v1.Checkpoints/ResetBox", v1::ResetBoxRequest { r#box: self.id.clone(), ..Default::default() })
     }
 
     /// Calls one method of the protocol.

@@ -81,7 +81,7 @@ export interface ExportImageOptions extends CallOptions {
 export interface AddRuntimeOptions extends CallOptions {
   name?: string;
   /** It may be left out when the name is a kind's. */
-  kind?: "local" | "docker" | "podman";
+  kind?: "local" | "docker" | "podman" | "microvm";
   /** An engine's `unix://PATH` or `tcp://HOST:PORT`. By default, where the engine's own client looks. */
   endpoint?: string;
   /** A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS. */
@@ -92,6 +92,8 @@ export interface AddRuntimeOptions extends CallOptions {
   max_boxes?: number;
   /** The most that its running boxes' memory limits may add up to. Unlimited by default. */
   max_memory_bytes?: number | string;
+  /** A microVM's processor is emulated, which needs no KVM and is many times slower. */
+  emulate?: boolean;
 }
 
 export interface SetPoolOptions extends CallOptions {
@@ -654,6 +656,25 @@ export interface EventsOptions extends CallOptions {
   last?: number;
 }
 
+export interface ForkBoxOptions extends OnceOptions {
+  /** 1 by default, and at most 256. */
+  count?: number;
+  /** Labels for the copies, beside those of the box. */
+  labels?: Record<string, string>;
+  /** Their time to live, in place of the box's own. 0s means never. */
+  ttl?: types.Duration;
+}
+
+export interface ResetBoxOptions extends CallOptions {
+  /** By default, the one that the box was last saved as or started from. */
+  checkpoint?: string;
+}
+
+export interface ImportCheckpointOptions extends CallOptions {
+  /** By default, the one that it was exported under. */
+  name?: string;
+}
+
 export interface CdpCallOptions extends OnceOptions {
   /** A JSON object. */
   params?: unknown;
@@ -957,6 +978,38 @@ export interface DecideOptions extends CallOptions {
   note?: string;
 }
 
+export interface ListTracesOptions extends CallOptions {
+  /** Only those of boxes with all of these labels, each as `KEY` or `KEY=VALUE`. */
+  labels?: string | readonly string[];
+  /** 100 by default, and at most 10,000. */
+  limit?: number;
+}
+
+export interface ReadTraceOptions extends CallOptions {
+  /** Leaves out the steps up to this number. */
+  after?: number;
+  /** Goes on with each new step, until the box is removed. */
+  follow?: boolean;
+}
+
+export interface ExportTraceOptions extends CallOptions {
+  /** JSON Lines by default. */
+  format?: "jsonl" | "html";
+}
+
+export interface PinTraceOptions extends CallOptions {
+  unpin?: boolean;
+}
+
+export interface ReplayTraceOptions extends CallOptions {
+  /** Stops after the step of this number. */
+  until?: number;
+  /** Carries on after a difference. */
+  keep_going?: boolean;
+  /** Keeps the new box even if nothing has differed. It is always kept after a difference, and with `until`. */
+  keep?: boolean;
+}
+
 export class ClientOperations extends Caller {
   /** Starts a box, and returns once its desktop is painted. */
   createBox(more: CreateBoxOptions = {}): Promise<types.BoxInfo> {
@@ -1078,6 +1131,26 @@ export class ClientOperations extends Caller {
     return this.call({ method: "DELETE", path: "/v1/tokens/{name}", fields: { ...more, name } }, []);
   }
 
+  /** Lists the checkpoints, oldest first. */
+  listCheckpoints(more: CallOptions = {}): Promise<types.ListCheckpointsResponse> {
+    return this.call({ method: "GET", path: "/v1/checkpoints", fields: { ...more } }, ["checkpoints.spec.files.data"]);
+  }
+
+  /** Deletes a checkpoint that no box and no pool needs. */
+  removeCheckpoint(name: string, more: CallOptions = {}): Promise<types.Removed> {
+    return this.call({ method: "DELETE", path: "/v1/checkpoints/{name}", fields: { ...more, name } }, []);
+  }
+
+  /** Returns a checkpoint with its image, as an archive for another server. */
+  exportCheckpoint(name: string, more: CallOptions = {}): AsyncGenerator<Uint8Array> {
+    return this.chunks({ method: "GET", path: "/v1/checkpoints/{name}/archive", fields: { ...more, name } });
+  }
+
+  /** Adds an exported checkpoint. Nothing appears unless all of it arrives. */
+  importCheckpoint(body: Body, more: ImportCheckpointOptions = {}): Promise<types.CheckpointInfo> {
+    return this.call({ method: "PUT", path: "/v1/checkpoints", fields: { ...more }, body }, ["spec.files.data"]);
+  }
+
   /** Stores a secret, encrypted, in place of any with its name. */
   setSecret(name: string, value: string, more: SetSecretOptions = {}): Promise<types.SecretInfo> {
     return this.call({ method: "POST", path: "/v1/secrets", fields: { ...more, name, value } }, []);
@@ -1121,6 +1194,41 @@ export class ClientOperations extends Caller {
   /** Says where the caller's links lead, for the policy of a page that embeds them. */
   linkOrigin(more: CallOptions = {}): Promise<types.LinkOriginResponse> {
     return this.call({ method: "GET", path: "/v1/link_origin", fields: { ...more } }, []);
+  }
+
+  /** Lists the traces, the latest first. */
+  listTraces(more: ListTracesOptions = {}): Promise<types.ListTracesResponse> {
+    return this.call({ method: "GET", path: "/v1/traces", fields: { ...more } }, []);
+  }
+
+  /** Sends a trace's steps, in the order in which they ended. */
+  readTrace(trace: string, more: ReadTraceOptions = {}): AsyncGenerator<types.TraceStep> {
+    return this.stream({ method: "GET", path: "/v1/traces/{trace}", fields: { ...more, trace } }, []);
+  }
+
+  /** Returns an image that a step has observed. */
+  getTraceFrame(trace: string, frame: string, more: CallOptions = {}): Promise<types.TraceFrame> {
+    return this.call({ method: "GET", path: "/v1/traces/{trace}/frames/{frame}", fields: { ...more, trace, frame } }, ["data"]);
+  }
+
+  /** Returns a trace with its images, as one file. */
+  exportTrace(trace: string, more: ExportTraceOptions = {}): AsyncGenerator<Uint8Array> {
+    return this.chunks({ method: "GET", path: "/v1/traces/{trace}/export", fields: { ...more, trace } });
+  }
+
+  /** Keeps a trace whatever its age and size, or lets it expire again. */
+  pinTrace(trace: string, more: PinTraceOptions = {}): Promise<types.TraceInfo> {
+    return this.call({ method: "POST", path: "/v1/traces/{trace}/pin", fields: { ...more, trace } }, []);
+  }
+
+  /** Deletes a trace that is not pinned. A box that still exists begins a new one. */
+  removeTrace(trace: string, more: CallOptions = {}): Promise<types.Removed> {
+    return this.call({ method: "DELETE", path: "/v1/traces/{trace}", fields: { ...more, trace } }, []);
+  }
+
+  /** Makes a trace's calls again on a new box, and stops at the first whose outcome differs. */
+  replayTrace(trace: string, more: ReplayTraceOptions = {}): AsyncGenerator<types.ReplayedStep> {
+    return this.stream({ method: "POST", path: "/v1/traces/{trace}/replay", fields: { ...more, trace } }, []);
   }
 }
 
@@ -1423,6 +1531,21 @@ export class BoxOperations extends Caller {
   /** Sends the last 1000 actions with their results, and then each new one. */
   events(more: EventsOptions = {}): AsyncGenerator<types.ActionEvent> {
     return this.stream({ method: "POST", path: "/v1/boxes/{box}/events", fields: { ...more } }, ["step.set_clipboard.data", "step.wallpaper.data", "outcome.result.screenshot.data"]);
+  }
+
+  /** Saves a box as it is now. The box stands still meanwhile, and then carries on. */
+  saveCheckpoint(name: string, more: CallOptions = {}): Promise<types.CheckpointInfo> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/checkpoint", fields: { ...more, name } }, ["spec.files.data"]);
+  }
+
+  /** Starts copies of a box as it is now: all of them, or none. */
+  fork(more: ForkBoxOptions = {}): Promise<types.ListBoxesResponse> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/fork", fields: { ...more } }, ["boxes.spec.files.data"]);
+  }
+
+  /** Takes a box back to a checkpoint, under the same id. What it has done since is lost. */
+  reset(more: ResetBoxOptions = {}): Promise<types.BoxInfo> {
+    return this.call({ method: "POST", path: "/v1/boxes/{box}/reset", fields: { ...more } }, ["spec.files.data"]);
   }
 
   /** Calls one method of the protocol. */

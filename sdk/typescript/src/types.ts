@@ -71,6 +71,8 @@ export interface BoxSpecParam {
   approve?: ReadonlyArray<"input" | "commands" | "changes" | "all">;
   /** How long such a call waits before it is refused: 2m by default, and at most 24h. */
   approval_timeout?: Duration;
+  /** A checkpoint to start from. What else the request gives is laid over that checkpoint's spec and placement. */
+  checkpoint?: string;
 }
 
 export interface MountParam {
@@ -107,6 +109,8 @@ export interface PlacementParam {
   profile?: string;
   /** It is stopped after running this long without a call, and keeps its files. Any call resumes it. */
   idle_stop?: Duration;
+  /** Keeps no trace of it. */
+  no_trace?: boolean;
 }
 
 /** A rectangle in pixels. JSON also accepts the form "X,Y,WxH". */
@@ -577,6 +581,8 @@ export interface BoxSpec {
   approve: Array<"unspecified" | "input" | "commands" | "changes" | "all">;
   /** How long such a call waits before it is refused: 2m by default, and at most 24h. */
   approval_timeout?: Duration;
+  /** A checkpoint to start from. What else the request gives is laid over that checkpoint's spec and placement. */
+  checkpoint: string;
 }
 
 export interface Mount {
@@ -613,6 +619,8 @@ export interface Placement {
   profile: string;
   /** It is stopped after running this long without a call, and keeps its files. Any call resumes it. */
   idle_stop?: Duration;
+  /** Keeps no trace of it. */
+  no_trace: boolean;
 }
 
 export interface Takeover {
@@ -681,7 +689,7 @@ export interface BoxInfo {
   /** Protections and limits that its runtime could not give it. */
   warnings: Array<string>;
   /** What its runtime can do for it. */
-  capabilities: Array<"unspecified" | "pause" | "memory_limit" | "cpu_limit" | "disk_limit" | "mounts" | "network" | "engine_images">;
+  capabilities: Array<"unspecified" | "pause" | "memory_limit" | "cpu_limit" | "disk_limit" | "mounts" | "network" | "engine_images" | "memory_checkpoints">;
   /** When its `ttl` ends. */
   expires_at?: string;
   /** The warm pool in which it waits to be handed out. */
@@ -692,6 +700,8 @@ export interface BoxInfo {
   custody?: Custody;
   /** A link for watching it, good for at least 8 hours. Only the answers about one box have it. */
   view_url: string;
+  /** What it has got from the checkpoint in its spec. */
+  restored: "unspecified" | "files" | "memory";
 }
 
 export interface ListBoxesResponse {
@@ -792,7 +802,7 @@ export type ShutdownResponse = Record<string, never>;
 export interface RuntimeConfig {
   name: string;
   /** It may be left out when the name is a kind's. */
-  kind: "unspecified" | "local" | "docker" | "podman";
+  kind: "unspecified" | "local" | "docker" | "podman" | "microvm";
   /** An engine's `unix://PATH` or `tcp://HOST:PORT`. By default, where the engine's own client looks. */
   endpoint: string;
   /** A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS. */
@@ -803,6 +813,8 @@ export interface RuntimeConfig {
   max_boxes?: number;
   /** The most that its running boxes' memory limits may add up to. Unlimited by default. */
   max_memory_bytes: number;
+  /** A microVM's processor is emulated, which needs no KVM and is many times slower. */
+  emulate: boolean;
 }
 
 export interface RuntimeInfo {
@@ -811,7 +823,7 @@ export interface RuntimeInfo {
   fallback: boolean;
   /** How many boxes take up its capacity. */
   boxes: number;
-  capabilities: Array<"unspecified" | "pause" | "memory_limit" | "cpu_limit" | "disk_limit" | "mounts" | "network" | "engine_images">;
+  capabilities: Array<"unspecified" | "pause" | "memory_limit" | "cpu_limit" | "disk_limit" | "mounts" | "network" | "engine_images" | "memory_checkpoints">;
   /** Why it cannot run boxes now. */
   problem: string;
 }
@@ -1017,6 +1029,8 @@ export interface ActionResult {
   element?: Element;
   /** A script's value, as JSON. */
   value: unknown;
+  /** What was typed may have gone to a password's field, so no event or trace has it. */
+  masked?: boolean;
 }
 
 export interface Tab {
@@ -1663,6 +1677,36 @@ export interface ActionEvent {
   outcome?: StepResult;
 }
 
+export interface CheckpointInfo {
+  name: string;
+  kind: "unspecified" | "files" | "memory";
+  saved_at: string;
+  /** The id of the box that it was saved from. */
+  box: string;
+  /** Where its boxes run unless they name another runtime. An imported one has none. */
+  runtime: string;
+  image: string;
+  /** What it adds to its image. */
+  size_bytes: number;
+  spec: BoxSpec;
+  placement: Placement;
+  /** A fork has made it, and it goes with the last box that needs it. */
+  temporary: boolean;
+  /** The ids of the boxes that need it. */
+  needed_by: Array<string>;
+  /** What it has had to leave out. */
+  warnings: Array<string>;
+}
+
+export interface ListCheckpointsResponse {
+  checkpoints: Array<CheckpointInfo>;
+}
+
+export interface ExportPart {
+  /** The next part of the file. */
+  data: Uint8Array;
+}
+
 export interface CdpCallResponse {
   /** A JSON object. */
   result: unknown;
@@ -1729,6 +1773,8 @@ export interface CallToolResponse {
   result: unknown;
   /** The first call that failed. The result tells the model as well, where its vendor has a place for that. */
   error?: ErrorInfo;
+  /** What was typed may have gone to a password's field, so no event or trace has it. */
+  masked?: boolean;
 }
 
 /** Of each stream, the first and last 32 KiB are kept. Bytes that are not UTF-8 become U+FFFD. */
@@ -1868,4 +1914,69 @@ export interface Link {
 export interface LinkOriginResponse {
   /** Such as `http://127.0.0.1:7070`. */
   origin: string;
+}
+
+export interface TraceInfo {
+  /** The id of its box. */
+  id: string;
+  /** The name of its box. */
+  name: string;
+  labels: Record<string, string>;
+  started_at: string;
+  /** When its last step ended. */
+  updated_at: string;
+  /** Whether its box has been removed. */
+  ended: boolean;
+  pinned: boolean;
+  /** The number of its last step. */
+  steps: number;
+  /** How many of them failed. */
+  failures: number;
+  /** With its frames, also those that it shares with other traces. */
+  size_bytes: number;
+  /** Only an admin may read it, because its box needed approval for reading. */
+  restricted: boolean;
+}
+
+export interface ListTracesResponse {
+  traces: Array<TraceInfo>;
+  /** How many more there are. */
+  omitted: number;
+}
+
+export interface TraceStep {
+  /** They count from 1. */
+  number: number;
+  kind: "unspecified" | "call" | "lifecycle" | "custody" | "gap";
+  /** The operation, or what has happened. */
+  name: string;
+  started_at: string;
+  duration?: Duration;
+  /** The name of the caller's token, if they have one. */
+  caller: string;
+  /** With long texts cut, sizes in place of bytes, and what is confidential masked. */
+  arguments: unknown;
+  /** In the same way. */
+  result: unknown;
+  error?: ErrorInfo;
+  /** The ids of the images that it has observed. */
+  frames: Array<string>;
+  /** Its main argument, in a line. */
+  subject: string;
+  /** What it has brought about, in a few lines. */
+  outcome: string;
+}
+
+export interface TraceFrame {
+  data: Uint8Array;
+  mime_type: string;
+}
+
+export interface ReplayedStep {
+  /** The id of the new box. */
+  box: string;
+  /** As it was recorded. */
+  step: TraceStep;
+  /** How its outcome differs now, or why it cannot be repeated. Empty when it is the same. */
+  difference: string;
 }

@@ -69,6 +69,10 @@ fn describe(info: &BoxInfo, temporary: bool) -> CheckpointInfo {
             ..spec
         }),
         placement: Some(Placement {
+            // The usual limit is no demand, which a host without cgroups would refuse.
+            memory_bytes: Some(placement.memory_bytes)
+                .filter(|bytes| *bytes != deskbox_runtime::DEFAULT_MEMORY_BYTES)
+                .unwrap_or(0),
             profile: String::new(),
             ttl: None,
             idle: None,

@@ -73,6 +73,8 @@ pub struct Call {
     pub operation: &'static Operation,
     pub requests: Messages,
     pub responses: Messages,
+    /// A call that was sent twice with one has acted once, and so must its replay.
+    pub request_id: Bytes,
     caller: String,
     started: (SystemTime, Instant),
     duration: Duration,
@@ -94,6 +96,7 @@ impl Call {
             operation,
             requests,
             responses: Messages::default(),
+            request_id: Bytes::new(),
             caller: caller.to_owned(),
             started: (SystemTime::now(), Instant::now()),
             duration: Duration::ZERO,
@@ -296,7 +299,7 @@ impl Keeper {
             () => Some(""),
         };
         let requests = [
-            vec![Bytes::from(operation.name.as_str())],
+            vec![Bytes::from(operation.name.as_str()), call.request_id],
             call.requests.kept,
         ]
         .concat();

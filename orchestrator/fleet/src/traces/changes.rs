@@ -108,7 +108,11 @@ impl Keeper {
         masking::hide(&self.masks, &mut step);
         let sealed = self.seal(
             &info.id,
-            &["create_box".into(), request.encode_to_vec().into()],
+            &[
+                "create_box".into(),
+                bytes::Bytes::new(),
+                request.encode_to_vec().into(),
+            ],
         );
         self.append(
             &info.id,

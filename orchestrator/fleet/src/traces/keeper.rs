@@ -45,7 +45,7 @@ pub struct Summary {
 pub struct Record {
     #[prost(message, required, tag = "1")]
     pub step: TraceStep,
-    /// For a replay alone: the name of its operation and its requests as they were sent, each after its length.
+    /// For a replay alone: the name of its operation, its request id and its requests as they were sent, each after its length.
     #[prost(bytes = "vec", tag = "2")]
     pub sealed: Vec<u8>,
     /// Why a replay cannot get past it.

@@ -37,7 +37,8 @@ pub struct Recorded {
 /// What a replay does with a step.
 pub enum Repetition {
     Pass,
-    Send(&'static Operation, Vec<Bytes>),
+    /// With its request id, if it had one.
+    Send(&'static Operation, Bytes, Vec<Bytes>),
     Impossible(String),
 }
 
@@ -253,7 +254,9 @@ impl Fleet {
                 .next()
                 .and_then(|name| catalog::find(&String::from_utf8_lossy(&name)))
             {
-                Some(operation) => Repetition::Send(operation, parts.collect()),
+                Some(operation) => {
+                    Repetition::Send(operation, parts.next().unwrap_or_default(), parts.collect())
+                }
                 None => Repetition::Impossible("this deskbox has no such operation".to_owned()),
             },
         )

@@ -12,7 +12,7 @@ use deskbox_proto::{
     Error, Result,
     catalog::Operation,
     json,
-    transport::Transport,
+    transport::{REQUEST_ID, Transport},
     units::lifetime,
     v1::{
         CreateBoxRequest, Effect, RemoveBoxRequest, ReplayTraceRequest, ReplayedStep, TraceInfo,
@@ -107,7 +107,7 @@ impl Replay {
             .filter(|recorded| recorded.step.number <= last)
         {
             let difference = match self.fleet.repetition_of(&recorded)? {
-                Repetition::Send(operation, requests) if operation.name == "create_box" => {
+                Repetition::Send(operation, _, requests) if operation.name == "create_box" => {
                     self.create(info, &requests).await.map(|()| None)?
                 }
                 _ if self.r#box.is_empty() => {
@@ -115,7 +115,7 @@ impl Replay {
                         "the start of the trace is gone, so it cannot be replayed",
                     ));
                 }
-                Repetition::Send(operation, _)
+                Repetition::Send(operation, ..)
                     if PASSED_OVER.contains(&operation.name.as_str()) =>
                 {
                     if operation.name == "save_checkpoint" && recorded.step.error.is_none() {
@@ -123,8 +123,8 @@ impl Replay {
                     }
                     continue;
                 }
-                Repetition::Send(operation, requests) => {
-                    self.repeat(&recorded, operation, requests).await?
+                Repetition::Send(operation, id, requests) => {
+                    self.repeat(&recorded, operation, &id, requests).await?
                 }
                 Repetition::Impossible(reason) => Some(reason),
                 Repetition::Pass => continue,
@@ -195,6 +195,7 @@ impl Replay {
         &mut self,
         recorded: &Recorded,
         operation: &'static Operation,
+        request_id: &[u8],
         mut requests: Vec<Bytes>,
     ) -> Result<Option<String>> {
         let then = &recorded.step;
@@ -211,9 +212,14 @@ impl Replay {
         self.keep_pace(then).await;
         let first = Bytes::from(first.encode_to_vec());
         let mut call = Call::begin(operation, "", first.clone());
+        let id = http::HeaderValue::from_bytes(request_id)
+            .ok()
+            .filter(|id| !id.is_empty());
+        let api = id
+            .into_iter()
+            .fold(self.api.clone(), |api, id| api.with_header(REQUEST_ID, id));
         let answered = async {
-            let mut responses = self
-                .api
+            let mut responses = api
                 .call_encoded(operation, stream::iter([first].into_iter().chain(requests)))
                 .await?;
             while let Some(response) = responses.message().await? {

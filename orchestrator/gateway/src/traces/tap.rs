@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use deskbox_fleet::{Call, Fleet, Visit};
-use deskbox_proto::{Error, catalog::Operation};
+use deskbox_proto::{Error, catalog::Operation, transport::REQUEST_ID};
 use parking_lot::Mutex;
 
 use crate::caller::Caller;
@@ -26,11 +26,16 @@ impl Tap {
         caller: &Caller,
         operation: &'static Operation,
         first: &Bytes,
+        headers: &http::HeaderMap,
     ) -> Arc<Self> {
         let is_traced = !caller.is_dashboard
             && !UNTRACED.contains(&operation.name.as_str())
             && fleet.is_traced(visit);
-        let call = is_traced.then(|| Call::begin(operation, caller.token_name(), first.clone()));
+        let mut call =
+            is_traced.then(|| Call::begin(operation, caller.token_name(), first.clone()));
+        if let Some((call, id)) = call.as_mut().zip(headers.get(REQUEST_ID)) {
+            call.request_id = Bytes::copy_from_slice(id.as_bytes());
+        }
         Arc::new(Self {
             fleet: fleet.clone(),
             visit: visit.clone(),

@@ -108,7 +108,7 @@ class ClientOperations(Caller):
         """Lists the runtimes, and asks each what it can do."""
         return self._call(Call("GET", "/v1/runtimes", {}), types.ListRuntimesResponse)
 
-    def add_runtime(self, *, name: str | None = None, kind: params.RuntimeKind | None = None, endpoint: str | None = None, tls_dir: str | None = None, labels: Mapping[str, str] | None = None, max_boxes: int | None = None, max_memory_bytes: int | str | None = None) -> types.RuntimeInfo:
+    def add_runtime(self, *, name: str | None = None, kind: params.RuntimeKind | None = None, endpoint: str | None = None, tls_dir: str | None = None, labels: Mapping[str, str] | None = None, max_boxes: int | None = None, max_memory_bytes: int | str | None = None, emulate: bool | None = None) -> types.RuntimeInfo:
         """Adds a runtime, once it has answered.
 
         Args:
@@ -118,8 +118,9 @@ class ClientOperations(Caller):
             labels: What a placement's `runtime_labels` are matched against.
             max_boxes: How many boxes may run on it at once: 256 by default. With 0 it gets no new ones.
             max_memory_bytes: The most that its running boxes' memory limits may add up to. Unlimited by default.
+            emulate: A microVM's processor is emulated, which needs no KVM and is many times slower.
         """
-        return self._call(Call("POST", "/v1/runtimes", {"name": name, "kind": kind, "endpoint": endpoint, "tls_dir": tls_dir, "labels": labels, "max_boxes": max_boxes, "max_memory_bytes": max_memory_bytes}), types.RuntimeInfo)
+        return self._call(Call("POST", "/v1/runtimes", {"name": name, "kind": kind, "endpoint": endpoint, "tls_dir": tls_dir, "labels": labels, "max_boxes": max_boxes, "max_memory_bytes": max_memory_bytes, "emulate": emulate}), types.RuntimeInfo)
 
     def remove_runtime(self, name: str) -> types.Removed:
         """Forgets an added runtime that has no boxes."""
@@ -166,6 +167,26 @@ class ClientOperations(Caller):
     def revoke_token(self, name: str) -> types.Removed:
         """Ends a token, and the calls and tickets that it has open."""
         return self._call(Call("DELETE", "/v1/tokens/{name}", {"name": name}), types.Removed)
+
+    def list_checkpoints(self) -> types.ListCheckpointsResponse:
+        """Lists the checkpoints, oldest first."""
+        return self._call(Call("GET", "/v1/checkpoints", {}), types.ListCheckpointsResponse)
+
+    def remove_checkpoint(self, name: str) -> types.Removed:
+        """Deletes a checkpoint that no box and no pool needs."""
+        return self._call(Call("DELETE", "/v1/checkpoints/{name}", {"name": name}), types.Removed)
+
+    def export_checkpoint(self, name: str) -> Generator[bytes, None, None]:
+        """Returns a checkpoint with its image, as an archive for another server."""
+        return self._chunks(Call("GET", "/v1/checkpoints/{name}/archive", {"name": name}))
+
+    def import_checkpoint(self, body: Body, *, name: str | None = None) -> types.CheckpointInfo:
+        """Adds an exported checkpoint. Nothing appears unless all of it arrives.
+
+        Args:
+            name: By default, the one that it was exported under.
+        """
+        return self._call(Call("PUT", "/v1/checkpoints", {"name": name}, body), types.CheckpointInfo)
 
     def set_secret(self, name: str, value: str, *, origins: Sequence[str] | None = None, apps: Sequence[str] | None = None) -> types.SecretInfo:
         """Stores a secret, encrypted, in place of any with its name.
@@ -227,6 +248,69 @@ class ClientOperations(Caller):
     def link_origin(self) -> types.LinkOriginResponse:
         """Says where the caller's links lead, for the policy of a page that embeds them."""
         return self._call(Call("GET", "/v1/link_origin", {}), types.LinkOriginResponse)
+
+    def list_traces(self, *, labels: Sequence[str] | None = None, limit: int | None = None) -> types.ListTracesResponse:
+        """Lists the traces, the latest first.
+
+        Args:
+            labels: Only those of boxes with all of these labels, each as `KEY` or `KEY=VALUE`.
+            limit: 100 by default, and at most 10,000.
+        """
+        return self._call(Call("GET", "/v1/traces", {"labels": labels, "limit": limit}), types.ListTracesResponse)
+
+    def read_trace(self, trace: str, *, after: int | None = None, follow: bool | None = None) -> Generator[types.TraceStep, None, None]:
+        """Sends a trace's steps, in the order in which they ended.
+
+        Args:
+            trace: Its box's id or name.
+            after: Leaves out the steps up to this number.
+            follow: Goes on with each new step, until the box is removed.
+        """
+        return self._stream(Call("GET", "/v1/traces/{trace}", {"trace": trace, "after": after, "follow": follow}), types.TraceStep)
+
+    def get_trace_frame(self, trace: str, frame: str) -> types.TraceFrame:
+        """Returns an image that a step has observed.
+
+        Args:
+            trace: Its box's id or name.
+        """
+        return self._call(Call("GET", "/v1/traces/{trace}/frames/{frame}", {"trace": trace, "frame": frame}), types.TraceFrame)
+
+    def export_trace(self, trace: str, *, format: params.TraceFormat | None = None) -> Generator[bytes, None, None]:
+        """Returns a trace with its images, as one file.
+
+        Args:
+            trace: Its box's id or name.
+            format: JSON Lines by default.
+        """
+        return self._chunks(Call("GET", "/v1/traces/{trace}/export", {"trace": trace, "format": format}))
+
+    def pin_trace(self, trace: str, *, unpin: bool | None = None) -> types.TraceInfo:
+        """Keeps a trace whatever its age and size, or lets it expire again.
+
+        Args:
+            trace: Its box's id or name.
+        """
+        return self._call(Call("POST", "/v1/traces/{trace}/pin", {"trace": trace, "unpin": unpin}), types.TraceInfo)
+
+    def remove_trace(self, trace: str) -> types.Removed:
+        """Deletes a trace that is not pinned. A box that still exists begins a new one.
+
+        Args:
+            trace: Its box's id, a unique prefix of that, or its name, which means the latest box of that name.
+        """
+        return self._call(Call("DELETE", "/v1/traces/{trace}", {"trace": trace}), types.Removed)
+
+    def replay_trace(self, trace: str, *, until: int | None = None, keep_going: bool | None = None, keep: bool | None = None) -> Generator[types.ReplayedStep, None, None]:
+        """Makes a trace's calls again on a new box, and stops at the first whose outcome differs.
+
+        Args:
+            trace: Its box's id or name.
+            until: Stops after the step of this number.
+            keep_going: Carries on after a difference.
+            keep: Keeps the new box even if nothing has differed. It is always kept after a difference, and with `until`.
+        """
+        return self._stream(Call("POST", "/v1/traces/{trace}/replay", {"trace": trace, "until": until, "keep_going": keep_going, "keep": keep}), types.ReplayedStep)
 
 
 class BoxOperations(Caller):
@@ -830,6 +914,32 @@ class BoxOperations(Caller):
         """
         return self._stream(Call("POST", "/v1/boxes/{box}/events", {"after": after, "no_follow": no_follow, "last": last}), types.ActionEvent)
 
+    def save_checkpoint(self, name: str) -> types.CheckpointInfo:
+        """Saves a box as it is now. The box stands still meanwhile, and then carries on.
+
+        Args:
+            name: Up to 63 letters, digits, `.`, `_` and `-`. It must be free.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/checkpoint", {"name": name}), types.CheckpointInfo)
+
+    def fork(self, *, count: int | None = None, labels: Mapping[str, str] | None = None, ttl: str | timedelta | None = None, request_id: str | None = None) -> types.ListBoxesResponse:
+        """Starts copies of a box as it is now: all of them, or none.
+
+        Args:
+            count: 1 by default, and at most 256.
+            labels: Labels for the copies, beside those of the box.
+            ttl: Their time to live, in place of the box's own. 0s means never.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/fork", {"count": count, "labels": labels, "ttl": ttl}, request_id), types.ListBoxesResponse)
+
+    def reset(self, *, checkpoint: str | None = None) -> types.BoxInfo:
+        """Takes a box back to a checkpoint, under the same id. What it has done since is lost.
+
+        Args:
+            checkpoint: By default, the one that the box was last saved as or started from.
+        """
+        return self._call(Call("POST", "/v1/boxes/{box}/reset", {"checkpoint": checkpoint}), types.BoxInfo)
+
     def cdp_call(self, method: str, *, params: Any | None = None, browser: bool | None = None, timeout: str | timedelta | None = None, tab: str | None = None, screen: int | None = None, request_id: str | None = None) -> types.CdpCallResponse:
         """Calls one method of the protocol.
 
@@ -1269,7 +1379,7 @@ class AsyncClientOperations(AsyncCaller):
         """Lists the runtimes, and asks each what it can do."""
         return await self._call(Call("GET", "/v1/runtimes", {}), types.ListRuntimesResponse)
 
-    async def add_runtime(self, *, name: str | None = None, kind: params.RuntimeKind | None = None, endpoint: str | None = None, tls_dir: str | None = None, labels: Mapping[str, str] | None = None, max_boxes: int | None = None, max_memory_bytes: int | str | None = None) -> types.RuntimeInfo:
+    async def add_runtime(self, *, name: str | None = None, kind: params.RuntimeKind | None = None, endpoint: str | None = None, tls_dir: str | None = None, labels: Mapping[str, str] | None = None, max_boxes: int | None = None, max_memory_bytes: int | str | None = None, emulate: bool | None = None) -> types.RuntimeInfo:
         """Adds a runtime, once it has answered.
 
         Args:
@@ -1279,8 +1389,9 @@ class AsyncClientOperations(AsyncCaller):
             labels: What a placement's `runtime_labels` are matched against.
             max_boxes: How many boxes may run on it at once: 256 by default. With 0 it gets no new ones.
             max_memory_bytes: The most that its running boxes' memory limits may add up to. Unlimited by default.
+            emulate: A microVM's processor is emulated, which needs no KVM and is many times slower.
         """
-        return await self._call(Call("POST", "/v1/runtimes", {"name": name, "kind": kind, "endpoint": endpoint, "tls_dir": tls_dir, "labels": labels, "max_boxes": max_boxes, "max_memory_bytes": max_memory_bytes}), types.RuntimeInfo)
+        return await self._call(Call("POST", "/v1/runtimes", {"name": name, "kind": kind, "endpoint": endpoint, "tls_dir": tls_dir, "labels": labels, "max_boxes": max_boxes, "max_memory_bytes": max_memory_bytes, "emulate": emulate}), types.RuntimeInfo)
 
     async def remove_runtime(self, name: str) -> types.Removed:
         """Forgets an added runtime that has no boxes."""
@@ -1327,6 +1438,26 @@ class AsyncClientOperations(AsyncCaller):
     async def revoke_token(self, name: str) -> types.Removed:
         """Ends a token, and the calls and tickets that it has open."""
         return await self._call(Call("DELETE", "/v1/tokens/{name}", {"name": name}), types.Removed)
+
+    async def list_checkpoints(self) -> types.ListCheckpointsResponse:
+        """Lists the checkpoints, oldest first."""
+        return await self._call(Call("GET", "/v1/checkpoints", {}), types.ListCheckpointsResponse)
+
+    async def remove_checkpoint(self, name: str) -> types.Removed:
+        """Deletes a checkpoint that no box and no pool needs."""
+        return await self._call(Call("DELETE", "/v1/checkpoints/{name}", {"name": name}), types.Removed)
+
+    def export_checkpoint(self, name: str) -> AsyncGenerator[bytes, None]:
+        """Returns a checkpoint with its image, as an archive for another server."""
+        return self._chunks(Call("GET", "/v1/checkpoints/{name}/archive", {"name": name}))
+
+    async def import_checkpoint(self, body: AsyncBody, *, name: str | None = None) -> types.CheckpointInfo:
+        """Adds an exported checkpoint. Nothing appears unless all of it arrives.
+
+        Args:
+            name: By default, the one that it was exported under.
+        """
+        return await self._call(Call("PUT", "/v1/checkpoints", {"name": name}, body), types.CheckpointInfo)
 
     async def set_secret(self, name: str, value: str, *, origins: Sequence[str] | None = None, apps: Sequence[str] | None = None) -> types.SecretInfo:
         """Stores a secret, encrypted, in place of any with its name.
@@ -1388,6 +1519,69 @@ class AsyncClientOperations(AsyncCaller):
     async def link_origin(self) -> types.LinkOriginResponse:
         """Says where the caller's links lead, for the policy of a page that embeds them."""
         return await self._call(Call("GET", "/v1/link_origin", {}), types.LinkOriginResponse)
+
+    async def list_traces(self, *, labels: Sequence[str] | None = None, limit: int | None = None) -> types.ListTracesResponse:
+        """Lists the traces, the latest first.
+
+        Args:
+            labels: Only those of boxes with all of these labels, each as `KEY` or `KEY=VALUE`.
+            limit: 100 by default, and at most 10,000.
+        """
+        return await self._call(Call("GET", "/v1/traces", {"labels": labels, "limit": limit}), types.ListTracesResponse)
+
+    def read_trace(self, trace: str, *, after: int | None = None, follow: bool | None = None) -> AsyncGenerator[types.TraceStep, None]:
+        """Sends a trace's steps, in the order in which they ended.
+
+        Args:
+            trace: Its box's id or name.
+            after: Leaves out the steps up to this number.
+            follow: Goes on with each new step, until the box is removed.
+        """
+        return self._stream(Call("GET", "/v1/traces/{trace}", {"trace": trace, "after": after, "follow": follow}), types.TraceStep)
+
+    async def get_trace_frame(self, trace: str, frame: str) -> types.TraceFrame:
+        """Returns an image that a step has observed.
+
+        Args:
+            trace: Its box's id or name.
+        """
+        return await self._call(Call("GET", "/v1/traces/{trace}/frames/{frame}", {"trace": trace, "frame": frame}), types.TraceFrame)
+
+    def export_trace(self, trace: str, *, format: params.TraceFormat | None = None) -> AsyncGenerator[bytes, None]:
+        """Returns a trace with its images, as one file.
+
+        Args:
+            trace: Its box's id or name.
+            format: JSON Lines by default.
+        """
+        return self._chunks(Call("GET", "/v1/traces/{trace}/export", {"trace": trace, "format": format}))
+
+    async def pin_trace(self, trace: str, *, unpin: bool | None = None) -> types.TraceInfo:
+        """Keeps a trace whatever its age and size, or lets it expire again.
+
+        Args:
+            trace: Its box's id or name.
+        """
+        return await self._call(Call("POST", "/v1/traces/{trace}/pin", {"trace": trace, "unpin": unpin}), types.TraceInfo)
+
+    async def remove_trace(self, trace: str) -> types.Removed:
+        """Deletes a trace that is not pinned. A box that still exists begins a new one.
+
+        Args:
+            trace: Its box's id, a unique prefix of that, or its name, which means the latest box of that name.
+        """
+        return await self._call(Call("DELETE", "/v1/traces/{trace}", {"trace": trace}), types.Removed)
+
+    def replay_trace(self, trace: str, *, until: int | None = None, keep_going: bool | None = None, keep: bool | None = None) -> AsyncGenerator[types.ReplayedStep, None]:
+        """Makes a trace's calls again on a new box, and stops at the first whose outcome differs.
+
+        Args:
+            trace: Its box's id or name.
+            until: Stops after the step of this number.
+            keep_going: Carries on after a difference.
+            keep: Keeps the new box even if nothing has differed. It is always kept after a difference, and with `until`.
+        """
+        return self._stream(Call("POST", "/v1/traces/{trace}/replay", {"trace": trace, "until": until, "keep_going": keep_going, "keep": keep}), types.ReplayedStep)
 
 
 class AsyncBoxOperations(AsyncCaller):
@@ -1990,6 +2184,32 @@ class AsyncBoxOperations(AsyncCaller):
             last: Leaves out all but this many of the events so far.
         """
         return self._stream(Call("POST", "/v1/boxes/{box}/events", {"after": after, "no_follow": no_follow, "last": last}), types.ActionEvent)
+
+    async def save_checkpoint(self, name: str) -> types.CheckpointInfo:
+        """Saves a box as it is now. The box stands still meanwhile, and then carries on.
+
+        Args:
+            name: Up to 63 letters, digits, `.`, `_` and `-`. It must be free.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/checkpoint", {"name": name}), types.CheckpointInfo)
+
+    async def fork(self, *, count: int | None = None, labels: Mapping[str, str] | None = None, ttl: str | timedelta | None = None, request_id: str | None = None) -> types.ListBoxesResponse:
+        """Starts copies of a box as it is now: all of them, or none.
+
+        Args:
+            count: 1 by default, and at most 256.
+            labels: Labels for the copies, beside those of the box.
+            ttl: Their time to live, in place of the box's own. 0s means never.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/fork", {"count": count, "labels": labels, "ttl": ttl}, request_id), types.ListBoxesResponse)
+
+    async def reset(self, *, checkpoint: str | None = None) -> types.BoxInfo:
+        """Takes a box back to a checkpoint, under the same id. What it has done since is lost.
+
+        Args:
+            checkpoint: By default, the one that the box was last saved as or started from.
+        """
+        return await self._call(Call("POST", "/v1/boxes/{box}/reset", {"checkpoint": checkpoint}), types.BoxInfo)
 
     async def cdp_call(self, method: str, *, params: Any | None = None, browser: bool | None = None, timeout: str | timedelta | None = None, tab: str | None = None, screen: int | None = None, request_id: str | None = None) -> types.CdpCallResponse:
         """Calls one method of the protocol.

@@ -6,7 +6,7 @@ from typing import Literal, Required, TypedDict
 
 Network = Literal["internet", "none", "unrestricted"]
 Approve = Literal["input", "commands", "changes", "all"]
-RuntimeKind = Literal["local", "docker", "podman"]
+RuntimeKind = Literal["local", "docker", "podman", "microvm"]
 TokenScope = Literal["read", "operate", "admin"]
 ImageFormat = Literal["png", "jpeg"]
 Button = Literal["left", "middle", "right", "back", "forward"]
@@ -16,6 +16,7 @@ TextFormat = Literal["markdown", "text", "html"]
 WindowChange = Literal["focus", "close", "maximize", "minimize", "restore"]
 Dialect = Literal["anthropic", "anthropic_20251124", "anthropic_20250124", "anthropic_20241022", "openai", "openai_preview", "gemini", "gemini_browser"]
 VideoFormat = Literal["mp4", "gif"]
+TraceFormat = Literal["jsonl", "html"]
 
 
 class SizeParam(TypedDict, total=False):
@@ -86,6 +87,8 @@ class BoxSpecParam(TypedDict, total=False):
     """The calls that wait for a person's consent."""
     approval_timeout: str | timedelta
     """How long such a call waits before it is refused: 2m by default, and at most 24h."""
+    checkpoint: str
+    """A checkpoint to start from. What else the request gives is laid over that checkpoint's spec and placement."""
 
 
 class MountParam(TypedDict, total=False):
@@ -122,6 +125,8 @@ class PlacementParam(TypedDict, total=False):
     """A browser profile that outlives the box. It is made on first use, and one box holds it at a time."""
     idle_stop: str | timedelta
     """It is stopped after running this long without a call, and keeps its files. Any call resumes it."""
+    no_trace: bool
+    """Keeps no trace of it."""
 
 
 class RectParam(TypedDict, total=False):

@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     BoxState = Literal["unspecified", "starting", "ready", "paused", "stopped", "failed"]
     Network = Literal["unspecified", "internet", "none", "unrestricted"]
     Approve = Literal["unspecified", "input", "commands", "changes", "all"]
-    Capability = Literal["unspecified", "pause", "memory_limit", "cpu_limit", "disk_limit", "mounts", "network", "engine_images"]
+    Capability = Literal["unspecified", "pause", "memory_limit", "cpu_limit", "disk_limit", "mounts", "network", "engine_images", "memory_checkpoints"]
+    CheckpointKind = Literal["unspecified", "files", "memory"]
     BoxChange = Literal["unspecified", "existing", "current", "created", "updated", "removed"]
     Verdict = Literal["unspecified", "ok", "warning", "failed"]
-    RuntimeKind = Literal["unspecified", "local", "docker", "podman"]
+    RuntimeKind = Literal["unspecified", "local", "docker", "podman", "microvm"]
     TokenScope = Literal["unspecified", "read", "operate", "admin"]
     ErrorCode = Literal["unspecified", "invalid_argument", "not_found", "already_exists", "failed_precondition", "unsupported", "unauthenticated", "permission_denied", "resource_exhausted", "timeout", "unavailable", "internal"]
     Button = Literal["unspecified", "left", "middle", "right", "back", "forward"]
@@ -25,9 +26,10 @@ if TYPE_CHECKING:
     FileKind = Literal["unspecified", "file", "folder", "link", "other"]
     Limit = Literal["unspecified", "memory", "processes"]
     RecordingState = Literal["unspecified", "none", "recording", "ended", "stopped"]
+    StepKind = Literal["unspecified", "call", "lifecycle", "custody", "gap"]
 else:
     # A newer server may have more values.
-    BoxState = Network = Approve = Capability = BoxChange = Verdict = RuntimeKind = TokenScope = ErrorCode = Button = Motion = ImageFormat = Direction = WindowChange = FileKind = Limit = RecordingState = str
+    BoxState = Network = Approve = Capability = CheckpointKind = BoxChange = Verdict = RuntimeKind = TokenScope = ErrorCode = Button = Motion = ImageFormat = Direction = WindowChange = FileKind = Limit = RecordingState = StepKind = str
 
 
 class Size(Struct, kw_only=True):
@@ -98,6 +100,8 @@ class BoxSpec(Struct, kw_only=True):
     """The calls that wait for a person's consent."""
     approval_timeout: Duration | None = None
     """How long such a call waits before it is refused: 2m by default, and at most 24h."""
+    checkpoint: str = ""
+    """A checkpoint to start from. What else the request gives is laid over that checkpoint's spec and placement."""
 
 
 class Mount(Struct, kw_only=True):
@@ -134,6 +138,8 @@ class Placement(Struct, kw_only=True):
     """A browser profile that outlives the box. It is made on first use, and one box holds it at a time."""
     idle_stop: Duration | None = None
     """It is stopped after running this long without a call, and keeps its files. Any call resumes it."""
+    no_trace: bool = False
+    """Keeps no trace of it."""
 
 
 class Takeover(Struct, kw_only=True):
@@ -213,6 +219,8 @@ class BoxInfo(Struct, kw_only=True):
     """Absent until a person, a lease or a recording has had a part in this run of it."""
     view_url: str = ""
     """A link for watching it, good for at least 8 hours. Only the answers about one box have it."""
+    restored: CheckpointKind = "unspecified"
+    """What it has got from the checkpoint in its spec."""
 
 
 class ListBoxesResponse(Struct, kw_only=True):
@@ -328,6 +336,8 @@ class RuntimeConfig(Struct, kw_only=True):
     """How many boxes may run on it at once: 256 by default. With 0 it gets no new ones."""
     max_memory_bytes: int = 0
     """The most that its running boxes' memory limits may add up to. Unlimited by default."""
+    emulate: bool = False
+    """A microVM's processor is emulated, which needs no KVM and is many times slower."""
 
 
 class RuntimeInfo(Struct, kw_only=True):
@@ -544,6 +554,8 @@ class ActionResult(Struct, kw_only=True):
     """The element that was acted on or waited for. After a change, it is as it was read back."""
     value: Any = None
     """A script's value, as JSON."""
+    masked: bool | None = None
+    """What was typed may have gone to a password's field, so no event or trace has it."""
 
 
 class Tab(Struct, kw_only=True):
@@ -1190,6 +1202,36 @@ class ActionEvent(Struct, kw_only=True):
     outcome: StepResult | None = None
 
 
+class CheckpointInfo(Struct, kw_only=True):
+    name: str = ""
+    kind: CheckpointKind = "unspecified"
+    saved_at: datetime
+    box: str = ""
+    """The id of the box that it was saved from."""
+    runtime: str = ""
+    """Where its boxes run unless they name another runtime. An imported one has none."""
+    image: str = ""
+    size_bytes: int = 0
+    """What it adds to its image."""
+    spec: BoxSpec
+    placement: Placement
+    temporary: bool = False
+    """A fork has made it, and it goes with the last box that needs it."""
+    needed_by: list[str] = []
+    """The ids of the boxes that need it."""
+    warnings: list[str] = []
+    """What it has had to leave out."""
+
+
+class ListCheckpointsResponse(Struct, kw_only=True):
+    checkpoints: list[CheckpointInfo] = []
+
+
+class ExportPart(Struct, kw_only=True):
+    data: bytes = b""
+    """The next part of the file."""
+
+
 class CdpCallResponse(Struct, kw_only=True):
     result: Any = None
     """A JSON object."""
@@ -1256,6 +1298,8 @@ class CallToolResponse(Struct, kw_only=True):
     """The result, or for a list the list of results. It is empty once the model has made no call."""
     error: ErrorInfo | None = None
     """The first call that failed. The result tells the model as well, where its vendor has a place for that."""
+    masked: bool | None = None
+    """What was typed may have gone to a password's field, so no event or trace has it."""
 
 
 class ExecResponse(Struct, kw_only=True):
@@ -1399,3 +1443,68 @@ class Link(Struct, kw_only=True):
 class LinkOriginResponse(Struct, kw_only=True):
     origin: str = ""
     """Such as `http://127.0.0.1:7070`."""
+
+
+class TraceInfo(Struct, kw_only=True):
+    id: str = ""
+    """The id of its box."""
+    name: str = ""
+    """The name of its box."""
+    labels: dict[str, str] = {}
+    started_at: datetime
+    updated_at: datetime
+    """When its last step ended."""
+    ended: bool = False
+    """Whether its box has been removed."""
+    pinned: bool = False
+    steps: int = 0
+    """The number of its last step."""
+    failures: int = 0
+    """How many of them failed."""
+    size_bytes: int = 0
+    """With its frames, also those that it shares with other traces."""
+    restricted: bool = False
+    """Only an admin may read it, because its box needed approval for reading."""
+
+
+class ListTracesResponse(Struct, kw_only=True):
+    traces: list[TraceInfo] = []
+    omitted: int = 0
+    """How many more there are."""
+
+
+class TraceStep(Struct, kw_only=True):
+    number: int = 0
+    """They count from 1."""
+    kind: StepKind = "unspecified"
+    name: str = ""
+    """The operation, or what has happened."""
+    started_at: datetime
+    duration: Duration | None = None
+    caller: str = ""
+    """The name of the caller's token, if they have one."""
+    arguments: Any = None
+    """With long texts cut, sizes in place of bytes, and what is confidential masked."""
+    result: Any = None
+    """In the same way."""
+    error: ErrorInfo | None = None
+    frames: list[str] = []
+    """The ids of the images that it has observed."""
+    subject: str = ""
+    """Its main argument, in a line."""
+    outcome: str = ""
+    """What it has brought about, in a few lines."""
+
+
+class TraceFrame(Struct, kw_only=True):
+    data: bytes = b""
+    mime_type: str = ""
+
+
+class ReplayedStep(Struct, kw_only=True):
+    box: str = ""
+    """The id of the new box."""
+    step: TraceStep
+    """As it was recorded."""
+    difference: str = ""
+    """How its outcome differs now, or why it cannot be repeated. Empty when it is the same."""
