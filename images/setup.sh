@@ -60,6 +60,10 @@ for name in left_ptr_watch progress wait watch; do
     ln -sf default "$cursors/$name"
 done
 
+# The X server compiles its keymap there, and must start on a full disk too.
+rm -r /var/lib/xkb
+ln -s /dev/shm /var/lib/xkb
+
 # Every program parses these rules at start. They are about fonts that are
 # absent, or that came along with Ghostscript and have Liberation equivalents.
 cd /etc/fonts/conf.d

@@ -106,7 +106,7 @@ fn memory_that_does_not_fit_gives_way_to_the_files() {
 
 pub fn root_has_the_machine_and_nothing_beyond(home: &Home) {
     let desk = home.start_online(&["--allow-domain", "site.test"]);
-    desk.as_root("mount -t tmpfs own /mnt").ok();
+    desk.as_root(r#"python3 -c "import ctypes; assert ctypes.CDLL(None).mount(b'own', b'/mnt', b'tmpfs', 0, None) == 0""#).ok();
     // In a container, this mark would let a connection past the domain list.
     for address in [
         HOST,

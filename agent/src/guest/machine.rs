@@ -126,6 +126,8 @@ fn furnish() -> io::Result<()> {
     }
     fs::set_permissions("/dev/net/tun", Permissions::from_mode(0o666))?;
     fs::write("/proc/sys/kernel/hostname", "deskbox")?;
+    // As on a large host, programs may reserve more than they use.
+    fs::write("/proc/sys/vm/overcommit_memory", "1")?;
     fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0")
 }
 

@@ -114,6 +114,7 @@ pub fn a_disk_limit_holds_or_is_refused(site: &Site) {
     )
     .refused(1, &["No space left"]);
     assert!((100..=200).contains(&desk.shell("du -m filler | cut -f1").parse::<u32>().unwrap()));
+    desk.shell("for n in $(seq 300); do sync; head -c 4096 /dev/zero > crumb$n || break; done 2>/dev/null; true");
     desk.ok("stop", &[]);
     desk.ok("resume", &[]);
     assert_eq!(desk.shell("rm filler; cat proof"), "kept");
