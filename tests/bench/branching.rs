@@ -74,7 +74,7 @@ pub fn local(_: &Home, _: &mut Interfaces) {
             site.client(&["rm", "-f", "copy"]).ok();
             site.client(&["rmi", "copy"]).ok();
         }
-        let weight = weigh_forks(&mut race, &desk, TestBox::host_pids);
+        let weight = weigh_forks(&mut race, &desk, |fork| fork.host_pids());
         race.add(
             "checkpoint save",
             timed(|| desk.ok("checkpoint save", &["saved"])),

@@ -47,6 +47,24 @@ def test_a_client_holds_its_lease_and_types_secrets_by_name(client, box):
     assert box.eval("[field('name'), field('name').length]").value == ["[secret:pin]", 9]
 
 
+def test_checkpoints_forks_and_traces(client):
+    with client.lease() as box:
+        box.exec(["touch", "kept"])
+        saved = box.save_checkpoint("from-python")
+        box.exec(["rm", "kept"])
+        [fork] = box.fork().boxes
+        box.reset()
+        assert saved.kind == "files" and box.exec(["ls", "kept"]).exit_code == 0
+        assert client.box(fork.id).exec(["ls", "kept"]).exit_code == 2
+        client.box(fork.id).remove()
+    with closing(client.export_checkpoint("from-python")) as archive:
+        start = next(archive)
+    with pytest.raises(deskbox.DeskboxError, match="cut short"):
+        client.import_checkpoint(start, name="part")
+    assert [step.name for step in client.read_trace(box.id)].count("exec") == 3
+    client.remove_checkpoint("from-python")
+
+
 def test_errors_have_the_one_shape(client, box):
     with pytest.raises(deskbox.DeskboxError) as caught:
         box.key("Entr")

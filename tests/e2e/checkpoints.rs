@@ -136,3 +136,17 @@ fn files_move_between_runtimes() {
         assert!(!site.client(&["images"]).ok().contains("checkpoint"));
     });
 }
+
+#[test]
+fn a_page_from_a_file_keeps_its_storage() {
+    let home = Home::default();
+    let desk = home.start(&["--url", "/usr/share/deskbox/welcome.html"]);
+    desk.ok(
+        "eval",
+        &["localStorage.who = 'ada'; sessionStorage.tab = 'first'"],
+    );
+    assert_eq!(
+        forks_of(&desk, &[])[0].ok("eval", &["localStorage.who + sessionStorage.tab"]),
+        "\"adafirst\""
+    );
+}

@@ -34,7 +34,7 @@ fn local_passes_its_lifecycle_and_network_cases_in_a_guest() {
         "microvm",
         "--minimal",
         "--package",
-        "crun,slirp4netns,uidmap,iproute2,openssl",
+        "crun,slirp4netns,uidmap,iproute2,openssl,mount",
         "--memory",
         "6g",
         "--mount",

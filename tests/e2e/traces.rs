@@ -161,6 +161,10 @@ fn no_secret_is_in_a_trace_or_its_exports() {
     desk.ok("handback", &[]);
     desk.ok("exec", &["--", "echo", "not-yet-13"]);
     set("later", "not-yet-13");
+    desk.ok("exec", &["--", "echo", "not-yet-14", "not-yet-15"]);
+    set("changed", "not-yet-14");
+    set("changed", "not-yet-15");
+    home.run(&["secret", "rm", "changed"]).ok();
 
     for name in ["trace.jsonl", "trace.html"] {
         desk.ok("trace", &["--export", &home.scratch(name)]);
@@ -304,4 +308,22 @@ fn a_replay_stops_at_the_first_difference() {
         &left.run("replay", &[]).text(),
         &["it typed a password, which is not kept"],
     );
+}
+
+#[test]
+fn a_replay_resets_to_checkpoints_of_its_own() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    desk.shell("cat /proc/sys/kernel/random/uuid > drawn");
+    desk.ok("checkpoint save", &["first"]);
+    desk.shell("touch later");
+    desk.ok("reset", &["first"]);
+    desk.shell("ls later || true");
+    let last_same = steps_of(&desk).len().to_string();
+    desk.shell("cat drawn");
+    desk.ok("rm", &[]);
+    home.run(&["checkpoint", "rm", "first"]).ok();
+
+    assert_has(&desk.run("replay", &[]).text(), &["differs exec"]);
+    assert_has(&desk.ok("replay", &["--until", &last_same]), &["ls later"]);
 }

@@ -33,7 +33,11 @@ pub struct SessionSeed {
 }
 
 pub fn origin_of(url: &Url) -> String {
-    url.origin().ascii_serialization()
+    match url.scheme() {
+        // Chromium gives all files one storage.
+        "file" => "file://".to_owned(),
+        _ => url.origin().ascii_serialization(),
+    }
 }
 
 fn session_script(origin: &str, entries: &Value) -> String {

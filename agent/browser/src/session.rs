@@ -40,10 +40,10 @@ struct OpenTab {
     session_storage: Value,
 }
 
-fn web_origin(url: &str) -> Option<String> {
+fn storage_origin(url: &str) -> Option<String> {
     Url::parse(url)
         .ok()
-        .filter(|url| url.scheme().starts_with("http"))
+        .filter(|url| matches!(url.scheme(), "http" | "https" | "file"))
         .as_ref()
         .map(origin_of)
 }
@@ -66,7 +66,7 @@ impl Browser {
         }) {
             let (url, label, mut session_storage) =
                 (tab.url(), tab.state.lock().label.clone(), Value::Null);
-            if let Some(origin) = web_origin(&url) {
+            if let Some(origin) = storage_origin(&url) {
                 session_storage = within(PAGE_PATIENCE, "the page", tab.session_storage(&origin))
                     .await
                     .unwrap_or_default();
@@ -141,7 +141,7 @@ impl Browser {
         let opening = Opening::check(&request)?;
         let tab = self.tab_for(&opening, &[]).await?;
         if let Some(origin) =
-            web_origin(&saved.url).filter(|_| !items(&saved.session_storage).is_empty())
+            storage_origin(&saved.url).filter(|_| !items(&saved.session_storage).is_empty())
         {
             self.await_session(
                 self.context_name(&tab.context),

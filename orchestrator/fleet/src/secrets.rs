@@ -31,6 +31,12 @@ impl Sealed {
     fn info(&self) -> SecretInfo {
         SecretInfo::decode(&*self.info).unwrap_or_default()
     }
+
+    /// Each value of a secret has its own.
+    fn key(&self) -> String {
+        let SecretInfo { name, set_at, .. } = self.info();
+        format!("{name} {}", set_at.unwrap_or_default())
+    }
 }
 
 impl Fleet {
@@ -85,6 +91,9 @@ impl Fleet {
                 "there are {MOST_SECRETS} secrets"
             )));
         }
+        if earlier.is_some() {
+            self.retire(&self.sealed(&info.name).await?).await?;
+        }
         let label = info.encode_to_vec();
         let sealed = Sealed {
             value: self.vault.seal(&label, value.replace("\r\n", "\n"))?,
@@ -130,9 +139,36 @@ impl Fleet {
     }
 
     pub async fn remove_secret(&self, name: &str) -> Result<()> {
+        let sealed = self.sealed(name).await?;
+        self.retire(&sealed).await?;
+        self.store.delete(Kind::Secret, &sealed.info().name).await
+    }
+
+    /// A trace from before a secret was set may hold its value, which is masked only as it is read.
+    async fn retire(&self, sealed: &Sealed) -> Result<()> {
         self.store
-            .delete(Kind::Secret, &self.sealed(name).await?.info().name)
-            .await
+            .put(Kind::RetiredSecret, &sealed.key(), sealed)
+            .await?;
+        self.retired().await.map(drop)
+    }
+
+    /// Each is kept for as long as a trace is older than it.
+    async fn retired(&self) -> Result<Vec<Sealed>> {
+        let (oldest, mut all) = (
+            self.traces.oldest().await?,
+            self.store.records::<Sealed>(Kind::RetiredSecret).await?,
+        );
+        let is_needless = |sealed: &mut Sealed| {
+            oldest.is_none_or(|oldest| {
+                Some(oldest) > sealed.info().set_at.and_then(|at| at.try_into().ok())
+            })
+        };
+        for sealed in all.extract_if(.., is_needless).collect::<Vec<_>>() {
+            self.store
+                .delete(Kind::RetiredSecret, &sealed.key())
+                .await?;
+        }
+        Ok(all)
     }
 
     /// The box notes each secret before it gets it, so that it stays masked for as long as the box lasts.
@@ -186,7 +222,13 @@ impl Fleet {
 
     /// A secret may have been typed or passed as it is, before any box was given it by name.
     pub(crate) async fn all_masks(&self) -> Result<Masks> {
-        Ok(self.masks_of(&self.store.records(Kind::Secret).await?))
+        Ok(self.masks_of(
+            &[
+                self.store.records(Kind::Secret).await?,
+                self.retired().await?,
+            ]
+            .concat(),
+        ))
     }
 
     fn masks_of(&self, secrets: &[Sealed]) -> Masks {

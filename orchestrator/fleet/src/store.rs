@@ -33,6 +33,8 @@ pub enum Kind {
     Pool,
     Token,
     Secret,
+    /// An earlier value, which old traces may hold.
+    RetiredSecret,
     Checkpoint,
 }
 
@@ -44,6 +46,7 @@ impl Kind {
             Self::Pool => "pool",
             Self::Token => "token",
             Self::Secret => "secret",
+            Self::RetiredSecret => "retired-secret",
             Self::Checkpoint => "checkpoint",
         }
     }

@@ -265,7 +265,7 @@ fn definition(method: &Method, is_async: bool) -> String {
         )),
         if has_id { ", request_id" } else { "" },
         if route.raw_request().is_some() {
-            ", body"
+            ", body=body"
         } else {
             ""
         },

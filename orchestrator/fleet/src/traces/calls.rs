@@ -184,6 +184,9 @@ impl Call {
             }
             return result;
         }
+        if self.responses.is_empty() {
+            return json!({});
+        }
         let mut response = self
             .responses
             .merged(self.operation.method.output(), images);

@@ -145,6 +145,18 @@ impl Traces {
         Ok(ListTracesResponse { traces, omitted })
     }
 
+    /// When the first of them began.
+    pub(crate) async fn oldest(&self) -> Result<Option<std::time::SystemTime>> {
+        self.ask(|keeper| {
+            Ok(keeper
+                .traces
+                .values()
+                .filter_map(|summary| summary.info.started_at?.try_into().ok())
+                .min())
+        })
+        .await
+    }
+
     pub async fn find(&self, selector: String) -> Result<TraceInfo> {
         self.ask(move |keeper| Ok(keeper.find(&selector)?.info.clone()))
             .await

@@ -51,6 +51,7 @@ pub fn subject(arguments: &Json) -> String {
         .map(in_words);
     let value = arguments
         .get("value")
+        .or(arguments.get("options"))
         .map(|value| format!(" with {value}"))
         .unwrap_or_default();
     shorten(

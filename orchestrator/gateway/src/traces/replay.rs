@@ -28,12 +28,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use super::outcomes;
 
 /// They would make things that outlast the replay, or hold its box for a caller who is not there.
-const PASSED_OVER: [&str; 4] = [
-    "save_checkpoint",
-    "fork_box",
-    "lease_screen",
-    "release_screen",
-];
+const PASSED_OVER: [&str; 3] = ["fork_box", "lease_screen", "release_screen"];
 /// A caller's own pauses are kept up to these lengths, since the box may have needed them.
 const PAUSE_AFTER_SETTLING: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -45,8 +40,8 @@ struct Replay {
     windows: HashMap<u32, u32>,
     /// When the last call ended then and now, and the longest pause after it.
     last: Option<(SystemTime, Instant, Duration)>,
-    /// A reset goes to the checkpoint that was last saved, which the new box has not done.
-    last_saved: String,
+    /// The names of the checkpoints that the box saved then, each with that of the replay's own.
+    saved: HashMap<String, Vec<String>>,
 }
 
 pub fn start(
@@ -63,7 +58,7 @@ pub fn start(
             r#box: String::new(),
             windows: HashMap::new(),
             last: None,
-            last_saved: String::new(),
+            saved: HashMap::new(),
         };
         let outcome = replay.run(&info, &request, &sender).await;
         if !replay.r#box.is_empty()
@@ -78,6 +73,10 @@ pub fn start(
                     force: true,
                 })
                 .await;
+        }
+        // One stays while a box that is kept has been reset to it.
+        for name in replay.saved.into_values().flatten() {
+            let _ = replay.fleet.remove_checkpoint(&name).await;
         }
         if let Err(error) = outcome {
             let _ = sender.send(Err(error)).await;
@@ -118,9 +117,11 @@ impl Replay {
                 Repetition::Send(operation, ..)
                     if PASSED_OVER.contains(&operation.name.as_str()) =>
                 {
-                    if operation.name == "save_checkpoint" && recorded.step.error.is_none() {
-                        self.last_saved = recorded.step.subject;
-                    }
+                    continue;
+                }
+                Repetition::Send(operation, ..)
+                    if operation.name == "save_checkpoint" && recorded.step.error.is_some() =>
+                {
                     continue;
                 }
                 Repetition::Send(operation, id, requests) => {
@@ -202,11 +203,21 @@ impl Replay {
         let mut first = DynamicMessage::decode(operation.method.input(), requests.remove(0))
             .map_err(|error| Error::internal(format!("the trace is damaged: {error}")))?;
         first.set_field_by_name("box", Value::String(self.r#box.clone()));
-        if operation.name == "reset_box" {
-            let last_saved = Value::String(std::mem::take(&mut self.last_saved));
-            if !first.has_field_by_name("checkpoint") {
-                first.set_field_by_name("checkpoint", last_saved);
+        let own_checkpoint = self
+            .saved
+            .get(&then.subject.to_lowercase())
+            .and_then(|own| own.last().cloned());
+        match (operation.name.as_str(), own_checkpoint) {
+            ("save_checkpoint", _) => {
+                let own = format!("replay-{}-{}", self.r#box, then.number);
+                self.saved
+                    .entry(then.subject.to_lowercase())
+                    .or_default()
+                    .push(own.clone());
+                first.set_field_by_name("name", Value::String(own));
             }
+            ("reset_box", Some(own)) => first.set_field_by_name("checkpoint", Value::String(own)),
+            _ => {}
         }
         self.renumber_windows(&mut first);
         self.keep_pace(then).await;

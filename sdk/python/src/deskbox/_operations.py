@@ -186,7 +186,7 @@ class ClientOperations(Caller):
         Args:
             name: By default, the one that it was exported under.
         """
-        return self._call(Call("PUT", "/v1/checkpoints", {"name": name}, body), types.CheckpointInfo)
+        return self._call(Call("PUT", "/v1/checkpoints", {"name": name}, body=body), types.CheckpointInfo)
 
     def set_secret(self, name: str, value: str, *, origins: Sequence[str] | None = None, apps: Sequence[str] | None = None) -> types.SecretInfo:
         """Stores a secret, encrypted, in place of any with its name.
@@ -960,7 +960,7 @@ class BoxOperations(Caller):
             path: Where it goes. If this is a folder or ends in `/`, it goes inside, under `name`.
             root: Acts as the box's root, and not as the desktop user.
         """
-        return self._call(Call("PUT", "/v1/boxes/{box}/archive", {"path": path, "name": name, "root": root}, request_id, body), types.UploadResponse)
+        return self._call(Call("PUT", "/v1/boxes/{box}/archive", {"path": path, "name": name, "root": root}, request_id, body=body), types.UploadResponse)
 
     def download(self, path: str, *, root: bool | None = None) -> Generator[bytes, None, None]:
         """Copies a file or a folder out of the box.
@@ -987,7 +987,7 @@ class BoxOperations(Caller):
             path: A link is followed, and a file that is replaced keeps its owner and its mode.
             root: Acts as the box's root, and not as the desktop user.
         """
-        return self._call(Call("PUT", "/v1/boxes/{box}/file", {"path": path, "root": root}, request_id, body), types.UploadResponse)
+        return self._call(Call("PUT", "/v1/boxes/{box}/file", {"path": path, "root": root}, request_id, body=body), types.UploadResponse)
 
     def list_files(self, *, path: str | None = None, limit: int | None = None, root: bool | None = None) -> types.FileList:
         """Lists a folder, by name.
@@ -1457,7 +1457,7 @@ class AsyncClientOperations(AsyncCaller):
         Args:
             name: By default, the one that it was exported under.
         """
-        return await self._call(Call("PUT", "/v1/checkpoints", {"name": name}, body), types.CheckpointInfo)
+        return await self._call(Call("PUT", "/v1/checkpoints", {"name": name}, body=body), types.CheckpointInfo)
 
     async def set_secret(self, name: str, value: str, *, origins: Sequence[str] | None = None, apps: Sequence[str] | None = None) -> types.SecretInfo:
         """Stores a secret, encrypted, in place of any with its name.
@@ -2231,7 +2231,7 @@ class AsyncBoxOperations(AsyncCaller):
             path: Where it goes. If this is a folder or ends in `/`, it goes inside, under `name`.
             root: Acts as the box's root, and not as the desktop user.
         """
-        return await self._call(Call("PUT", "/v1/boxes/{box}/archive", {"path": path, "name": name, "root": root}, request_id, body), types.UploadResponse)
+        return await self._call(Call("PUT", "/v1/boxes/{box}/archive", {"path": path, "name": name, "root": root}, request_id, body=body), types.UploadResponse)
 
     def download(self, path: str, *, root: bool | None = None) -> AsyncGenerator[bytes, None]:
         """Copies a file or a folder out of the box.
@@ -2258,7 +2258,7 @@ class AsyncBoxOperations(AsyncCaller):
             path: A link is followed, and a file that is replaced keeps its owner and its mode.
             root: Acts as the box's root, and not as the desktop user.
         """
-        return await self._call(Call("PUT", "/v1/boxes/{box}/file", {"path": path, "root": root}, request_id, body), types.UploadResponse)
+        return await self._call(Call("PUT", "/v1/boxes/{box}/file", {"path": path, "root": root}, request_id, body=body), types.UploadResponse)
 
     async def list_files(self, *, path: str | None = None, limit: int | None = None, root: bool | None = None) -> types.FileList:
         """Lists a folder, by name.
