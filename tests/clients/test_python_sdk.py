@@ -59,7 +59,7 @@ def test_checkpoints_forks_and_traces(client):
         client.box(fork.id).remove()
     with closing(client.export_checkpoint("from-python")) as archive:
         start = next(archive)
-    with pytest.raises(deskbox.DeskboxError, match="cut short"):
+    with pytest.raises(deskbox.DeskboxError, match="damaged or cut off"):
         client.import_checkpoint(start, name="part")
     assert [step.name for step in client.read_trace(box.id)].count("exec") == 3
     client.remove_checkpoint("from-python")

@@ -48,18 +48,20 @@ fn local_passes_its_lifecycle_and_network_cases_in_a_guest() {
             )
             .ok()
     };
+    // The guest's root is an overlay, and cannot hold another one's changes.
     as_root(&format!(
-        "cp -r /given/bin /usr/local/lib/; cp -r /given/cache /var/cache/deskbox; {ROOTLESS_SETUP}"
+        "mount -t tmpfs homes /var/tmp; cp -r /given/bin /usr/local/lib/; cp -r /given/cache /var/cache/deskbox; {ROOTLESS_SETUP}"
     ));
     assert_eq!(
         as_root("stat -fc %T /sys/fs/cgroup; command -v runc crun || true"),
         "cgroup2fs\n/usr/bin/crun"
     );
-    for case in CASES {
+    let fails = |case: &&str| {
         let said = as_root(&format!(
-            "/usr/local/lib/bin/deps/e2e --ignored --exact conformance::rootless::{case}"
+            "/usr/local/lib/bin/deps/e2e --ignored --exact conformance::rootless::{case} || true"
         ));
-        assert!(said.contains("1 passed"), "{said}");
-        eprintln!("{case}: {}", said.lines().last().unwrap_or_default());
-    }
+        eprintln!("{said}");
+        !said.contains("1 passed")
+    };
+    assert_eq!(CASES.into_iter().filter(fails).collect::<Vec<_>>(), [""; 0]);
 }
