@@ -9,6 +9,7 @@ pub mod channel;
 mod element;
 mod error;
 pub mod excerpt;
+pub mod freezer;
 mod geometry;
 pub mod guard;
 pub mod json;

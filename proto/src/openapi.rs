@@ -45,7 +45,7 @@ fn describe(operation: &Operation, route: &Route, schemas: &mut Components) -> J
         None => json!({JSON: {"schema": response}}),
     };
     let mut described = json!({
-        "operationId": format!("{}{}", operation.name, if route.body.is_some() { "_raw" } else { "" }),
+        "operationId": format!("{}{}", operation.name, if route.body.is_some() && operation.routes.len() > 1 { "_raw" } else { "" }),
         "tags": [operation.method.parent_service().name()],
         "description": operation.description(),
         "responses": {

@@ -60,7 +60,9 @@ pub fn local(_: &Home, _: &mut Interfaces) {
     on_runtime("docker", |site| {
         let (near, far) = (Home::default(), site.home());
         let (desk, container) = (near.start_online(&[]), far.start_online(&[]));
-        [&desk, &container].map(|desk| desk.shell(CHANGE));
+        for changed in [&desk, &container] {
+            changed.shell(CHANGE);
+        }
         let agent = site.client(&["volume", "ls", "-q"]).ok();
         let mut race = Race::new("A copy of a box with 100 MB of changes");
         for _ in 0..ROUNDS {

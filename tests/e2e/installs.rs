@@ -6,6 +6,10 @@ use deskbox_tests::{
     Home, Isolation, Outcome, Picture, checkout, executable, isolated, shell, tool,
 };
 
+fn built_folder() -> PathBuf {
+    executable("deskbox").with_file_name("")
+}
+
 /// Runs a script that installs from `$DIST` and saves `box.png`. Its server must then answer to `command`.
 fn install_and_use(packages: &str, command: &str, script: &str) {
     Home::default().run(&["image", "build"]).ok();
@@ -13,7 +17,7 @@ fn install_and_use(packages: &str, command: &str, script: &str) {
         let mut home = Home::default();
         let (folder, [checkout, built]) = (
             home.scratch("empty"),
-            [checkout(), executable("")].map(|path| path.display().to_string()),
+            [checkout(), built_folder()].map(|path| path.display().to_string()),
         );
         home.launcher = vec![format!("{folder}/{command}")];
         // Only the tools that a user has are left, and none of a Rust installation's.
@@ -51,7 +55,7 @@ fn install_and_use(packages: &str, command: &str, script: &str) {
 fn packages(scratch: &Home) -> String {
     std::env::var("DESKBOX_DIST").unwrap_or_else(|_| {
         let [stripped, dist] = ["stripped", "dist"].map(|name| scratch.scratch(name));
-        let [package, built]: [PathBuf; 2] = [checkout().join("scripts/package"), executable("")];
+        let [package, built]: [PathBuf; 2] = [checkout().join("scripts/package"), built_folder()];
         let [package, built] = [package.display(), built.display()];
         shell(&format!(
             "mkdir {stripped}; for name in deskbox deskbox-agent; do strip -o {stripped}/$name {built}/$name; done
@@ -129,7 +133,7 @@ fn the_commands_of_the_skill_file_run() {
         let skill = home.run(&["skill"]).ok();
         let script = format!(
             "PATH={}:$PATH\n{}",
-            executable("").display(),
+            built_folder().display(),
             skill.split("```").nth(1).unwrap().trim_start_matches("sh")
         );
         Outcome::of(

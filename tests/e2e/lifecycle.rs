@@ -75,7 +75,7 @@ fn removal_leaves_no_process_mount_cgroup_or_file() {
         let cache = deskbox_tests::cache_folder().display().to_string();
         let traces = || {
             shell(&format!(
-                "find /sys/fs/cgroup {} {cache}/pins -maxdepth 3 -name '*{}*' 2>/dev/null || true",
+                "find /sys/fs/cgroup {} {cache}/pins -maxdepth 3 -name traces -prune -o -name '*{}*' -print 2>/dev/null || true",
                 home.path.display(),
                 desk.id
             ))

@@ -56,6 +56,7 @@ fn local_passes_its_lifecycle_and_network_cases_in_a_guest() {
         as_root("stat -fc %T /sys/fs/cgroup; command -v runc crun || true"),
         "cgroup2fs\n/usr/bin/crun"
     );
+    let wanted = std::env::var("DESKBOX_TEST_CASE").unwrap_or_default();
     let fails = |case: &&str| {
         let said = as_root(&format!(
             "/usr/local/lib/bin/deps/e2e --ignored --exact conformance::rootless::{case} || true"
@@ -63,5 +64,12 @@ fn local_passes_its_lifecycle_and_network_cases_in_a_guest() {
         eprintln!("{said}");
         !said.contains("1 passed")
     };
-    assert_eq!(CASES.into_iter().filter(fails).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(
+        CASES
+            .into_iter()
+            .filter(|case| case.starts_with(&wanted))
+            .filter(fails)
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
 }

@@ -24,9 +24,9 @@ use deskbox_proto::{
     Context, Error, Result,
     boot::{AGENT_PATH, BOOT_VARIABLE, MAX_PROCESSES, MEMORY_NOTE},
     channel::{CALLS_PORT, ORDERS_PORT, Order, Start},
+    freezer,
 };
 use rustix::{
-    event::{PollFd, PollFlags, poll},
     process::{Pid, Resource, Rlimit, Signal, kill_process, setrlimit},
     thread::{UnshareFlags, unshare_unsafe},
 };
@@ -85,13 +85,13 @@ fn answer(mut host: &UnixStream, calls: &UnixListener) -> io::Result<()> {
             Ok(())
         }
         Order::Start(start) => start_box(&start, calls.try_clone()?.into()),
-        Order::Freeze => freeze().map(|()| rustix::fs::sync()),
+        Order::Freeze => freezer::freeze(CGROUP.as_ref()).map(|()| rustix::fs::sync()),
         Order::Wake { now, entropy } => {
-            machine::wake(now, entropy.as_bytes()).and_then(|()| set("cgroup.freeze", 0))
+            machine::wake(now, entropy.as_bytes()).and_then(|()| freezer::thaw(CGROUP.as_ref()))
         }
         Order::Stop => match INIT.get() {
             Some(init) => {
-                set("cgroup.freeze", 0).and_then(|()| Ok(kill_process(*init, Signal::TERM)?))
+                freezer::thaw(CGROUP.as_ref()).and_then(|()| Ok(kill_process(*init, Signal::TERM)?))
             }
             None => machine::power_off(),
         },
@@ -108,22 +108,6 @@ fn answer(mut host: &UnixStream, calls: &UnixListener) -> io::Result<()> {
 
 fn set(name: &str, value: impl ToString) -> io::Result<()> {
     fs::write(format!("{CGROUP}/{name}"), value.to_string())
-}
-
-fn freeze() -> io::Result<()> {
-    const PATIENCE: rustix::event::Timespec = rustix::event::Timespec {
-        tv_sec: 5,
-        tv_nsec: 0,
-    };
-    set("cgroup.freeze", 1)?;
-    loop {
-        let events = fs::File::open(format!("{CGROUP}/cgroup.events"))?;
-        if io::read_to_string(&events)?.contains("frozen 1")
-            || poll(&mut [PollFd::new(&events, PollFlags::PRI)], Some(&PATIENCE))? == 0
-        {
-            return Ok(());
-        }
-    }
 }
 
 fn start_box(start: &Start, calls: OwnedFd) -> io::Result<()> {

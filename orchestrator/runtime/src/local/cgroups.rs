@@ -90,6 +90,12 @@ impl Cgroups {
     }
 }
 
+/// Its folder, if it is one of cgroup v2.
+pub fn unified_folder(cgroup: &str) -> Option<PathBuf> {
+    Some(PathBuf::from(format!("{MOUNT}{cgroup}")))
+        .filter(|folder| folder.join("cgroup.freeze").exists())
+}
+
 /// Whether the memory limit has killed anything in a cgroup.
 pub fn has_killed(cgroup: &str) -> bool {
     [

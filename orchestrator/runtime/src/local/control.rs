@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf, time::Duration};
 
-use deskbox_proto::{Context, Error, Result};
+use deskbox_proto::{Context, Error, Result, freezer};
 use rustix::{process::Uid, thread::set_thread_res_uid};
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,10 @@ impl Control {
         match self.change {
             Change::Freeze => {
                 fs::write(folder.pause_marker(), "").context("cannot pause the box")?;
-                self.bring_to("pause", "paused")
+                match self.unified_cgroup() {
+                    Some(cgroup) => freezer::freeze(&cgroup).context("cannot pause the box"),
+                    None => self.bring_to("pause", "paused"),
+                }
             }
             Change::Thaw => self.thaw(),
             Change::Stop => {
@@ -64,6 +67,11 @@ impl Control {
         }
     }
 
+    /// It is frozen without the engine, since crun first signals the box, which only root may.
+    fn unified_cgroup(&self) -> Option<PathBuf> {
+        cgroups::unified_folder(&self.folder.cgroup()?)
+    }
+
     /// The engine refuses a change that has been made already.
     fn bring_to(&self, verb: &str, status: &str) -> Result<()> {
         self.ask_engine(&[verb]).map(drop).or_else(|error| {
@@ -79,7 +87,10 @@ impl Control {
 
     fn thaw(&self) -> Result<()> {
         if self.folder.pause_marker().exists() {
-            self.bring_to("resume", "running")?;
+            match self.unified_cgroup() {
+                Some(cgroup) => freezer::thaw(&cgroup).context("cannot resume the box")?,
+                None => self.bring_to("resume", "running")?,
+            }
             fs::remove_file(self.folder.pause_marker()).context("cannot resume the box")?;
         }
         Ok(())
