@@ -71,7 +71,7 @@ pub fn local(_: &Home, _: &mut Interfaces) {
                 site.client(&["commit", &format!("deskbox-{}", container.id), "copy"]).ok();
                 let volume = format!("{agent}:/.deskbox:ro");
                 site.client(&["run", "-d", "--name", "copy", "--cap-add", "NET_ADMIN", "--tmpfs", "/run", "-v", &volume, "copy"]).ok();
-                site.client(&["exec", "copy", "sh", "-c", "until xwininfo -display :0 -name tint2 2>/dev/null | grep -q IsViewable; do sleep 0.005; done"]).ok()
+                site.client(&["exec", "copy", "timeout", "20", "sh", "-c", "until xwininfo -display :0 -name deskbox-panel 2>/dev/null | grep -q IsViewable; do sleep 0.005; done"]).ok()
             }));
             site.client(&["rm", "-f", "copy"]).ok();
             site.client(&["rmi", "copy"]).ok();
