@@ -77,8 +77,14 @@ impl Transport {
         Io: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
         let connector = tower::service_fn(move |_| {
-            let dialed = dial();
-            async move { dialed.await.map(TokioIo::new) }
+            // The channel stops polling when its caller leaves, and a dial may hold a lock that others need.
+            let dialed = tokio::spawn(dial());
+            async move {
+                dialed
+                    .await
+                    .map_err(|error| Error::internal(error.to_string()))?
+                    .map(TokioIo::new)
+            }
         });
         let channel = Endpoint::from(origin)
             .http2_keep_alive_interval(KEEPALIVE)
@@ -317,4 +323,38 @@ pub fn connect_unix(path: &std::path::Path) -> io::Result<tokio::net::UnixStream
     })?;
     stream.set_nonblocking(true)?;
     tokio::net::UnixStream::from_std(stream)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use tokio::sync::Notify;
+
+    use super::*;
+    use crate::v1::{ListBoxesRequest, fleet_client::FleetClient};
+
+    #[tokio::test]
+    async fn a_dial_goes_on_when_its_caller_has_left() {
+        let steps = Arc::new([const { Notify::const_new() }; 3]);
+        let ([begun, may_end, ended], shared) = (&*steps, steps.clone());
+        let transport = Transport::dialing(http::Uri::from_static("http://box"), move || {
+            let steps = shared.clone();
+            async move {
+                steps[0].notify_one();
+                steps[1].notified().await;
+                steps[2].notify_one();
+                Ok(tokio::io::empty())
+            }
+        });
+        let mut client = FleetClient::new(transport);
+        tokio::select! {
+            _ = client.list_boxes(ListBoxesRequest::default()) => unreachable!(),
+            () = begun.notified() => {}
+        }
+        may_end.notify_one();
+        tokio::time::timeout(Duration::from_secs(10), ended.notified())
+            .await
+            .unwrap();
+    }
 }
