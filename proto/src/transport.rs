@@ -353,7 +353,7 @@ mod tests {
             () = begun.notified() => {}
         }
         may_end.notify_one();
-        tokio::time::timeout(Duration::from_secs(10), ended.notified())
+        tokio::time::timeout(std::time::Duration::from_secs(10), ended.notified())
             .await
             .unwrap();
     }
