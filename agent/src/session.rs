@@ -114,6 +114,14 @@ impl ScreenId {
         format!(":{}", self.0)
     }
 
+    pub fn wayland_socket(self) -> String {
+        format!("{RUNTIME_FOLDER}/{}", self.name("screen"))
+    }
+
+    pub fn sway_socket(self) -> String {
+        format!("{RUNTIME_FOLDER}/{}", self.name("sway"))
+    }
+
     /// Each screen has a bus of its own, or a second copy of a program would open on the first one's screen.
     pub fn bus_address(self) -> String {
         format!("unix:path={RUNTIME_FOLDER}/{}", self.name("bus"))
@@ -216,6 +224,13 @@ impl Session {
 
     /// A command that runs as `user`, in a session and a process group of its own.
     pub fn command(&self, user: User, screen: ScreenId, argv: &[impl AsRef<OsStr>]) -> Command {
+        let wayland = self.boot.wayland.then(|| {
+            [
+                ("XDG_SESSION_TYPE", "wayland".to_owned()),
+                ("WAYLAND_DISPLAY", screen.wayland_socket()),
+                ("SWAYSOCK", screen.sway_socket()),
+            ]
+        });
         let mut command = Command::new(argv.first().map_or(OsStr::new(""), AsRef::as_ref));
         command
             .args(argv.iter().skip(1))
@@ -227,6 +242,7 @@ impl Session {
             ])
             .envs([("SHELL", "/bin/bash"), ("PATH", SEARCH_PATH)])
             .envs(&self.description.environment)
+            .envs(wayland.into_iter().flatten())
             .envs(&self.boot.env)
             .env("DISPLAY", screen.display())
             .current_dir(user.home)

@@ -40,6 +40,8 @@ pub struct Boot {
     pub env: BTreeMap<String, String>,
     /// An XKB layout, or nothing for the display's own.
     pub keyboard: String,
+    #[serde(default)]
+    pub wayland: bool,
     pub user: Owner,
     pub door: Door,
     pub firewall: Option<Firewall>,
@@ -125,6 +127,7 @@ impl Boot {
             screens: spec.screens,
             env,
             keyboard: spec.keyboard.clone(),
+            wayland: spec.wayland,
             user: Owner::default(),
             door,
             firewall: None,

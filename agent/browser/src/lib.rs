@@ -59,6 +59,8 @@ pub struct Browser {
     binding: String,
     corrections: Arc<placement::Corrections>,
     relays: relay::Routes,
+    /// The display does not tell the browser where its windows are.
+    is_unplaced: bool,
 }
 
 #[derive(Default)]
@@ -72,6 +74,8 @@ struct State {
     /// The ids of the isolated contexts, by name.
     contexts: BTreeMap<String, String>,
     session_seeds: Vec<login::SessionSeed>,
+    /// Its windows as they were last seen, front first, where it does not know their places.
+    windows: Vec<deskbox_proto::v1::Window>,
 }
 
 impl State {
@@ -94,7 +98,7 @@ impl State {
 
 impl Browser {
     /// Takes over a pipe, which an earlier server may have left in the middle of a message.
-    pub fn over(pipe: UnixStream) -> Arc<Self> {
+    pub fn over(pipe: UnixStream, is_unplaced: bool) -> Arc<Self> {
         let (connection, inbox) = Connection::over(pipe);
         let browser = Arc::new_cyclic(|own| Self {
             own: own.clone(),
@@ -104,6 +108,7 @@ impl Browser {
             binding: format!("_{:016x}", fastrand::u64(..)),
             corrections: Arc::default(),
             relays: relay::Routes::default(),
+            is_unplaced,
         });
         // Turning it off first ends the sessions of that server, so that each tab is announced again.
         browser.connection.tell(

@@ -109,6 +109,17 @@ impl Metrics {
         )
     }
 
+    /// The browser counts a shadow around its window, which the display does not.
+    fn origin(&self, tab: &Tab) -> [f64; 2] {
+        tab.window_rect().map_or([self.x, self.y], |window| {
+            let shadow = (self.outer_width - f64::from(window.width)) / 2.0;
+            [
+                f64::from(window.x) - shadow,
+                f64::from(window.bottom()) + shadow - self.outer_height,
+            ]
+        })
+    }
+
     /// The window's borders are taken to be equal, and its toolbar to be the rest.
     fn placement(&self, tab: &Tab) -> Placement {
         let border = ((self.outer_width - self.inner_width * self.zoom) / 2.0)
@@ -123,14 +134,14 @@ impl Metrics {
             .lock()
             .emulation
             .unwrap_or(Emulation { inset, scale: 1.0 });
-        let layout = self.layout(tab);
+        let (layout, [x, y]) = (self.layout(tab), self.origin(tab));
         let [across, down] = match tab.corrections.0.lock().get(&layout) {
             Some(Correction::Known(by)) => *by,
             _ => [0.0; 2],
         };
         Placement {
-            x: self.x + inset[0] + across,
-            y: self.y + inset[1] + down,
+            x: x + inset[0] + across,
+            y: y + inset[1] + down,
             scale: scale * self.zoom,
         }
     }
@@ -268,7 +279,7 @@ impl Tab {
             return Ok(());
         };
         let metrics: Metrics = document.ask("metrics", json!([])).await?;
-        let page = metrics.placement(self);
+        let (page, [x, y]) = (metrics.placement(self), metrics.origin(self));
         let fit = |room: f64, wanted: u32| room * metrics.zoom / f64::from(wanted);
         let scale = fit(metrics.inner_width, width)
             .min(fit(metrics.inner_height, height))
@@ -277,7 +288,7 @@ impl Tab {
         self.call("Emulation.setDeviceMetricsOverride", request, PAGE_DEADLINE)
             .await?;
         self.state.lock().emulation = Some(Emulation {
-            inset: [page.x - metrics.x, page.y - metrics.y],
+            inset: [page.x - x, page.y - y],
             scale,
         });
         document.ask("painted", json!([])).await

@@ -65,6 +65,8 @@ pub(crate) struct TabState {
     pub documents: HashMap<String, Arc<OnceCell<Arc<Document>>>>,
     /// The file field that has last asked for files, while that is intercepted.
     pub file_chooser: Option<Value>,
+    /// The window that it was last found in.
+    pub window: u32,
     pub emulation: Option<Emulation>,
     pub logs: Logs,
     pub pending: Pending,

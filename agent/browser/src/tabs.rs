@@ -33,6 +33,16 @@ impl Browser {
             && !window.title.starts_with("DevTools")
     }
 
+    fn note_windows(&self, windows: &[Window]) {
+        if self.is_unplaced && !windows.is_empty() {
+            self.state.lock().windows = windows
+                .iter()
+                .filter(|window| Self::owns(window))
+                .cloned()
+                .collect();
+        }
+    }
+
     pub(crate) fn tabs(&self) -> Vec<Arc<Tab>> {
         let mut tabs = self.state.lock().tabs.clone();
         tabs.retain(|tab| !tab.state.lock().session.is_empty());
@@ -60,6 +70,7 @@ impl Browser {
 
     /// The tab with this id or label. Without one, it is the tab in front in the foremost of `windows`.
     pub async fn tab(&self, name: &str, windows: &[Window]) -> Result<Arc<Tab>> {
+        self.note_windows(windows);
         let (name, tabs) = (name.trim(), self.some_tabs().await?);
         if !name.is_empty() {
             return self.tab_named(name).ok_or_else(|| {
@@ -96,7 +107,13 @@ impl Browser {
             .find(|front| front.window.is_some_and(|shown| shown.id == window))
         {
             None => Ok(None),
-            front => self.tab_of(front).await.map(Some),
+            front => {
+                self.note_windows(windows);
+                self.tab_of(front)
+                    .await
+                    .inspect(|tab| tab.state.lock().window = window)
+                    .map(Some)
+            }
         }
     }
 
@@ -178,6 +195,26 @@ impl Browser {
 impl Tab {
     /// Brings it to the front of its window, and says which of `windows` that is.
     pub async fn show(&self, windows: &[Window]) -> Result<u32> {
+        self.browser
+            .upgrade()
+            .inspect(|browser| browser.note_windows(windows));
+        self.front_window(windows)
+            .await
+            .inspect(|window| self.state.lock().window = *window)
+    }
+
+    /// Its window's inside, where the browser does not know where that is.
+    pub(crate) fn window_rect(&self) -> Option<v1::Rect> {
+        let (browser, id) = (self.browser.upgrade()?, self.state.lock().window);
+        let windows = &browser.state.lock().windows;
+        windows
+            .iter()
+            .find(|window| window.id == id)
+            .or(windows.first())?
+            .client
+    }
+
+    async fn front_window(&self, windows: &[Window]) -> Result<u32> {
         if let [only] = windows
             .iter()
             .filter(|window| Browser::owns(window))

@@ -13,6 +13,10 @@ use crate::{
     keys::{KeyCode, Keymap, Locks, SpareKey},
 };
 
+pub const BAR_COLOUR: u32 = 0xff_2070;
+pub const MAX_WINDOWS: usize = 1000;
+pub const MAX_WINDOW_TEXT: usize = 500;
+
 pub struct Backend {
     pub input: Box<dyn Input>,
     pub shell: Box<dyn Shell>,
@@ -20,6 +24,8 @@ pub struct Backend {
     pub selections: Box<dyn Selections>,
     /// Each capture that it opens has its own idea of what has changed.
     pub open_capture: Box<dyn Fn() -> Result<Box<dyn Capture>> + Send + Sync>,
+    /// Programs are not told where their windows are, so their coordinates begin at those.
+    pub hides_positions: bool,
     /// The backend reports its events here.
     pub activity: Arc<Activity>,
 }

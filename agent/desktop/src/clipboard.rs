@@ -1,5 +1,7 @@
 //! The clipboard and the primary selection.
 
+use std::time::Duration;
+
 use deskbox_proto::{
     Error, Result, text,
     units::show_bytes,
@@ -11,6 +13,63 @@ use crate::backend::{Selection, Selections, TEXT};
 /// What fits in one request, with room for its other fields.
 const MAX_BYTES: usize = 31 << 20;
 const MAX_TYPE_BYTES: usize = 255;
+pub const MAX_TYPES: usize = 200;
+/// How long the other program may take over each step of a transfer.
+pub const STEP_DEADLINE: Duration = Duration::from_secs(5);
+const UTF8_TEXT: &str = "text/plain;charset=utf-8";
+const LATIN_TEXT: &str = "STRING";
+/// The names that programs have for text, best first.
+const TEXT_NAMES: [&str; 4] = ["UTF8_STRING", UTF8_TEXT, TEXT, LATIN_TEXT];
+
+/// What a program offers, with all its names for text as one.
+pub fn mime_types(offered: Vec<String>) -> Vec<String> {
+    let has_text = offered
+        .iter()
+        .any(|name| TEXT_NAMES.contains(&name.as_str()));
+    let others = offered
+        .into_iter()
+        .filter(|name| name.contains('/') && !name.starts_with(TEXT));
+    has_text
+        .then(|| TEXT.to_owned())
+        .into_iter()
+        .chain(others)
+        .collect()
+}
+
+pub fn best_text(offered: &[String]) -> &'static str {
+    TEXT_NAMES
+        .into_iter()
+        .find(|name| offered.iter().any(|other| other == name))
+        .unwrap_or(TEXT)
+}
+
+pub fn as_utf8(name: &str, data: Vec<u8>) -> Vec<u8> {
+    match name {
+        LATIN_TEXT => data.into_iter().map(char::from).collect::<String>().into(),
+        _ => data,
+    }
+}
+
+/// The names under which `data` is offered.
+pub fn names_for<'a>(mime_type: &'a str, data: &[u8]) -> Vec<&'a str> {
+    match mime_type {
+        TEXT | UTF8_TEXT => TEXT_NAMES
+            .into_iter()
+            .filter(|name| *name != LATIN_TEXT || data.is_ascii())
+            .collect(),
+        _ => vec![mime_type],
+    }
+}
+
+pub fn check_read(bytes: usize, limit: usize) -> Result<()> {
+    match bytes <= limit {
+        true => Ok(()),
+        false => Err(Error::exhausted(format!(
+            "the clipboard holds more than {}",
+            show_bytes(limit as u64)
+        ))),
+    }
+}
 
 pub fn check_size(bytes: usize) -> Result<()> {
     if bytes <= MAX_BYTES {

@@ -25,7 +25,7 @@ use crate::{
     holds::Holds,
     marks,
     turn::Memory,
-    wallpaper, windows, x11,
+    wallpaper, wayland, windows, x11,
 };
 
 /// How long the display may take over something that needs no waiting.
@@ -48,15 +48,24 @@ pub struct Screen {
     has_panel: bool,
 }
 
+pub enum Display {
+    /// Such as `:0`.
+    X11(String),
+    /// By its Wayland socket and its own.
+    Sway { wayland: PathBuf, socket: PathBuf },
+}
+
 impl Screen {
-    /// Connects to an X display, such as `:0`.
-    pub async fn x11(
-        display: String,
+    pub async fn connect(
+        display: Display,
         wallpaper_file: PathBuf,
         has_panel: bool,
     ) -> Result<Arc<Self>> {
         let connect = move || {
-            let backend = x11::connect(&display)?;
+            let backend = match display {
+                Display::X11(name) => x11::connect(&name)?,
+                Display::Sway { wayland, socket } => wayland::connect(&wayland, &socket)?,
+            };
             Ok(((backend.open_capture)()?, backend))
         };
         let (capture, backend) = blocking(DISPLAY_DEADLINE, connect).await?;

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use deskbox_browser::Browser;
-use deskbox_proto::{Context, Error, Result};
+use deskbox_proto::{Context, Error, Result, boot::Boot};
 use tokio::sync::Mutex;
 
 use crate::{
@@ -83,7 +83,10 @@ impl BrowserLink {
         Ok(self
             .current
             .lock()
-            .insert(Browser::over(pipe.context("cannot reach the browser")?))
+            .insert(Browser::over(
+                pipe.context("cannot reach the browser")?,
+                Boot::own()?.wayland,
+            ))
             .clone())
     }
 }

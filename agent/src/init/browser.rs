@@ -105,6 +105,11 @@ fn command(init: &Init, screen: ScreenId, flags: &[&str], urls: &[String]) -> io
     )?;
     command
         .arg(format!("--user-data-dir={}", profile(screen)))
+        .arg(if init.session.boot.wayland {
+            "--ozone-platform=wayland"
+        } else {
+            "--ozone-platform=x11"
+        })
         .args(flags)
         .args(
             std::path::Path::new(NO_SANDBOX_MARKER)

@@ -23,7 +23,14 @@ pub fn check(session: &Session, programs: &BTreeMap<String, Program>) -> Result<
         .as_ref()
         .and_then(|display| display.command.first());
     let mut needed = vec![
-        (display.map_or("Xvfb", String::as_str), "the display"),
+        (
+            if session.boot.wayland {
+                "sway"
+            } else {
+                display.map_or("Xvfb", String::as_str)
+            },
+            "the display",
+        ),
         ("dbus-daemon", "the session bus"),
     ];
     needed.extend(

@@ -1,6 +1,7 @@
 //! PID 1. It holds as little as it can, because the box ends with it.
 
 mod browser;
+mod compositor;
 mod confine;
 mod contract;
 mod display;

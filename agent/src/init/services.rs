@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Init, display, note};
+use super::{Init, compositor, display, note};
 use crate::{
     logs,
     session::{ScreenId, Session},
@@ -91,6 +91,9 @@ async fn run(
     service: &Service,
 ) -> io::Result<ExitStatus> {
     let command = match service {
+        Service::Display if init.session.boot.wayland => {
+            return compositor::run(init, screen, name).await;
+        }
         Service::Display => return display::run(init, screen, name).await,
         Service::Server(listener) => {
             let mut command = Command::new(deskbox_proto::boot::AGENT_PATH);

@@ -5,11 +5,11 @@ use std::{
     time::Duration,
 };
 
-use deskbox_desktop::Screen;
+use deskbox_desktop::{Display, Screen};
 use deskbox_elements::References;
 use deskbox_proto::{
     Error, Result,
-    boot::{MAX_SCREENS, stretched},
+    boot::{Boot, MAX_SCREENS, stretched},
 };
 use tokio::sync::watch;
 
@@ -145,8 +145,15 @@ async fn stay_connected(
     let browser = BrowserLink::new(id);
     let connect = async || -> Result<Connected> {
         control::ask(&Request::Display(id)).await?;
-        let screen = Screen::x11(
-            id.display(),
+        let display = match Boot::own()?.wayland {
+            true => Display::Sway {
+                wayland: id.wayland_socket().into(),
+                socket: id.sway_socket().into(),
+            },
+            false => Display::X11(id.display()),
+        };
+        let screen = Screen::connect(
+            display,
             format!("{WALLPAPER_FOLDER}/{}", id.name("deskbox-wallpaper")).into(),
             session::programs()?.contains_key("panel"),
         )

@@ -142,6 +142,7 @@ impl Fleet {
                 .map(|entry| entry.id.clone())
                 .collect(),
         );
+        fleet.keep_pruning_retired();
         fleet.open_pools(settings.pools).await?;
         Ok(fleet)
     }

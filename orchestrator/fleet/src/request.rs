@@ -84,12 +84,30 @@ pub fn check_lifetimes<const N: usize>(
     })
 }
 
+/// Exchanges the fields that decide an image.
+pub fn swap_images(one: &mut BoxSpec, other: &mut BoxSpec) {
+    macro_rules! swap {
+        ($($field:ident),*) => { $(std::mem::swap(&mut one.$field, &mut other.$field);)* };
+    }
+    swap!(
+        minimal, wayland, audio, apps, packages, locale, image, image_dir
+    );
+}
+
+pub fn image_of(spec: &BoxSpec) -> BoxSpec {
+    let mut image = BoxSpec::default();
+    swap_images(&mut image, &mut spec.clone());
+    image
+}
+
 fn complete_image(spec: &mut BoxSpec) -> Result<()> {
     deskbox_runtime::resolve_apps(&mut spec.apps)?;
     check_packages(&spec.packages)?;
     spec.packages.sort();
     spec.packages.dedup();
-    let ours = spec.minimal || spec.audio || !spec.apps.is_empty() || !spec.packages.is_empty();
+    let mut ours = image_of(spec);
+    (ours.image, ours.image_dir, ours.locale) = Default::default();
+    let ours = ours != BoxSpec::default();
     if [ours, !spec.image.is_empty(), !spec.image_dir.is_empty()]
         .into_iter()
         .filter(|is_given| *is_given)
@@ -176,6 +194,20 @@ fn complete_desktop(spec: &mut BoxSpec) -> Result<()> {
         MAX_ENVIRONMENT_BYTES,
     )?;
     spec.keyboard = spec.keyboard.trim().to_lowercase();
+    let x11_only = [
+        ("a keyboard layout", !spec.keyboard.is_empty()),
+        (
+            "the xfce app",
+            spec.apps.iter().any(|app| app.eq_ignore_ascii_case("xfce")),
+        ),
+    ];
+    if let Some((what, _)) = x11_only
+        .iter()
+        .find(|(_, is_given)| *is_given && spec.wayland)
+    {
+        return Err(Error::unsupported(format!("{what} is only for an X11 box"))
+            .with_hint("leave it out, or leave out `wayland`"));
+    }
     check_word(
         "a keyboard layout",
         &spec.keyboard,

@@ -152,6 +152,19 @@ impl Fleet {
         self.retired().await.map(drop)
     }
 
+    /// Traces expire with no call, and what is kept for them must follow.
+    pub(crate) fn keep_pruning_retired(self: &Arc<Self>) {
+        let (fleet, mut looks) = (
+            Arc::downgrade(self),
+            tokio::time::interval(crate::traces::LOOK_EVERY),
+        );
+        tokio::spawn(async move {
+            while let (_, Some(fleet)) = (looks.tick().await, fleet.upgrade()) {
+                let _ = fleet.retired().await;
+            }
+        });
+    }
+
     /// Each is kept for as long as a trace is older than it.
     async fn retired(&self) -> Result<Vec<Sealed>> {
         let (oldest, mut all) = (

@@ -57,6 +57,11 @@ impl Task {
         })
     }
 
+    /// Whether a process's main thread waits for something to do, or has ended.
+    pub(crate) fn is_idle(process: u32) -> bool {
+        Self::read(process, process).is_none_or(|thread| matches!(thread.state, 'S' | 'Z'))
+    }
+
     fn is_runnable(&self) -> bool {
         // Waiting for the disk is work too.
         matches!(self.state, 'R' | 'D')

@@ -306,18 +306,18 @@ impl App {
             .zip(root)
             .ok_or_else(|| stale("its window has closed"))?;
         let mut offset = Point::default();
-        if self.toolkit == Toolkit::Gtk4 {
+        if self.toolkit == Toolkit::Gtk4 || self.screen()?.backend.hides_positions {
             let client = window.client.unwrap_or_default();
-            // A window that draws its own border leaves it out of its extents.
+            // A window that draws its own border leaves it out of its extents, and one with a shadow may count that.
             let inner = self
                 .object(&self.place(root)?.path)
-                .extents(true)
+                .extents(self.toolkit == Toolkit::Gtk4)
                 .await
                 .unwrap_or(client.size().into());
-            let border = client.width.saturating_sub(inner.width) / 2;
+            let border = (client.width.cast_signed() - inner.width.cast_signed()) / 2;
             offset = Point {
-                x: client.x.saturating_add_unsigned(border) - inner.x,
-                y: client.y.saturating_add_unsigned(border) - inner.y,
+                x: client.x + border - inner.x,
+                y: client.y + border - inner.y,
             };
         }
         let site = Site {

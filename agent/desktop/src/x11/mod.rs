@@ -78,6 +78,7 @@ pub fn connect(display: &str) -> Result<Backend> {
             activity: activity.clone(),
         }),
         open_capture: Box::new(move || Ok(Box::new(capture::ShmCapture::new(Link::open(&name)?)?))),
+        hides_positions: false,
         activity: activity.clone(),
     };
     events::listen(Link::open(display)?, probe, activity)?;

@@ -1,9 +1,9 @@
 //! Selections, as ICCCM describes them. Each read and each offer has a connection of its own.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
-use deskbox_proto::{Context, Error, Result, units::show_bytes};
+use deskbox_proto::{Context, Error, Result};
 use x11rb::{
     CURRENT_TIME, NONE,
     connection::Connection,
@@ -22,16 +22,11 @@ use super::{Link, Reply, attempt, unless_gone};
 use crate::{
     activity::{self, Activity},
     backend::{Selection, Selections, TEXT},
+    clipboard::{self, MAX_TYPES, STEP_DEADLINE},
 };
 
-/// How long the other program may take over each step of a transfer.
-const STEP_DEADLINE: Duration = Duration::from_secs(5);
 /// More than this goes piece by piece, under the name INCR.
 const PIECE_BYTES: usize = 250_000;
-const MAX_TYPES: usize = 200;
-const UTF8_TEXT: &str = "text/plain;charset=utf-8";
-/// The names of text, best first. `STRING` is Latin-1.
-const TEXT_TARGETS: [&str; 4] = ["UTF8_STRING", UTF8_TEXT, TEXT, "STRING"];
 
 pub(super) struct X11Selections {
     pub display: String,
@@ -63,56 +58,30 @@ impl X11Selections {
 
 impl Selections for X11Selections {
     fn types(&self, selection: Selection) -> Result<Vec<String>> {
-        attempt(|| {
-            let targets = self.party(selection)?.targets()?;
-            let has_text = targets
-                .iter()
-                .any(|name| TEXT_TARGETS.contains(&name.as_str()));
-            let others = targets
-                .into_iter()
-                .filter(|name| name.contains('/') && !name.starts_with(TEXT));
-            Ok(has_text
-                .then(|| TEXT.to_owned())
-                .into_iter()
-                .chain(others)
-                .collect())
-        })
+        attempt(|| Ok(clipboard::mime_types(self.party(selection)?.targets()?)))
     }
 
     fn read(&self, selection: Selection, mime_type: &str, limit: usize) -> Result<Vec<u8>> {
         attempt(|| {
             let party = self.party(selection)?;
-            let targets = if mime_type == TEXT {
-                party.targets()?
+            let target = if mime_type == TEXT {
+                clipboard::best_text(&party.targets()?)
             } else {
-                Vec::new()
+                mime_type
             };
-            let target = TEXT_TARGETS
-                .into_iter()
-                .find(|name| targets.iter().any(|offered| offered == name))
-                .unwrap_or(mime_type);
             let data = party.fetch(party.atom(target)?, limit)?;
             let data = data.ok_or_else(|| {
                 Error::precondition(format!("the clipboard's owner would not give {mime_type}"))
             })?;
-            Ok(if target == "STRING" {
-                data.into_iter().map(char::from).collect::<String>().into()
-            } else {
-                data
-            })
+            Ok(clipboard::as_utf8(target, data))
         })
     }
 
     fn offer(&self, selection: Selection, mime_type: &str, data: Bytes) -> Result<()> {
         attempt(|| {
             let party = self.party(selection)?;
-            let names = match mime_type {
-                TEXT | UTF8_TEXT if data.is_ascii() => &TEXT_TARGETS[..],
-                TEXT | UTF8_TEXT => &TEXT_TARGETS[..3],
-                _ => &[mime_type],
-            };
-            let targets = names
-                .iter()
+            let targets = clipboard::names_for(mime_type, &data)
+                .into_iter()
                 .map(|name| party.atom(name))
                 .collect::<Reply<_>>()?;
             party
@@ -208,13 +177,7 @@ impl Party {
             .connection
             .get_property(true, self.window, self.selection, AtomEnum::ANY, 0, words)?
             .reply()?;
-        if so_far + property.value.len() > limit {
-            return Err(Error::exhausted(format!(
-                "the clipboard holds more than {}",
-                show_bytes(limit as u64)
-            ))
-            .into());
-        }
+        clipboard::check_read(so_far + property.value.len(), limit)?;
         Ok(property)
     }
 }

@@ -21,12 +21,10 @@ use x11rb::{
 };
 
 use super::{Link, Reply, attempt, narrow, unless_gone};
-use crate::backend::{Peer, Ping, Shell};
+use crate::backend::{BAR_COLOUR, Peer, Ping, Shell};
 
 /// The smallest request size that every server accepts, less a header.
 const PUT_IMAGE_BYTES: usize = 250_000;
-
-const BAR_COLOUR: u32 = 0xff_2070;
 
 pub struct EwmhShell {
     link: Arc<Link>,

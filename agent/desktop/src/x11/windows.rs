@@ -14,10 +14,8 @@ use x11rb::{
 };
 
 use super::{Link, Reply, attempt, unless_gone};
-use crate::backend::Windows;
+use crate::backend::{MAX_WINDOW_TEXT, MAX_WINDOWS, Windows};
 
-const MAX_WINDOWS: usize = 1000;
-const MAX_TEXT: usize = 500;
 /// Marks a request as the user's own, which the window manager does not second-guess.
 const FROM_PAGER: u32 = 2;
 const ICONIC_STATE: u32 = 3;
@@ -31,7 +29,7 @@ fn numbers(property: &GetPropertyReply) -> Vec<u32> {
 }
 
 fn words(bytes: &[u8]) -> String {
-    text::shorten(&String::from_utf8_lossy(bytes), MAX_TEXT)
+    text::shorten(&String::from_utf8_lossy(bytes), MAX_WINDOW_TEXT)
 }
 
 impl EwmhWindows {

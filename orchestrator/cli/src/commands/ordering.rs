@@ -30,6 +30,9 @@ pub struct Contents {
     /// Add a sound server
     #[arg(long, help_heading = IMAGE)]
     audio: bool,
+    /// Run a Wayland desktop in place of an X11 one
+    #[arg(long, help_heading = IMAGE)]
+    wayland: bool,
     /// A Debian package to add
     #[arg(long, value_name = "PKG", value_delimiter = ',', help_heading = IMAGE)]
     package: Vec<String>,
@@ -169,8 +172,19 @@ impl Contents {
             flags.spec.get_or_insert_default(),
             flags.placement.get_or_insert_default(),
         );
-        (spec.minimal, spec.audio, spec.apps, spec.packages) =
-            (self.minimal, self.audio, self.app, self.package);
+        (
+            spec.minimal,
+            spec.wayland,
+            spec.audio,
+            spec.apps,
+            spec.packages,
+        ) = (
+            self.minimal,
+            self.wayland,
+            self.audio,
+            self.app,
+            self.package,
+        );
         [spec.locale, spec.image, spec.image_dir, placement.runtime] =
             [self.locale, self.image, self.image_dir, self.runtime].map(Option::unwrap_or_default);
 

@@ -11,7 +11,7 @@ use deskbox_proto::{
 use futures::future::join_all;
 
 use super::{Held, saving::check_no_person_has};
-use crate::{Fleet, creation::hash_of, entry::Entry, mounts, request};
+use crate::{Fleet, creation::hash_of, entry::Entry, mounts, request, request::swap_images};
 
 const MOST_FORKS: u32 = 256;
 
@@ -133,14 +133,12 @@ impl Fleet {
             }
             fleet
                 .commit(&entry, |info| {
-                    let (spec, own) = (
+                    let (spec, mut own) = (
                         info.spec.get_or_insert_default(),
                         saved.spec.unwrap_or_default(),
                     );
-                    (spec.minimal, spec.audio, spec.apps, spec.packages) =
-                        (own.minimal, own.audio, own.apps, own.packages);
-                    (spec.image, spec.image_dir, spec.checkpoint) =
-                        (own.image, own.image_dir, saved.name);
+                    swap_images(spec, &mut own);
+                    spec.checkpoint = saved.name;
                     // What needed approval must not become free by a move to another box.
                     spec.approve = spec
                         .approve

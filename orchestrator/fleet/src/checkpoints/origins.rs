@@ -12,33 +12,9 @@ use deskbox_proto::{
 use prost::Message;
 
 use super::Held;
-use crate::{Fleet, entry::Entry, hosts::Host};
+use crate::{Fleet, entry::Entry, hosts::Host, request::image_of};
 
 const MOST_WARNINGS: usize = 10;
-
-/// The part of a spec that decides its image.
-fn image_of(spec: &BoxSpec) -> BoxSpec {
-    let BoxSpec {
-        minimal,
-        audio,
-        apps,
-        packages,
-        locale,
-        image,
-        image_dir,
-        ..
-    } = spec.clone();
-    BoxSpec {
-        minimal,
-        audio,
-        apps,
-        packages,
-        locale,
-        image,
-        image_dir,
-        ..BoxSpec::default()
-    }
-}
 
 impl Held {
     /// What of `spec` is still to be done in a box that starts from this.

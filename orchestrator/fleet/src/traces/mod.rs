@@ -33,7 +33,7 @@ pub use calls::Call;
 use keeper::Keeper;
 use queue::Queue;
 pub use reading::{Recorded, Repetition};
-pub use retention::Retention;
+pub use retention::{LOOK_EVERY, Retention};
 
 #[derive(Clone)]
 pub struct Traces {
@@ -62,7 +62,7 @@ impl Traces {
                     .map(|summary| &summary.info)
                     .filter(|info| !info.ended);
                 sender.send_replace(living.map(|info| (info.id.clone(), info.steps)).collect());
-                jobs.take(retention::LOOK_EVERY)
+                jobs.take(LOOK_EVERY)
                     .into_iter()
                     .for_each(|job| job(&mut keeper));
                 keeper.write_summaries();

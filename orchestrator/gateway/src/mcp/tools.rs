@@ -81,7 +81,7 @@ const TOOLSETS: [(&str, &[&str]); 10] = [
 const VIEW: &str = "view";
 /// The toolset that adds these to the schemas. They are taken in any case.
 const FIELDS: &str = "fields";
-const RARE_FIELDS: [&str; 25] = [
+const RARE_FIELDS: [&str; 26] = [
     "screen",
     "pin",
     "depth",
@@ -101,6 +101,7 @@ const RARE_FIELDS: [&str; 25] = [
     "capture.max_pixels",
     "capture.pointer",
     "spec.minimal",
+    "spec.wayland",
     "spec.audio",
     "spec.screens",
     "spec.env",
@@ -111,7 +112,7 @@ const RARE_FIELDS: [&str; 25] = [
 const EVERYTHING: &str = "all";
 
 /// What a model may ask of a new box. Anything else, a field that is added later too, is the server's owner's to set.
-const CHOICES_FOR_A_BOX: [&str; 13] = [
+const CHOICES_FOR_A_BOX: [&str; 14] = [
     "name",
     "spec",
     "spec.size",
@@ -119,6 +120,7 @@ const CHOICES_FOR_A_BOX: [&str; 13] = [
     "spec.apps",
     "spec.packages",
     "spec.minimal",
+    "spec.wayland",
     "spec.audio",
     "spec.screens",
     "spec.env",

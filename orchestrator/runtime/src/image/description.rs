@@ -130,11 +130,15 @@ impl Recipe {
     }
 
     pub fn of(spec: &BoxSpec) -> Self {
-        let variants: &[&str] = if spec.minimal {
-            &["minimal"]
-        } else {
-            &["minimal", "base"]
-        };
+        let chosen = [
+            ("minimal", true),
+            ("base", !spec.minimal),
+            ("wayland", spec.wayland),
+        ];
+        let variants: Vec<_> = chosen
+            .into_iter()
+            .filter_map(|(variant, is_chosen)| is_chosen.then_some(variant))
+            .collect();
         let mut names: Vec<_> = variants
             .iter()
             .flat_map(|variant| DESCRIPTION.packages[*variant].clone())

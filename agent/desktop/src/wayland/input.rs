@@ -1,0 +1,268 @@
+//! A virtual pointer and keyboard, which last as long as the connection.
+
+use std::{
+    os::{fd::AsFd, unix::fs::FileExt},
+    path::Path,
+    sync::Arc,
+};
+
+use deskbox_proto::{
+    Context, Result,
+    v1::{Button, Direction, Point},
+};
+use parking_lot::Mutex;
+use rustix::time::{ClockId, clock_gettime};
+use wayland_client::protocol::{
+    wl_keyboard::KeymapFormat,
+    wl_pointer::{Axis, AxisSource, ButtonState},
+    wl_seat::WlSeat,
+};
+use wayland_protocols_misc::zwp_virtual_keyboard_v1::client::{
+    zwp_virtual_keyboard_manager_v1::ZwpVirtualKeyboardManagerV1,
+    zwp_virtual_keyboard_v1::ZwpVirtualKeyboardV1,
+};
+use wayland_protocols_wlr::virtual_pointer::v1::client::{
+    zwlr_virtual_pointer_manager_v1::ZwlrVirtualPointerManagerV1,
+    zwlr_virtual_pointer_v1::ZwlrVirtualPointerV1,
+};
+
+use super::{
+    keymap::{self, CAPS_LOCK, CODE_OFFSET, NUM_LOCK},
+    link::{Link, Unheard, shared_file},
+    pings,
+    sway::Sway,
+};
+use crate::{
+    activity::{Activity, Event},
+    backend::Input,
+    keys::{KeyCode, Keymap, Locks, SpareKey},
+};
+
+/// A full socket is an error, so the compositor must have read before more than this many events are sent.
+const MOST_UNREAD: u32 = 200;
+/// The compositor ends a program that leaves too many events unread.
+const KEYS_AHEAD_OF_READER: u32 = 500;
+/// How far libinput turns a wheel for each notch.
+const NOTCH_DEGREES: f64 = 15.0;
+
+#[derive(Clone)]
+pub struct VirtualInput {
+    devices: Arc<Mutex<Devices>>,
+    sway: Arc<Sway>,
+    activity: Arc<Activity>,
+}
+
+struct Devices {
+    link: Link<()>,
+    pointer: ZwlrVirtualPointerV1,
+    keyboard: ZwpVirtualKeyboardV1,
+    /// Nothing tells where the pointer is, so it is where we last put it.
+    at: Point,
+    keys_down: Vec<KeyCode>,
+    locks: Locks,
+    spares: Vec<SpareKey>,
+    unread: u32,
+    keys_ahead: u32,
+}
+
+/// Programs compare an event's time with this clock's milliseconds, which wrap around.
+fn now() -> u32 {
+    let time = clock_gettime(ClockId::Monotonic);
+    u32::try_from((time.tv_sec * 1000 + time.tv_nsec / 1_000_000) & i64::from(u32::MAX))
+        .unwrap_or(0)
+}
+
+impl Devices {
+    fn sent(&mut self) -> Result<()> {
+        self.unread += 1;
+        if self.unread < MOST_UNREAD {
+            Ok(())
+        } else {
+            self.catch_up()
+        }
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        self.unread = 0;
+        self.link.catch_up()
+    }
+
+    /// The compositor does not work the modifiers out from a virtual keyboard's keys.
+    fn send_modifiers(&mut self) -> Result<()> {
+        let held = self
+            .keys_down
+            .iter()
+            .fold(0, |all, code| all | keymap::modifier_of(*code))
+            & !(CAPS_LOCK | NUM_LOCK);
+        self.keyboard
+            .modifiers(held.into(), 0, self.locks.into(), 0);
+        self.sent()
+    }
+}
+
+impl VirtualInput {
+    pub fn new(display: &Path, sway: Arc<Sway>, activity: Arc<Activity>) -> Result<Self> {
+        let link = Link::open(display)?;
+        let seat: WlSeat = link.bind(1..=1)?;
+        let devices = Devices {
+            pointer: link
+                .bind::<ZwlrVirtualPointerManagerV1>(1..=1)?
+                .create_virtual_pointer(Some(&seat), &link.handle, Unheard),
+            keyboard: link
+                .bind::<ZwpVirtualKeyboardManagerV1>(1..=1)?
+                .create_virtual_keyboard(&seat, &link.handle, Unheard),
+            link,
+            at: Point::default(),
+            keys_down: Vec::new(),
+            locks: 0,
+            spares: Vec::new(),
+            unread: 0,
+            keys_ahead: 0,
+        };
+        let input = Self {
+            devices: Arc::new(Mutex::new(devices)),
+            sway,
+            activity,
+        };
+        input.bind(&keymap::unlent())?;
+        Ok(input)
+    }
+
+    /// Returns once the compositor has passed all input on.
+    pub fn catch_up(&self) -> Result<()> {
+        self.devices.lock().catch_up()
+    }
+
+    fn keep_pace_with_reader(&self) -> Result<()> {
+        let mut devices = self.devices.lock();
+        devices.keys_ahead += 1;
+        if devices.keys_ahead < KEYS_AHEAD_OF_READER {
+            return Ok(());
+        }
+        devices.keys_ahead = 0;
+        devices.catch_up()?;
+        drop(devices);
+        self.sway
+            .focused_client()?
+            .map_or(Ok(()), |pid| pings::await_reader(pid, &self.activity))
+    }
+}
+
+impl Input for VirtualInput {
+    fn move_pointer(&self, to: Point) -> Result<()> {
+        let (mut devices, size) = (self.devices.lock(), self.activity.size());
+        // The compositor divides by the size, and could round to just below a pixel's edge.
+        let [x, y] = [to.x, to.y].map(|place| place.unsigned_abs() * 128 + 1);
+        devices
+            .pointer
+            .motion_absolute(now(), x, y, size.width * 128, size.height * 128);
+        devices.pointer.frame();
+        devices.at = to;
+        devices.sent()
+    }
+
+    fn button(&self, button: Button, down: bool) -> Result<()> {
+        let code = match button {
+            Button::Unspecified | Button::Left => 0x110,
+            Button::Right => 0x111,
+            Button::Middle => 0x112,
+            Button::Back => 0x113,
+            Button::Forward => 0x114,
+        };
+        let mut devices = self.devices.lock();
+        devices.pointer.button(
+            now(),
+            code,
+            if down {
+                ButtonState::Pressed
+            } else {
+                ButtonState::Released
+            },
+        );
+        devices.pointer.frame();
+        if down {
+            return devices.sent();
+        }
+        // Sway does not tell of a window that was dragged.
+        devices
+            .catch_up()
+            .inspect(|()| self.activity.record(Event::Windows))
+    }
+
+    fn turn_wheel(&self, direction: Direction) -> Result<()> {
+        let (axis, notches) = match direction {
+            Direction::Up => (Axis::VerticalScroll, -1),
+            Direction::Unspecified | Direction::Down => (Axis::VerticalScroll, 1),
+            Direction::Left => (Axis::HorizontalScroll, -1),
+            Direction::Right => (Axis::HorizontalScroll, 1),
+        };
+        let mut devices = self.devices.lock();
+        devices
+            .pointer
+            .axis_discrete(now(), axis, NOTCH_DEGREES * f64::from(notches), notches);
+        devices.pointer.axis_source(AxisSource::Wheel);
+        devices.pointer.frame();
+        devices.sent()
+    }
+
+    fn key(&self, code: KeyCode, down: bool) -> Result<()> {
+        let modifier = keymap::modifier_of(code);
+        if down && modifier == 0 {
+            self.keep_pace_with_reader()?;
+        }
+        let mut devices = self.devices.lock();
+        devices.keys_down.retain(|other| *other != code);
+        devices.keys_down.extend(down.then_some(code));
+        devices
+            .keyboard
+            .key(now(), (code - CODE_OFFSET).into(), down.into());
+        if down {
+            devices.locks ^= modifier & (CAPS_LOCK | NUM_LOCK);
+        }
+        if modifier == 0 {
+            devices.sent()
+        } else {
+            devices.send_modifiers()
+        }
+    }
+
+    fn set_locks(&self, locks: Locks) -> Result<()> {
+        let mut devices = self.devices.lock();
+        devices.locks = locks;
+        devices.send_modifiers()
+    }
+
+    fn bind(&self, keys: &[SpareKey]) -> Result<()> {
+        let text = keymap::text(keys);
+        // It ends in a NUL.
+        let bytes = u32::try_from(text.len() + 1).unwrap_or(u32::MAX);
+        let file = shared_file(bytes.into())?;
+        file.write_all_at(text.as_bytes(), 0)
+            .context("cannot write a keymap")?;
+        let mut devices = self.devices.lock();
+        devices
+            .keyboard
+            .keymap(KeymapFormat::XkbV1.into(), file.as_fd(), bytes);
+        devices.spares = keys.to_vec();
+        devices.send_modifiers()?;
+        devices.catch_up()
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.devices.lock().link.flush()
+    }
+
+    fn keymap(&self) -> Result<Keymap> {
+        let devices = self.devices.lock();
+        Ok(keymap::read(&devices.spares, devices.locks))
+    }
+
+    fn pointer(&self) -> Result<Point> {
+        Ok(self.devices.lock().at)
+    }
+
+    /// The compositor has no way to tell other virtual devices from ours.
+    fn shut_others_out(&self, _: bool) -> Result<()> {
+        Ok(())
+    }
+}

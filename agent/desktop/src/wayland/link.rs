@@ -1,0 +1,151 @@
+//! A connection to the compositor, and the memory that is shared with it.
+
+use std::{fs::File, ops::RangeInclusive, os::unix::net::UnixStream, path::Path};
+
+use deskbox_proto::{Context, Error, Result, v1::Size};
+use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+use wayland_client::{
+    Connection, Dispatch, DispatchError, EventQueue, Proxy, QueueHandle,
+    backend::WaylandError,
+    globals::{GlobalList, GlobalListContents, registry_queue_init},
+    protocol::{
+        wl_buffer::WlBuffer,
+        wl_registry::WlRegistry,
+        wl_shm::{Format, WlShm},
+        wl_shm_pool::WlShmPool,
+    },
+};
+
+use crate::activity::display_lost;
+
+/// What a connection's events have said.
+#[derive(Default)]
+pub struct Heard<State>(pub State);
+
+/// Marks an object whose events do not matter.
+pub struct Unheard;
+
+impl<State, Object: Proxy> Dispatch<Object, Unheard> for Heard<State> {
+    fn event(
+        _: &mut Self,
+        _: &Object,
+        _: Object::Event,
+        _: &Unheard,
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+    }
+}
+
+impl<State> Dispatch<WlRegistry, GlobalListContents> for Heard<State> {
+    fn event(
+        _: &mut Self,
+        _: &WlRegistry,
+        _: <WlRegistry as Proxy>::Event,
+        _: &GlobalListContents,
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+    }
+}
+
+pub struct Link<State> {
+    queue: EventQueue<Heard<State>>,
+    globals: GlobalList,
+    pub handle: QueueHandle<Heard<State>>,
+    pub heard: Heard<State>,
+}
+
+fn failure(error: DispatchError) -> Error {
+    match error {
+        DispatchError::Backend(WaylandError::Io(_)) => display_lost(),
+        other => Error::internal(format!("the display refused a request: {other}")),
+    }
+}
+
+impl<State: Default + 'static> Link<State> {
+    pub fn open(display: &Path) -> Result<Self> {
+        let unreachable = |error: &dyn std::fmt::Display| {
+            Error::unavailable(format!(
+                "cannot reach display {}: {error}",
+                display.display()
+            ))
+        };
+        let socket = UnixStream::connect(display).map_err(|error| unreachable(&error))?;
+        let connection = Connection::from_socket(socket).map_err(|error| unreachable(&error))?;
+        let (globals, queue) =
+            registry_queue_init(&connection).map_err(|error| unreachable(&error))?;
+        Ok(Self {
+            handle: queue.handle(),
+            queue,
+            globals,
+            heard: Heard::default(),
+        })
+    }
+
+    pub fn bind<Global: Proxy + 'static>(&self, versions: RangeInclusive<u32>) -> Result<Global> {
+        let lowest = *versions.start();
+        self.globals
+            .bind(&self.handle, versions, Unheard)
+            .map_err(|_| {
+                Error::unsupported(format!(
+                    "the compositor lacks {}, version {lowest}",
+                    Global::interface().name
+                ))
+            })
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        self.queue.flush().map_err(|error| failure(error.into()))
+    }
+
+    /// Returns once the compositor has dealt with every request so far.
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.queue
+            .roundtrip(&mut self.heard)
+            .map(drop)
+            .map_err(failure)
+    }
+
+    /// Reads events until `pick` finds something.
+    pub fn until<T>(&mut self, mut pick: impl FnMut(&mut State) -> Option<T>) -> Result<T> {
+        loop {
+            match pick(&mut self.heard.0) {
+                Some(found) => return Ok(found),
+                None => self
+                    .queue
+                    .blocking_dispatch(&mut self.heard)
+                    .map_err(failure)?,
+            };
+        }
+    }
+
+    /// A buffer of packed rows, four bytes to a pixel, and the file behind it.
+    pub fn buffer(&self, shm: &WlShm, size: Size, format: Format) -> Result<(WlBuffer, File)> {
+        let (width, height) = (size.width.cast_signed(), size.height.cast_signed());
+        let file = shared_file(u64::from(size.width * size.height * 4))?;
+        let pool: WlShmPool = shm.create_pool(
+            std::os::fd::AsFd::as_fd(&file),
+            width * height * 4,
+            &self.handle,
+            Unheard,
+        );
+        let buffer = pool.create_buffer(0, width, height, width * 4, format, &self.handle, Unheard);
+        pool.destroy();
+        Ok((buffer, file))
+    }
+}
+
+/// It cannot shrink, so that it is safe to map.
+pub fn shared_file(bytes: u64) -> Result<File> {
+    let make = || {
+        let file = File::from(memfd_create(
+            "deskbox",
+            MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
+        )?);
+        file.set_len(bytes)?;
+        fcntl_add_seals(&file, SealFlags::SHRINK)?;
+        std::io::Result::Ok(file)
+    };
+    make().context("cannot share memory with the display")
+}

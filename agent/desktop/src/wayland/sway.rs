@@ -1,0 +1,209 @@
+//! Windows through sway's socket, since no Wayland protocol gives their places or their processes.
+//!
+//! Sway knows neither state, so a minimised window is one in its scratchpad, and a maximised one fills its workspace.
+
+use std::{collections::HashMap, os::unix::net::UnixStream, path::Path, sync::Arc, time::Instant};
+
+use deskbox_proto::{
+    Context, Error, Result, text,
+    v1::{Rect, Window, WindowChange},
+};
+use parking_lot::Mutex;
+use swayipc::{Connection, EventType, Node, NodeType, ShellType};
+
+use super::start_thread;
+use crate::{
+    activity::{Activity, Event, display_lost},
+    backend::{MAX_WINDOW_TEXT, MAX_WINDOWS, Windows},
+};
+
+pub struct Sway {
+    socket: Mutex<Connection>,
+    pid: u32,
+    /// The frames of windows from before they were maximised.
+    smaller: Mutex<HashMap<u32, Rect>>,
+    /// The processes that have windows, and when they were listed. Asking would keep sway from settling.
+    clients: Mutex<Option<(Instant, Vec<u32>)>>,
+    activity: Arc<Activity>,
+}
+
+fn failure(error: swayipc::Error) -> Error {
+    match error {
+        swayipc::Error::Io(_) => display_lost(),
+        other => Error::internal(format!("the compositor refused a request: {other}")),
+    }
+}
+
+fn rect_of(rect: swayipc::Rect) -> Rect {
+    Rect::between(rect.x, rect.y, rect.x + rect.width, rect.y + rect.height)
+}
+
+/// Adds the windows under `node`, front first. `room` is their workspace's.
+fn collect(node: &Node, room: Rect, windows: &mut Vec<Window>) {
+    let room = if node.node_type == NodeType::Workspace {
+        rect_of(node.rect)
+    } else {
+        room
+    };
+    for child in node.floating_nodes.iter().rev().chain(&node.nodes) {
+        collect(child, room, windows);
+    }
+    let (Some(pid), Ok(id)) = (node.pid, u32::try_from(node.id)) else {
+        return;
+    };
+    let (below_title, inner) = (rect_of(node.rect), rect_of(node.window_rect));
+    let frame = Rect::between(
+        below_title.x,
+        below_title.y - node.deco_rect.height,
+        below_title.right(),
+        below_title.bottom(),
+    );
+    let x11_class = node
+        .window_properties
+        .as_ref()
+        .and_then(|properties| properties.class.as_deref());
+    let words = |text: Option<&str>| text::shorten(text.unwrap_or_default(), MAX_WINDOW_TEXT);
+    windows.push(Window {
+        id,
+        title: words(node.name.as_deref()),
+        class: words(node.app_id.as_deref().or(x11_class)),
+        pid: pid.unsigned_abs(),
+        frame: Some(frame),
+        client: Some(Rect {
+            x: below_title.x + inner.x,
+            y: below_title.y + inner.y,
+            ..inner
+        }),
+        active: node.focused,
+        minimized: node.visible == Some(false),
+        maximized: frame.covers(room),
+        // A box's configuration marks them so, as the tree does not tell.
+        dialog: node.sticky,
+    });
+}
+
+impl Sway {
+    pub fn connect(path: &Path, activity: Arc<Activity>) -> Result<Arc<Self>> {
+        let open = || UnixStream::connect(path).context("cannot reach sway");
+        let socket = open()?;
+        let peer =
+            rustix::net::sockopt::socket_peercred(&socket).context("cannot tell sway's process")?;
+        let events = Connection::from(open()?)
+            .subscribe([EventType::Window, EventType::Workspace])
+            .map_err(failure)?;
+        let listener = activity.clone();
+        start_thread("sway-events", move || {
+            let heard = events.take_while(|event| !matches!(event, Err(swayipc::Error::Io(_))));
+            heard.for_each(|_| listener.record(Event::Windows));
+        })?;
+        Ok(Arc::new(Self {
+            socket: Mutex::new(socket.into()),
+            pid: peer.pid.as_raw_pid().unsigned_abs(),
+            smaller: Mutex::default(),
+            clients: Mutex::default(),
+            activity,
+        }))
+    }
+
+    /// Only numbers and our own words go into a command.
+    pub fn run(&self, command: &str) -> Result<()> {
+        let outcomes = self.socket.lock().run_command(command).map_err(failure)?;
+        self.activity.record(Event::Windows);
+        outcomes
+            .into_iter()
+            .try_for_each(|outcome| outcome.map_err(failure))
+    }
+
+    /// The part of the screen that panels leave to windows.
+    pub fn room(&self) -> Result<Rect> {
+        let workspaces = self.socket.lock().get_workspaces().map_err(failure)?;
+        Ok(workspaces
+            .iter()
+            .find(|workspace| workspace.focused)
+            .map(|workspace| rect_of(workspace.rect))
+            .unwrap_or_default())
+    }
+
+    /// Nothing for a program behind Xwayland, which reads its events for it.
+    pub fn focused_client(&self) -> Result<Option<u32>> {
+        let tree = self.socket.lock().get_tree().map_err(failure)?;
+        let focused = tree.find(|node| node.focused && node.shell == Some(ShellType::XdgShell));
+        Ok(focused.and_then(|node| node.pid).map(i32::unsigned_abs))
+    }
+
+    pub fn processes(self: &Arc<Self>) -> Result<Vec<u32>> {
+        let mut clients = self.clients.lock();
+        if let Some((listed, pids)) = &*clients
+            && self.activity.windows_changed() < Some(*listed)
+        {
+            return Ok(pids.clone());
+        }
+        let listed = (
+            Instant::now(),
+            self.list()?
+                .iter()
+                .map(|window| window.pid)
+                .chain([self.pid])
+                .collect(),
+        );
+        Ok(clients.insert(listed).1.clone())
+    }
+
+    fn command(&self, window: &Window, command: &str) -> Result<()> {
+        self.run(&format!("[con_id={}] {command}", window.id))
+    }
+}
+
+impl Windows for Arc<Sway> {
+    fn list(&self) -> Result<Vec<Window>> {
+        let (tree, mut windows) = (self.socket.lock().get_tree().map_err(failure)?, Vec::new());
+        collect(&tree, Rect::default(), &mut windows);
+        windows.sort_by_key(|window| window.minimized);
+        windows.truncate(MAX_WINDOWS);
+        self.smaller
+            .lock()
+            .retain(|id, _| windows.iter().any(|window| window.id == *id));
+        Ok(windows)
+    }
+
+    fn change(&self, window: &Window, change: WindowChange) -> Result<()> {
+        match change {
+            WindowChange::Unspecified | WindowChange::Focus => self.command(window, "focus"),
+            WindowChange::Close => self.command(window, "kill"),
+            WindowChange::Minimize => self.command(window, "move scratchpad"),
+            WindowChange::Maximize => {
+                self.smaller.lock().extend(
+                    window
+                        .frame
+                        .filter(|_| !window.maximized)
+                        .map(|frame| (window.id, frame)),
+                );
+                self.command(window, "focus")?;
+                self.place(window, self.room()?)
+            }
+            WindowChange::Restore if window.minimized || !window.maximized => {
+                self.command(window, "focus")
+            }
+            WindowChange::Restore => {
+                let (room, before) = (self.room()?, self.smaller.lock().remove(&window.id));
+                self.place(
+                    window,
+                    before.unwrap_or(room.grown(-(room.width.min(room.height) / 8).cast_signed())),
+                )
+            }
+        }
+    }
+
+    fn place(
+        &self,
+        window: &Window,
+        Rect {
+            x,
+            y,
+            width,
+            height,
+        }: Rect,
+    ) -> Result<()> {
+        self.command(window, &format!("fullscreen disable, floating enable, resize set {width} px {height} px, move absolute position {x} px {y} px"))
+    }
+}

@@ -1,0 +1,72 @@
+//! The display of a Wayland box: sway without a monitor, and Xwayland once a program needs it.
+
+use std::{fs, io, process::ExitStatus};
+
+use tokio::{io::AsyncReadExt, net::unix::pipe, sync::Mutex};
+
+use super::{Init, services::logged};
+use crate::session::{STATE_FOLDER, ScreenId};
+
+const SETTINGS: &str = "/etc/deskbox/sway.conf";
+
+/// Sway gives Xwayland the first display whose lock is free, so no two may look at once.
+static STARTING: Mutex<()> = Mutex::const_new(());
+
+pub async fn run(init: &Init, screen: ScreenId, name: &str) -> io::Result<ExitStatus> {
+    let starting = STARTING.lock().await;
+    let lock_of = |number| format!("/tmp/.X{number}-lock");
+    for lower in (0..screen.number())
+        .map(lock_of)
+        .filter(|lock| fs::symlink_metadata(lock).is_err())
+    {
+        io::Write::write_all(
+            &mut fs::File::create_new(lower)?,
+            format!("{:10}\n", std::process::id()).as_bytes(),
+        )?;
+    }
+    for stale in [
+        lock_of(screen.number()),
+        format!("/tmp/.X11-unix/X{}", screen.number()),
+        screen.sway_socket(),
+    ] {
+        let _ = fs::remove_file(stale);
+    }
+    // Sway names its own socket. What it runs at its start links to that, and says that it is up.
+    let (boot, settings) = (
+        init.session.boot,
+        format!("{STATE_FOLDER}/{}.conf", screen.name("sway")),
+    );
+    fs::write(
+        &settings,
+        format!(
+            "include {SETTINGS}\noutput * mode --custom {}x{}\nexec ln -sf \"$WAYLAND_DISPLAY\" {} && echo\n",
+            boot.width,
+            boot.height,
+            screen.wayland_socket()
+        ),
+    )?;
+    let (writer, mut reader) = pipe::pipe()?;
+    // It would refuse to run if the host has Nvidia's driver, which it never uses.
+    let mut command = logged(
+        &init.session,
+        screen,
+        name,
+        &["sway", "--unsupported-gpu", "--config", &settings],
+    )?;
+    command
+        .envs([
+            ("WLR_BACKENDS", "headless"),
+            ("WLR_RENDERER", "pixman"),
+            ("WLR_LIBINPUT_NO_DEVICES", "1"),
+        ])
+        .stdout(writer.into_blocking_fd()?);
+    let child = init.reaper.spawn(command)?;
+    let up = &init.screens[screen.index()].display_up;
+    up.send_replace(reader.read_u8().await.is_ok());
+    drop(starting);
+    // The programs that it starts write there too.
+    tokio::spawn(async move { tokio::io::copy(&mut reader, &mut tokio::io::sink()).await });
+    let status = child.ended().await;
+    up.send_replace(false);
+    Ok(status)
+}
