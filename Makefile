@@ -6,10 +6,10 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 
 # Tests make namespaces and act as other users, so they run as root. Cargo itself does not.
 ifneq ($(shell id -u),0)
-AS_ROOT := --config 'target."cfg(unix)".runner = ["sudo", "--preserve-env=DESKBOX_TEST_FULL,DESKBOX_PEERS,DESKBOX_DIST", "env", "PATH=$(PATH)"]'
+AS_ROOT := --config 'target."cfg(unix)".runner = ["sudo", "--preserve-env=DESKBOX_TEST_FULL,DESKBOX_TEST_WAYLAND,DESKBOX_PEERS,DESKBOX_DIST", "env", "PATH=$(PATH)"]'
 endif
 
-.PHONY: build install demo dist packages typescript test test-engines test-microvm test-installs test-full check-macos generate lint bench
+.PHONY: build install demo dist packages typescript test test-wayland test-desktops test-engines test-microvm test-installs test-full check-macos generate lint bench
 
 build:
 	cargo build --release --locked
@@ -42,6 +42,13 @@ typescript:
 test: typescript
 	scripts/install-tools test
 	cargo $(AS_ROOT) test --locked --workspace --no-fail-fast -- --no-capture $(ONLY)
+
+# The tests of desktops, elements and viewers again, on Wayland boxes.
+ON_BOTH_DISPLAYS := batches:: browser:: clipboard:: healing:: keyboard:: pages:: pointer:: recording:: screen:: \
+	secrets:: settling:: tabs:: takeover:: viewing:: widgets:: windows:: clients::the_viewer
+test-wayland: typescript
+	scripts/install-tools test
+	DESKBOX_TEST_WAYLAND=1 cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture $(or $(ONLY),$(ON_BOTH_DISPLAYS)) $(SKIP)
 
 # These start a Docker and a Podman of their own, in namespaces of their own.
 test-engines:

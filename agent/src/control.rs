@@ -9,7 +9,7 @@ use std::{
 };
 
 use deskbox_browser::resolve_address;
-use deskbox_proto::{Context, Error, Result};
+use deskbox_proto::{Context, Error, Result, transport::connect_unix};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
@@ -22,7 +22,6 @@ use tokio::{
 
 use crate::{invocation::Invocation, session::ScreenId};
 
-pub const SOCKET: &str = "/run/deskbox.sock";
 const MAX_REQUEST_BYTES: u64 = 4 << 20;
 
 /// All but `Browse` are for root alone.
@@ -63,9 +62,13 @@ pub struct Answer {
 /// The jobs, or an error's code, message and hint.
 type OnTheWire = Result<Vec<Job>, (i32, String, String)>;
 
+pub fn socket() -> std::path::PathBuf {
+    crate::session::folder("/run/deskbox.sock").into()
+}
+
 pub async fn ask(request: &Request) -> Result<Answer> {
     let doing = "cannot reach the box's init";
-    let mut stream = UnixStream::connect(SOCKET).await.context(doing)?;
+    let mut stream = connect_unix(&socket()).context(doing)?;
     let line = serde_json::to_string(request).context(doing)? + "\n";
     stream.write_all(line.as_bytes()).await.context(doing)?;
 

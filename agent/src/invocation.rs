@@ -52,6 +52,7 @@ impl Invocation {
 
     pub fn command(&self, session: &Session) -> Result<Command> {
         let user = User::chosen(self.root);
+        user.is_another()?;
         let folder = user.resolve(&self.cwd);
         std::fs::read_dir(&folder).context(format_args!("cannot work in {}", folder.display()))?;
         let mut command = session.command(user, self.screen, &self.argv);

@@ -3,8 +3,10 @@
 //! One executable has several roles. `init` is PID 1, and only reaps and supervises. `serve` is its
 //! child, and answers the API. `browser` is what the desktop's own launchers run. `relay`,
 //! `addresses` and `alone` are for container engines. `guest` is PID 1 of a virtual machine, in
-//! which it runs `init`, and `fence` holds the firewall around such a machine.
+//! which it runs `init`, and `fence` holds the firewall around such a machine. `attach` serves a
+//! desktop that is somebody's own.
 
+mod attached;
 mod control;
 mod custody;
 mod desk;
@@ -48,7 +50,8 @@ fn run(arguments: &[String]) -> Result<()> {
         .map_or(("", arguments), |(role, rest)| (role, rest));
     match role {
         "init" => runtime.block_on(init::run()),
-        "serve" => runtime.block_on(server::run()),
+        "serve" => runtime.block_on(async { server::Server::start()?.serve().await }),
+        "attach" => attached::run(runtime),
         "browser" => runtime.block_on(control::show_browser(rest)),
         "relay" => door::relay::run().context("cannot relay"),
         "guest" => guest::run(),

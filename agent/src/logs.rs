@@ -10,14 +10,20 @@ use std::{
 use deskbox_proto::{Context, Error, Result, text, v1::Log};
 use tokio::io::AsyncReadExt;
 
-use crate::{process::pipe_for, session::User};
+use crate::{
+    process::pipe_for,
+    session::{self, User},
+};
 
-pub const FOLDER: &str = "/var/log/deskbox";
 /// Past this, a log drops its older part.
 const MAX_BYTES: u64 = 1 << 20;
 
+pub fn folder() -> String {
+    session::folder("/var/log/deskbox")
+}
+
 fn path_of(name: &str) -> PathBuf {
-    Path::new(FOLDER).join(format!("{name}.log"))
+    Path::new(&folder()).join(format!("{name}.log"))
 }
 
 pub fn remove(name: &str) {
@@ -26,8 +32,14 @@ pub fn remove(name: &str) {
 
 /// Sends all that `command` prints to the log `name`.
 pub fn attach(command: &mut Command, name: &str, user: User) -> io::Result<()> {
-    let (writer, mut reader) = pipe_for(user)?;
     let path = path_of(name);
+    // A program outlives an attached agent, and a pipe without a reader would then end it.
+    if session::attached().is_some() {
+        let file = File::options().create(true).append(true).open(path)?;
+        command.stdout(file.try_clone()?).stderr(file);
+        return Ok(());
+    }
+    let (writer, mut reader) = pipe_for(user)?;
     // A full disk must not stall the program, so what cannot be written is dropped.
     let _ = append(&path, b"");
     tokio::spawn(async move {
@@ -52,7 +64,9 @@ fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 pub fn read(name: &str) -> Result<Log> {
-    let entries = fs::read_dir(FOLDER).context(FOLDER)?.flatten();
+    let entries = fs::read_dir(folder())
+        .context("cannot list the logs")?
+        .flatten();
     let mut names: Vec<_> = entries
         .filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".log")?.to_owned()))
         .collect();

@@ -6,11 +6,12 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::LazyLock,
 };
 
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{Boot, MAX_SCREENS},
+    boot::{Attached, BOOT_VARIABLE, Boot, MAX_SCREENS},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -20,14 +21,31 @@ const USUAL_DESCRIPTION: &str =
 pub const PROGRAMS_FOLDER: &str = "/etc/deskbox/programs";
 const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 pub const RUNTIME_FOLDER: &str = "/run/user/1000";
-/// What the agent must still know after a restart of its server.
-pub const STATE_FOLDER: &str = "/run/deskbox";
 
+pub const BLANK_CURSORS: &str = "/run/deskbox/cursors";
 pub const USER_HOME: &str = "/home/user";
 /// It exists when the kernel refuses the namespaces that Chromium's sandbox needs.
 pub const NO_SANDBOX_MARKER: &str = "/run/deskbox/no-sandbox";
 
-#[derive(Clone, Copy)]
+/// Present on somebody's own desktop.
+pub fn attached() -> Option<&'static Attached> {
+    Boot::own().ok()?.attached.as_ref()
+}
+
+/// A folder of a box's, or else its like in an attached agent's own.
+pub fn folder(in_a_box: &str) -> String {
+    format!(
+        "{}{in_a_box}",
+        attached().map_or("", |attached| &attached.folder)
+    )
+}
+
+/// What the agent must still know after a restart of its server.
+pub fn state_folder() -> String {
+    folder("/run/deskbox")
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub struct User {
     pub id: u32,
     pub group: u32,
@@ -44,12 +62,28 @@ impl User {
     };
 
     pub fn desktop() -> Self {
+        static OWN_HOME: LazyLock<String> =
+            LazyLock::new(|| std::env::var("HOME").unwrap_or_else(|_| "/".to_owned()));
         let owner = Boot::own().map(|boot| boot.user).unwrap_or_default();
         Self {
             id: owner.uid,
             group: owner.gid,
             name: "user",
-            home: USER_HOME,
+            home: if attached().is_some() {
+                &OWN_HOME
+            } else {
+                USER_HOME
+            },
+        }
+    }
+
+    /// An attached agent has its owner's rights, and no others to take on.
+    pub fn is_another(self) -> Result<bool> {
+        match attached() {
+            Some(_) if self != Self::desktop() => Err(Error::denied(
+                "an attached desktop is used as its owner, and never as root",
+            )),
+            attached => Ok(attached.is_none()),
         }
     }
 
@@ -77,6 +111,9 @@ impl TryFrom<u32> for ScreenId {
 
     fn try_from(number: u32) -> Result<Self> {
         match number < MAX_SCREENS {
+            _ if number > 0 && attached().is_some() => Err(Error::unsupported(
+                "an attached desktop is one screen, across all its monitors",
+            )),
             true => Ok(Self(number)),
             false => Err(Error::invalid(format!("there is no screen {number}"))
                 .with_hint(format!("a box has screens 0 to {}", MAX_SCREENS - 1))),
@@ -124,6 +161,15 @@ impl ScreenId {
 
     /// Each screen has a bus of its own, or a second copy of a program would open on the first one's screen.
     pub fn bus_address(self) -> String {
+        if attached().is_some() {
+            let usual = || {
+                format!(
+                    "unix:path={}/bus",
+                    std::env::var("XDG_RUNTIME_DIR").unwrap_or_default()
+                )
+            };
+            return std::env::var("DBUS_SESSION_BUS_ADDRESS").unwrap_or_else(|_| usual());
+        }
         format!("unix:path={RUNTIME_FOLDER}/{}", self.name("bus"))
     }
 
@@ -224,16 +270,23 @@ impl Session {
 
     /// A command that runs as `user`, in a session and a process group of its own.
     pub fn command(&self, user: User, screen: ScreenId, argv: &[impl AsRef<OsStr>]) -> Command {
-        let wayland = self.boot.wayland.then(|| {
-            [
-                ("XDG_SESSION_TYPE", "wayland".to_owned()),
-                ("WAYLAND_DISPLAY", screen.wayland_socket()),
-                ("SWAYSOCK", screen.sway_socket()),
-            ]
-        });
         let mut command = Command::new(argv.first().map_or(OsStr::new(""), AsRef::as_ref));
+        command.args(argv.iter().skip(1)).stdin(Stdio::null());
+        match attached() {
+            Some(_) => drop(
+                command
+                    .env_remove(BOOT_VARIABLE)
+                    .current_dir(User::desktop().home),
+            ),
+            None => self.enter_box(&mut command, user, screen),
+        }
+        // SAFETY: `setsid` is async-signal-safe.
+        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
         command
-            .args(argv.iter().skip(1))
+    }
+
+    fn enter_box(&self, command: &mut Command, user: User, screen: ScreenId) {
+        command
             .env_clear()
             .envs([
                 ("HOME", user.home),
@@ -241,22 +294,29 @@ impl Session {
                 ("LOGNAME", user.name),
             ])
             .envs([("SHELL", "/bin/bash"), ("PATH", SEARCH_PATH)])
-            .envs(&self.description.environment)
-            .envs(wayland.into_iter().flatten())
+            .envs(&self.description.environment);
+        if self.boot.wayland {
+            command
+                .envs([
+                    ("XDG_SESSION_TYPE", "wayland"),
+                    ("XCURSOR_PATH", BLANK_CURSORS),
+                ])
+                .envs([
+                    ("WAYLAND_DISPLAY", screen.wayland_socket()),
+                    ("SWAYSOCK", screen.sway_socket()),
+                ]);
+        }
+        command
             .envs(&self.boot.env)
             .env("DISPLAY", screen.display())
             .current_dir(user.home)
             .uid(user.id)
-            .gid(user.group)
-            .stdin(Stdio::null());
+            .gid(user.group);
         if user.id == User::desktop().id {
             command
                 .env("XDG_RUNTIME_DIR", RUNTIME_FOLDER)
                 .env("DBUS_SESSION_BUS_ADDRESS", screen.bus_address());
         }
-        // SAFETY: `setsid` is async-signal-safe.
-        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        command
     }
 
     /// Like [`Self::command`], for the desktop's own parts, which the user's `PATH` must not hide.

@@ -1,6 +1,6 @@
 //! What a runtime tells the agent when it starts a box.
 
-use std::{collections::BTreeMap, sync::LazyLock, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::LazyLock, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -50,6 +50,22 @@ pub struct Boot {
     pub approve: Vec<i32>,
     #[serde(default)]
     pub approval_timeout: Duration,
+    #[serde(default)]
+    pub attached: Option<Attached>,
+}
+
+/// What the owner of a desktop has chosen in attaching it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attached {
+    /// For all that the agent keeps. It removes it as it ends.
+    pub folder: String,
+    pub restore_token: PathBuf,
+    pub commands: bool,
+    pub files: bool,
+    pub uinput: bool,
+    pub accessibility: bool,
+    /// An agent that makes no call for this long is done.
+    pub done_after: Duration,
 }
 
 /// The desktop user's ids. They are not the usual ones where a mounted folder's owner decides.
@@ -82,7 +98,9 @@ pub enum Door {
     /// Standard input is a socket that the `guest` role joins to its machine's channel.
     /// The machine is the box's alone, and its firewall is outside.
     Guest,
-    /// [`LONE_PORT`], for those who have the token.
+    /// Standard input is a socket in a folder of the desktop's owner.
+    Private,
+    /// [`LONE_PORT`] or the port that an owner has chosen, for those who have the token.
     Port {
         token: SecretHash,
         public_url: Option<Url>,
@@ -131,7 +149,7 @@ impl Boot {
             user: Owner::default(),
             door,
             firewall: None,
-
+            attached: None,
             approve: spec.approve.clone(),
             approval_timeout: lifetime(spec.approval_timeout).unwrap_or(APPROVAL_TIMEOUT),
         }

@@ -6,6 +6,7 @@ pub mod boot;
 mod bundle;
 pub mod catalog;
 pub mod channel;
+pub mod check;
 mod element;
 mod error;
 pub mod excerpt;

@@ -8,6 +8,7 @@ import { setTimeout } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 
 const { DESKBOX_EXECUTABLE, DESKBOX_PEERS } = process.env;
+const DISPLAY_FLAGS = process.env.DESKBOX_TEST_WAYLAND ? ["--wayland"] : [];
 const { chromium } = createRequire(`${DESKBOX_PEERS}/`)("playwright-core");
 const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
 const browser = await chromium.launch({
@@ -55,7 +56,7 @@ export async function eventually(expected, ask) {
 
 /** A box that shows the fixture `input.html`. */
 export async function boxWithPage(...flags) {
-  const box = await deskbox("new", "--network", "none", ...flags);
+  const box = await deskbox("new", "--network", "none", ...DISPLAY_FLAGS, ...flags);
   await deskbox("cp", "../fixtures", `${box}:/tmp/`);
   await deskbox("open", box, "/tmp/fixtures/input.html");
   return box;

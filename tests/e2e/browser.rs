@@ -1,4 +1,4 @@
-use deskbox_tests::{Home, Page, eventually};
+use deskbox_tests::{Home, Page, by_display, eventually};
 use serde_json::json;
 
 #[test]
@@ -54,7 +54,7 @@ fn open_uses_the_tab_in_front() {
     let home = Home::default();
     let desk = home.start(&[]);
     let title = || {
-        desk.shell("xprop -id $(xprop -root _NET_ACTIVE_WINDOW | cut -d'#' -f2) _NET_WM_NAME | cut -d'\"' -f2")
+        desk.shell(by_display("xprop -id $(xprop -root _NET_ACTIVE_WINDOW | cut -d'#' -f2) _NET_WM_NAME | cut -d'\"' -f2", "swaymsg -t get_tree | jq -r '.. | objects | select(.focused) | .name'"))
     };
     desk.ok("open", &["data:text/html,<title>one</title>"]);
     desk.ok("open", &["data:text/html,<title>two</title>", "--new-tab"]);
@@ -71,9 +71,7 @@ fn the_panel_starts_the_same_browser_that_open_drives() {
     let home = Home::default();
     let desk = home.start(&[]);
     desk.ok("click", &["24,778"]);
-    eventually(true, || {
-        desk.shell("xprop -root _NET_CLIENT_LIST").contains(',')
-    });
+    eventually(true, || !desk.windows().is_empty());
     let browser = desk.shell("pgrep -ox chromium");
     let page = Page::open(&desk, "input.html");
     desk.shell("xdg-open 'http://localhost:8000/input.html?second'");

@@ -2,11 +2,16 @@
 
 use std::process::Command;
 
-use deskbox_tests::{Home, Isolation, Outcome, checkout, executable, isolated, tool};
+use deskbox_tests::{Home, Isolation, Outcome, by_display, checkout, executable, isolated, tool};
 
 /// Runs a program with a server of its own, where neither it nor its boxes can reach a network.
 fn run(program: impl AsRef<std::ffi::OsStr> + Send, arguments: &[&str]) {
-    Home::default().run(&["image", "build"]).ok();
+    Home::default()
+        .run(by_display(
+            &["image", "build"][..],
+            &["image", "build", "--wayland"],
+        ))
+        .ok();
     isolated(Isolation::MountsAndNetwork, || {
         let home = Home::default();
         let server = home.listen(&[]);

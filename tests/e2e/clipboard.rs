@@ -1,4 +1,4 @@
-use deskbox_tests::{Home, Page, Picture, TestBox};
+use deskbox_tests::{Home, Page, Picture, TestBox, by_display};
 
 fn digest(desk: &TestBox, bytes: &[u8]) -> String {
     desk.feed("exec", &["-i", "--", "sha256sum"], bytes).ok()[..64].to_owned()
@@ -44,11 +44,12 @@ fn a_five_mebibyte_png_goes_both_ways() {
         &[
             "-i",
             "--",
-            "xclip",
-            "-selection",
-            "clipboard",
-            "-t",
-            "image/png",
+            "sh",
+            "-c",
+            by_display(
+                "xclip -selection clipboard -t image/png",
+                "wl-copy -t image/png",
+            ),
         ],
         &picture,
     )

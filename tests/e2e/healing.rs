@@ -1,4 +1,4 @@
-use deskbox_tests::{Home, Page, eventually, repetitions, shell};
+use deskbox_tests::{Home, Page, by_display, eventually, repetitions, shell};
 
 #[test]
 fn a_killed_display_comes_back_painted() {
@@ -6,7 +6,7 @@ fn a_killed_display_comes_back_painted() {
     let desk = home.start(&["--url", "about:blank"]);
     for _ in 0..repetitions(3, 30) {
         desk.shell(
-            "pid=$(pgrep -x Xvfb); kill -9 $pid; while kill -0 $pid 2>/dev/null; do :; done",
+            "pid=$(pgrep -x 'Xvfb|sway'); kill -9 $pid; while kill -0 $pid 2>/dev/null; do :; done",
         );
         desk.picture(&[]).assert_painted();
     }
@@ -41,7 +41,10 @@ fn a_killed_server_comes_back_to_the_same_browser() {
 fn the_window_manager_panel_and_bus_are_restarted() {
     let home = Home::default();
     let desk = home.start(&[]);
-    for program in ["openbox", "tint2", "dbus-daemon"] {
+    for program in by_display(
+        &["openbox", "tint2", "dbus-daemon"][..],
+        &["waybar", "dbus-daemon"],
+    ) {
         let before = desk.shell(&format!("pgrep -ox {program}"));
         desk.shell(&format!("kill -9 {before}"));
         eventually("1", || {

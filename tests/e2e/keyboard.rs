@@ -1,4 +1,4 @@
-use deskbox_tests::{Home, Outcome, Page, TestBox, eventually};
+use deskbox_tests::{Home, Outcome, Page, TestBox, eventually, is_wayland};
 use serde_json::json;
 
 const MIXED: &str = "Жук 東京 🙂 ÉéÑñØ";
@@ -42,7 +42,15 @@ fn text_is_exact_under_other_layouts_and_locks() {
     let home = Home::default();
     let desk = home.start(&[]);
     let page = Page::open(&desk, "input.html");
-    for layout in ["de", "fr", "ru", "us -variant intl"] {
+    if is_wayland() {
+        assert!(!desk.ok("inspect", &[]).contains("keyboard_layouts"));
+        home.run(&["new", "--wayland", "--keyboard", "de"])
+            .refused(1, &["only for an X11 box"]);
+    }
+    for layout in ["de", "fr", "ru", "us -variant intl"]
+        .into_iter()
+        .filter(|_| !is_wayland())
+    {
         desk.shell(&format!("setxkbmap {layout}"));
         assert_typed(&desk, &page, &format!("zy@^ {} {MIXED}", ascii()));
         desk.ok("key", &["ctrl+a", "Backspace"]);

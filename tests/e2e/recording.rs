@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskbox_tests::{Home, Picture, TestBox, eventually};
+use deskbox_tests::{Home, Picture, TestBox, by_display, eventually};
 use serde_json::Value;
 
 /// Saves the recording on the host, and describes a copy of that file, which the box then has as `/tmp/NAME`.
@@ -72,7 +72,7 @@ fn a_recording_has_the_right_length_and_outlives_crashes() {
     let mut shown = vec![(show(&desk, 0xd0_2040, asked), 0xd0_2040)];
     for (crash, colour) in [
         ("ffmpeg", 0x20_b060),
-        ("Xvfb", 0x20_40e0),
+        (by_display("Xvfb", "sway"), 0x20_40e0),
         ("-f '[d]eskbox-agent serve'", 0xf0_d020),
     ] {
         desk.as_root(&format!("pkill -KILL {crash}"));

@@ -1,4 +1,4 @@
-use deskbox_tests::{Home, Page, Picture, repetitions};
+use deskbox_tests::{Home, Page, Picture, by_display, repetitions};
 
 #[test]
 fn the_first_screenshot_is_a_painted_desktop() {
@@ -33,7 +33,10 @@ fn screenshots_follow_each_change_pixel_for_pixel() {
         page.ask(change);
         desk.ok("wait", &[]);
         let picture = desk.picture(&[]);
-        let grab = "ffmpeg -v error -f x11grab -draw_mouse 0 -i :0 -frames:v 1 -f rawvideo -pix_fmt rgb24 -";
+        let grab = by_display(
+            "ffmpeg -v error -f x11grab -draw_mouse 0 -i :0 -frames:v 1 -f rawvideo -pix_fmt rgb24 -",
+            "grim -t ppm - | tail -n +4",
+        );
         assert!(
             picture.rgb == desk.run("exec", &["--", "sh", "-c", grab]).stdout,
             "{change}"
@@ -154,8 +157,8 @@ fn a_screenshot_can_be_a_part_scaled_bounded_or_with_the_pointer() {
         .refused(1, &["not within the 1280x800 screen"]);
     desk.run("screenshot", &["--scale", "7"])
         .refused(1, &["over 8192 pixels"]);
-    desk.run("screenshot", &["--window", "5"])
-        .refused(1, &["no window 5"]);
+    desk.run("screenshot", &["--window", "999"])
+        .refused(1, &["no window 999"]);
 }
 
 #[test]
@@ -250,7 +253,10 @@ fn a_running_screen_is_resized_with_its_windows_and_wallpaper() {
 fn each_of_eight_screens_has_its_own_windows_clipboard_and_browser() {
     let home = Home::default();
     let desk = home.start(&["--screens", "2"]);
-    assert_eq!(desk.shell("pgrep -cx Xvfb"), "2");
+    assert_eq!(
+        desk.shell(by_display("pgrep -cx Xvfb", "pgrep -cx sway")),
+        "2"
+    );
     for screen in (0..8).map(|number| number.to_string()) {
         desk.picture(&["--screen", &screen]).assert_painted();
         desk.ok("clipboard set", &[&screen, "--screen", &screen]);
@@ -263,10 +269,9 @@ fn each_of_eight_screens_has_its_own_windows_clipboard_and_browser() {
                     "--screen",
                     &screen,
                     "--",
-                    "xclip",
-                    "-o",
-                    "-selection",
-                    "clipboard"
+                    "sh",
+                    "-c",
+                    by_display("xclip -o -selection clipboard", "wl-paste")
                 ]
             ),
             screen

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
-use deskbox_tests::{Home, Page, Picture, TestBox, is_full_run, repetitions};
+use deskbox_tests::{Home, Page, Picture, TestBox, by_display, is_full_run, repetitions};
 use serde_json::Value;
 
 const GREEN: u32 = 0x00_ff00;
@@ -207,7 +207,8 @@ fn a_slow_program_is_waited_for() {
     repeatedly(|| {
         let (report, middle) = click(&desk, "66,778");
         assert_eq!(
-            report["opened"][0]["class"], "Lxterminal",
+            report["opened"][0]["class"],
+            by_display("Lxterminal", "lxterminal"),
             "{}",
             report["summary"]
         );

@@ -52,7 +52,7 @@ fn a_viewer_has_the_exact_screen_and_an_idle_one_costs_nothing() {
         viewer.receive(Instant::now() + Duration::from_secs(2))
     });
 
-    desk.as_root("pkill -KILL Xvfb; pkill -KILL -f '[d]eskbox-agent serve'");
+    desk.as_root("pkill -KILL -x 'Xvfb|sway'; pkill -KILL -f '[d]eskbox-agent serve'");
     desk.launch(&["mousepad"]);
     desk.ok("pause", &[]);
     viewer.until(|viewer| viewer.status["state"] == "paused");

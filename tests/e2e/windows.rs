@@ -1,10 +1,12 @@
-use deskbox_tests::{Home, TestBox};
+use deskbox_tests::{Home, TestBox, by_display};
 use serde_json::{Value, json};
 
-/// The client's rectangle, as X11's own tool gives it.
+/// The client's rectangle, as the display's own tool gives it.
 fn measured(desk: &TestBox, id: &str) -> Value {
-    let numbers = desk.shell(&format!(
-        "xwininfo -id {id} | grep -E 'Absolute|Width|Height' | cut -d: -f2"
+    let inside = ".rect.x + .window_rect.x, .rect.y + .window_rect.y, .window_rect.width, .window_rect.height";
+    let numbers = desk.shell(&by_display(
+        format!("xwininfo -id {id} | grep -E 'Absolute|Width|Height' | cut -d: -f2"),
+        format!("swaymsg -t get_tree | jq '.. | objects | select(.id == {id}) | {inside}'"),
     ));
     let numbers: Vec<i32> = numbers
         .split_whitespace()
@@ -60,7 +62,11 @@ fn windows_are_focused_maximised_minimised_restored_and_closed() {
             &listed[1]["class"],
             &listed[1]["title"]
         ],
-        ["Lxterminal", "Mousepad", "Untitled 1 - Mousepad"]
+        [
+            by_display("Lxterminal", "lxterminal"),
+            by_display("Mousepad", "mousepad"),
+            "Untitled 1 - Mousepad"
+        ]
     );
     assert_eq!(
         listed[1]["pid"].to_string(),
@@ -88,10 +94,13 @@ fn windows_are_focused_maximised_minimised_restored_and_closed() {
             &refused["window"]["class"],
             &refused["report"]["opened"][0]["dialog"]
         ],
-        [&json!("Mousepad"), &json!(true)]
+        [&json!(by_display("Mousepad", "mousepad")), &json!(true)]
     );
     let closed = desk.json("window close", &[&terminal]);
-    assert!(closed["window"].is_null() && closed["report"]["closed"][0]["class"] == "Lxterminal");
+    assert!(
+        closed["window"].is_null()
+            && closed["report"]["closed"][0]["class"] == by_display("Lxterminal", "lxterminal")
+    );
     desk.run("window focus", &[&terminal])
         .refused(1, &["there is no window"]);
 }
@@ -104,7 +113,7 @@ fn waiting_for_a_class_and_hearing_of_what_happened_between_calls() {
     desk.shell("(sleep 0.5; exec lxterminal --title $'a\\e[2J\\nsettled') &");
     assert_eq!(
         desk.json("wait", &["--class", "LXTERMINAL", "--active"])["window"]["class"],
-        "Lxterminal"
+        by_display("Lxterminal", "lxterminal")
     );
     let report = desk.ok("move", &["6,6"]);
     assert!(
@@ -116,7 +125,10 @@ fn waiting_for_a_class_and_hearing_of_what_happened_between_calls() {
     desk.run("wait", &["--class", "gimp", "--timeout", "200ms"])
         .refused(
             1,
-            &["no window of the class \"gimp\" appeared", "Lxterminal"],
+            &[
+                "no window of the class \"gimp\" appeared",
+                by_display("Lxterminal", "lxterminal"),
+            ],
         );
     desk.shell("(sleep 0.3; pkill lxterminal) &");
     desk.ok("wait", &["--class", "lxterminal", "--gone"]);

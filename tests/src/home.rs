@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Picture, eventually, executable};
+use crate::{Picture, by_display, eventually, executable};
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -147,7 +147,9 @@ impl Home {
     pub fn start_online(&self, flags: &[&str]) -> TestBox<'_> {
         TestBox {
             home: self,
-            id: self.run(&[&["new"], flags].concat()).ok(),
+            id: self
+                .run(&[by_display(&["new"][..], &["new", "--wayland"]), flags].concat())
+                .ok(),
         }
     }
 

@@ -98,6 +98,16 @@ pub fn eventually<T: PartialEq<E> + Debug, E: Debug>(expected: E, mut ask: impl 
     }
 }
 
+/// Whether the boxes of this run are Wayland ones, as under `make test-wayland`.
+pub fn is_wayland() -> bool {
+    std::env::var_os("DESKBOX_TEST_WAYLAND").is_some()
+}
+
+/// For the names of programs and of their windows, which each display has its own of.
+pub fn by_display<T>(x11: T, wayland: T) -> T {
+    if is_wayland() { wayland } else { x11 }
+}
+
 pub fn is_full_run() -> bool {
     std::env::var_os("DESKBOX_TEST_FULL").is_some()
 }

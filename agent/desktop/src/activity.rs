@@ -21,6 +21,11 @@ const DAMAGE_KEPT: usize = 512;
 const SAME_FRAME: Duration = Duration::from_millis(3);
 /// A program that has drawn after input, and then nothing for this long, has read it.
 const REACTED: Duration = Duration::from_millis(100);
+/// Somebody's own desktop is hardly watched once nothing has been asked of it for this long.
+const ATTENTION: Duration = Duration::from_secs(30);
+const REST: Duration = Duration::from_secs(1);
+/// How long frames take to be current again after a rest.
+const WAKING: Duration = Duration::from_millis(150);
 const ADJOINING_PIXELS: i32 = 8;
 
 pub enum Event {
@@ -87,6 +92,20 @@ struct State {
     last_drawing: Option<Instant>,
     /// Input before this has been read by its program.
     caught_up: Option<Instant>,
+    /// How many calls are at work on the screen, and when the last one ended.
+    attendants: usize,
+    attended: Option<Instant>,
+    /// How many sources of frames are resting.
+    resting: usize,
+}
+
+pub struct Attention<'a>(&'a Activity);
+
+impl Drop for Attention<'_> {
+    fn drop(&mut self) {
+        let mut state = self.0.state.lock();
+        (state.attendants, state.attended) = (state.attendants - 1, Some(Instant::now()));
+    }
 }
 
 pub fn display_lost() -> Error {
@@ -145,6 +164,32 @@ impl Activity {
             Event::Input => state.last_input = Some(Instant::now()),
         }
         self.changed.notify_all();
+    }
+
+    /// Keeps frames coming at full rate.
+    pub fn attend(&self) -> Attention<'_> {
+        let mut state = self.state.lock();
+        state.attendants += 1;
+        if state.resting > 0 {
+            drop(state);
+            self.changed.notify_all();
+            let _ = self.pause_until(Instant::now() + WAKING);
+        }
+        Attention(self)
+    }
+
+    /// Holds a source of frames back while nobody attends, so that a playing video costs little.
+    pub fn rest(&self) -> Result<()> {
+        let is_unattended = |state: &State| {
+            state.attendants == 0 && state.attended.is_some_and(|at| at.elapsed() > ATTENTION)
+        };
+        let rests = usize::from(is_unattended(&self.state.lock()));
+        self.state.lock().resting += rests;
+        let rested = self.wait_while(Instant::now() + REST, |state| {
+            rests > 0 && is_unattended(state)
+        });
+        self.state.lock().resting -= rests;
+        rested
     }
 
     pub fn size(&self) -> Size {

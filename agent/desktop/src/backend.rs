@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use bytes::Bytes;
 use deskbox_proto::{
     Result,
-    v1::{Button, Direction, Point, Rect, Size, Window, WindowChange},
+    v1::{Button, Direction, Feature, Point, Rect, Size, Window, WindowChange},
 };
 
 use crate::{
@@ -18,9 +18,9 @@ pub const MAX_WINDOWS: usize = 1000;
 pub const MAX_WINDOW_TEXT: usize = 500;
 
 pub struct Backend {
-    pub input: Box<dyn Input>,
+    pub input: Arc<dyn Input>,
     pub shell: Box<dyn Shell>,
-    pub windows: Box<dyn Windows>,
+    pub windows: Arc<dyn Windows>,
     pub selections: Box<dyn Selections>,
     /// Each capture that it opens has its own idea of what has changed.
     pub open_capture: Box<dyn Fn() -> Result<Box<dyn Capture>> + Send + Sync>,
@@ -28,6 +28,18 @@ pub struct Backend {
     pub hides_positions: bool,
     /// The backend reports its events here.
     pub activity: Arc<Activity>,
+    pub parts: Parts,
+}
+
+/// What serves each part of a desktop, or why nothing does.
+#[derive(Clone)]
+pub struct Parts {
+    pub capture: &'static str,
+    pub input: Result<&'static str>,
+    pub windows: Result<&'static str>,
+    pub clipboard: Result<&'static str>,
+    /// What they can do beyond the least.
+    pub extras: Vec<Feature>,
 }
 
 pub struct Frame<'a> {
@@ -65,7 +77,13 @@ pub trait Input: Send + Sync {
     fn keymap(&self) -> Result<Keymap>;
     fn pointer(&self) -> Result<Point>;
     /// Makes the display ignore the input that other programs fake, as far as it can.
-    fn shut_others_out(&self, are_shut_out: bool) -> Result<()>;
+    fn shut_others_out(&self, _are_shut_out: bool) -> Result<()> {
+        Ok(())
+    }
+    /// Returns once the display has passed all input on, where that can be known.
+    fn catch_up(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The screen as a whole, and the programs on it.
@@ -73,7 +91,7 @@ pub trait Shell: Send + Sync {
     fn resize(&self, size: Size) -> Result<()>;
     /// Repeats `pixels` across the background.
     fn set_wallpaper(&self, pixels: &[u32], size: Size) -> Result<()>;
-    /// Puts bright bars over everything, and gives their ids.
+    /// Puts bright bars over everything, and gives their ids. The pointer passes through them.
     fn show_bars(&self, bars: &[Rect]) -> Result<Vec<u32>>;
     fn remove_bars(&self, ids: &[u32]) -> Result<()>;
     /// Whether a program draws a background of its own over ours.
@@ -87,6 +105,8 @@ pub trait Shell: Send + Sync {
     fn ping(&self, whom: Peer) -> Result<Option<Ping>>;
     /// The processes that input can reach: the display's own, and its clients.
     fn processes(&self) -> Result<Vec<u32>>;
+    /// The parts of the screen that the pointer can reach.
+    fn monitors(&self) -> Result<Vec<Rect>>;
 }
 
 #[derive(Clone, Copy)]
@@ -112,13 +132,25 @@ pub enum Selection {
     Primary,
 }
 
+impl Selection {
+    pub const BOTH: [Self; 2] = [Self::Clipboard, Self::Primary];
+}
+
 /// The MIME type of UTF-8 text, under whichever names the display system has for it.
 pub const TEXT: &str = "text/plain";
 
+/// Each form of what was copied, with its MIME type.
+pub type Contents = Vec<(String, Bytes)>;
+
 pub trait Selections: Send + Sync {
+    /// The other calls are only for a selection that it has.
+    fn has(&self, _: Selection) -> bool {
+        true
+    }
     fn types(&self, selection: Selection) -> Result<Vec<String>>;
     /// Refuses contents of more than `limit` bytes.
     fn read(&self, selection: Selection, mime_type: &str, limit: usize) -> Result<Vec<u8>>;
-    /// Serves `data` until something else is offered, and tells [`Activity`] each time that it is taken.
-    fn offer(&self, selection: Selection, mime_type: &str, data: Bytes) -> Result<()>;
+    /// Serves `contents` until something else is offered, and tells [`Activity`] each time that they are taken.
+    /// With none, it empties the selection.
+    fn offer(&self, selection: Selection, contents: Contents) -> Result<()>;
 }

@@ -14,6 +14,7 @@ use xkeysym::Keysym;
 use crate::{
     action::{Action, Gesture, Holdable},
     backend::{Backend, Input, Peer, Selection, TEXT},
+    borrowed, clipboard,
     holds::{Held, Holds},
     keys::{Chord, KeyReader, Keyboard, Symbol},
     motion::{self, STEP},
@@ -40,6 +41,8 @@ pub struct Hands<'a> {
     pub backend: &'a Backend,
     pub input: &'a dyn Input,
     pub holds: &'a Holds,
+    /// The desktop is somebody's own, whose clipboard and keymap are put back.
+    pub is_borrowed: bool,
     /// A person sets their own pace.
     pub are_a_persons: bool,
 }
@@ -67,6 +70,9 @@ impl Hands<'_> {
     pub fn perform(&self, action: &Action, after_click: bool) -> Result<Point> {
         let input = self.input;
         action.check_fits(self.backend.activity.size())?;
+        if self.is_borrowed && !action.path.is_empty() {
+            borrowed::check_on_monitors(&action.path, &self.backend.shell.monitors()?)?;
+        }
         if after_click && action.gesture.uses_keys() {
             // The window manager holds a click back while it moves the focus, and keys would overtake it.
             self.backend
@@ -90,7 +96,7 @@ impl Hands<'_> {
         let sent = keyboard
             .hold(&action.held)
             .and_then(|_| self.send(action, &mut keyboard, &mut random));
-        let released = keyboard.finish();
+        let released = keyboard.finish(self.is_borrowed && self.holds.is_empty());
         self.backend.activity.record(crate::activity::Event::Input);
         sent.and(released).and(input.flush())?;
         action
@@ -116,6 +122,7 @@ impl Hands<'_> {
                 (0..*notches).try_for_each(|_| input.turn_wheel(*direction))
             }
             Gesture::Type { symbols, delay } => self.type_text(symbols, *delay, keyboard),
+            Gesture::Paste(text) if self.is_borrowed => self.paste_and_put_back(text, keyboard),
             Gesture::Paste(text) => {
                 self.minding_dialog(DIALOG_CHECK, || self.paste(text, keyboard))
             }
@@ -270,15 +277,17 @@ impl Hands<'_> {
             activity,
             ..
         } = self.backend;
-        for selection in [Selection::Clipboard, Selection::Primary] {
-            selections.offer(selection, TEXT, text.clone())?;
+        for selection in clipboard::both(&**selections) {
+            selections.offer(selection, vec![(TEXT.to_owned(), text.clone())])?;
         }
         let before = activity.pastes();
-        keyboard.press(&Chord(
+        // Without the primary selection, a terminal would paste whatever its owner has selected.
+        let keys = if selections.has(Selection::Primary) {
             [Keysym::Shift_L, Keysym::Insert]
-                .map(Symbol::Function)
-                .into(),
-        ))?;
+        } else {
+            [Keysym::Control_L, Keysym::v]
+        };
+        keyboard.press(&Chord(keys.map(Symbol::of_keysym).into()))?;
         self.input.flush()?;
         let taken = activity.until(Instant::now() + PASTE_DEADLINE, || {
             Ok((activity.pastes() > before).then_some(()))
@@ -287,6 +296,32 @@ impl Hands<'_> {
             Error::precondition("nothing took the pasted text")
                 .with_hint("click into a text field first")
         })
+    }
+
+    fn paste_and_put_back(&self, text: &Bytes, keyboard: &mut Keyboard) -> Result<()> {
+        let Backend {
+            selections,
+            activity,
+            ..
+        } = self.backend;
+        let kept: Vec<_> = clipboard::both(&**selections)
+            .map(|selection| clipboard::everything(&**selections, selection))
+            .collect::<Result<_>>()?;
+        let began = Instant::now();
+        let pasted = self.paste(text, keyboard).and_then(|()| {
+            // A clipboard manager takes the text too, and a program that came late would paste the owner's.
+            activity.until(began + PASTE_DEADLINE, || {
+                Ok((activity.last_drawing() > Some(began)).then_some(()))
+            })?;
+            self.wait_for_keys()?;
+            activity
+                .still(UNPINGABLE_STILLNESS, Instant::now() + PATIENCE)
+                .map(drop)
+        });
+        clipboard::both(&**selections)
+            .zip(kept)
+            .map(|(selection, contents)| selections.offer(selection, contents))
+            .fold(pasted, Result::and)
     }
 
     fn hold(&self, what: &Holdable, until: Instant, keyboard: &mut Keyboard) -> Result<()> {

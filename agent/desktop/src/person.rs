@@ -73,6 +73,7 @@ impl Screen {
                 backend: &screen.backend,
                 input: &input,
                 holds: &screen.holds,
+                is_borrowed: screen.loan.is_some(),
                 are_a_persons: true,
             };
             let carry_out = |given: PersonInput| {
@@ -97,7 +98,7 @@ impl Screen {
                     },
                     _ => return Ok(()),
                 };
-                clipboard::set(&*screen.backend.selections, copy)
+                clipboard::set(screen, copy)
             };
             inputs.into_iter().map(carry_out).fold(Ok(()), Result::and)
         })

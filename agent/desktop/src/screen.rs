@@ -8,8 +8,9 @@ use std::{
 
 use deskbox_proto::{
     Error, Result,
+    boot::stretched,
     units::show_duration,
-    v1::{ClipboardContents, GetClipboardRequest, Image, Point, Rect, Size, Window},
+    v1::{ClipboardContents, Feature, GetClipboardRequest, Image, Point, Rect, Size, Window},
 };
 use futures::{Stream, stream};
 use parking_lot::Mutex;
@@ -17,13 +18,14 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Shot, Turn,
+    Shot, Turn, Wishes,
     activity::display_lost,
-    backend::{Backend, Peer},
+    backend::{Backend, Parts, Peer},
+    borrowed::{self, Loan},
     camera::Camera,
     clipboard,
     holds::Holds,
-    marks,
+    marks, portal,
     turn::Memory,
     wallpaper, wayland, windows, x11,
 };
@@ -46,6 +48,14 @@ pub struct Screen {
     pub(crate) wallpaper_file: PathBuf,
     /// Whether the desktop is painted only once a panel is.
     has_panel: bool,
+    /// Present on somebody's own desktop.
+    pub(crate) loan: Option<Loan>,
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        self.backend.activity.close();
+    }
 }
 
 pub enum Display {
@@ -53,6 +63,8 @@ pub enum Display {
     X11(String),
     /// By its Wayland socket and its own.
     Sway { wayland: PathBuf, socket: PathBuf },
+    /// The one that this process's environment names.
+    Borrowed(Wishes),
 }
 
 impl Screen {
@@ -61,14 +73,23 @@ impl Screen {
         wallpaper_file: PathBuf,
         has_panel: bool,
     ) -> Result<Arc<Self>> {
+        let loan = matches!(display, Display::Borrowed(_)).then(Loan::default);
+        let patience = if loan.is_some() {
+            portal::CONSENT_DEADLINE
+        } else {
+            Duration::ZERO
+        };
         let connect = move || {
             let backend = match display {
-                Display::X11(name) => x11::connect(&name)?,
-                Display::Sway { wayland, socket } => wayland::connect(&wayland, &socket)?,
+                Display::X11(name) => x11::connect(&name, None)?,
+                Display::Sway { wayland, socket } => {
+                    wayland::connect(&wayland, Some(&socket), None)?
+                }
+                Display::Borrowed(wishes) => borrowed::connect(&wishes)?,
             };
             Ok(((backend.open_capture)()?, backend))
         };
-        let (capture, backend) = blocking(DISPLAY_DEADLINE, connect).await?;
+        let (capture, backend) = blocking(patience + stretched(DISPLAY_DEADLINE), connect).await?;
         Ok(Arc::new(Self {
             backend,
             camera: Mutex::new(Camera::new(capture)),
@@ -77,6 +98,7 @@ impl Screen {
             queue: Arc::default(),
             wallpaper_file,
             has_panel,
+            loan,
         }))
     }
 
@@ -87,7 +109,11 @@ impl Screen {
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let screen = self.clone();
-        blocking(patience + DISPLAY_DEADLINE, move || work(&screen)).await
+        blocking(patience + DISPLAY_DEADLINE, move || {
+            let _attention = screen.backend.activity.attend();
+            work(&screen)
+        })
+        .await
     }
 
     /// Paints the background, and says whether the rest of the desktop appears in time.
@@ -129,6 +155,29 @@ impl Screen {
         self.backend.activity.is_closed()
     }
 
+    pub fn check_lists_windows(&self) -> Result<()> {
+        self.parts()
+            .windows
+            .as_ref()
+            .map(drop)
+            .map_err(Clone::clone)
+    }
+
+    pub fn check_places_windows(&self) -> Result<()> {
+        self.check_lists_windows()?;
+        match self.parts().extras.contains(&Feature::WindowPlaces) {
+            true => Ok(()),
+            false => Err(
+                Error::unsupported("the compositor does not tell where its windows are")
+                    .with_hint("use screenshots, and points as targets"),
+            ),
+        }
+    }
+
+    pub fn parts(&self) -> &Parts {
+        &self.backend.parts
+    }
+
     pub fn size(&self) -> Size {
         self.backend.activity.size()
     }
@@ -141,6 +190,7 @@ impl Screen {
     pub async fn screenshot(self: &Arc<Self>, mut shot: Shot) -> Result<Image> {
         self.work(Duration::ZERO, move |screen| {
             if let Some(id) = shot.window {
+                screen.check_places_windows()?;
                 let window = windows::find(&screen.backend, id)?;
                 let shown = window
                     .frame
@@ -253,6 +303,7 @@ impl Screen {
         patience: Duration,
         pick: impl Fn(Vec<Window>) -> Option<T> + Send + 'static,
     ) -> Result<Option<T>> {
+        self.check_lists_windows()?;
         self.work(patience, move |screen| {
             let Backend {
                 activity, windows, ..

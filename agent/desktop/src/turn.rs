@@ -105,6 +105,7 @@ impl Turn {
                 backend: &screen.backend,
                 input: &input,
                 holds: &screen.holds,
+                is_borrowed: screen.loan.is_some(),
                 are_a_persons: false,
             }
             .perform(&action, after_click)
@@ -148,7 +149,7 @@ impl Turn {
     pub async fn set_clipboard(&self, request: SetClipboardRequest) -> Result<()> {
         self.screen
             .work(Duration::ZERO, move |screen| {
-                clipboard::set(&*screen.backend.selections, request)
+                clipboard::set(screen, request)
             })
             .await
     }

@@ -16,7 +16,11 @@ const CLIENT_PATIENCE: Duration = Duration::from_millis(300);
 const FARTHEST: u32 = 16384;
 
 pub fn find(backend: &Backend, id: u32) -> Result<Window> {
-    let all = backend.windows.list()?;
+    let all = backend
+        .parts
+        .windows
+        .clone()
+        .and_then(|_| backend.windows.list())?;
     let found = all.iter().find(|window| window.id == id).cloned();
     found.ok_or_else(|| Window::unknown(id, &all))
 }

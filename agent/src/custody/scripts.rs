@@ -16,12 +16,12 @@ use nix::{
 };
 use tokio::{sync::watch, time::Instant};
 
-use crate::session::STATE_FOLDER;
+use crate::session::state_folder;
 
-/// It is in the environment of what `exec` and `spawn` start, and so stays with a script that detaches itself.
+/// It names the state folder in the environment of what `exec` and `spawn` start, and so stays with a script that detaches itself.
 pub const MARK: &str = "DESKBOX_SCRIPT";
 /// Pasting would hang without them.
-const CLIPBOARD_OWNERS: [&str; 2] = ["xclip", "xsel"];
+const CLIPBOARD_OWNERS: [&str; 3] = ["xclip", "xsel", "wl-copy"];
 /// A script can start another process while it is being paused.
 const MOST_ROUNDS: usize = 10;
 const DEEPEST_ANCESTRY: usize = 64;
@@ -30,7 +30,7 @@ static IS_PAUSED: LazyLock<watch::Sender<bool>> = LazyLock::new(Default::default
 
 /// The paused processes, parents first, for whichever server resumes them.
 fn note() -> String {
-    format!("{STATE_FOLDER}/paused")
+    format!("{}/paused", state_folder())
 }
 
 fn noted() -> Vec<u32> {
@@ -69,8 +69,9 @@ fn listening_sockets() -> HashSet<String> {
 
 fn is_marked(process: &Task) -> bool {
     let environment = process.as_owner(|| fs::read(format!("/proc/{}/environ", process.id)).ok());
-    environment
-        .is_some_and(|all| memchr::memmem::find(&all, format!("{MARK}=").as_bytes()).is_some())
+    environment.is_some_and(|all| {
+        memchr::memmem::find(&all, format!("{MARK}={}\0", state_folder()).as_bytes()).is_some()
+    })
 }
 
 fn serves(process: &Task, sockets: &HashSet<String>) -> bool {

@@ -15,13 +15,13 @@ use prost::Message;
 use tokio_util::sync::CancellationToken;
 
 use super::{Custodian, State, scripts};
-use crate::{server::Screens, session::STATE_FOLDER};
+use crate::{server::Screens, session::state_folder};
 
 const MOST_VIEWERS: usize = 32;
 
 /// A takeover must outlast a crash of the server.
 fn note() -> String {
-    format!("{STATE_FOLDER}/takeover")
+    format!("{}/takeover", state_folder())
 }
 
 fn ago(moment: Option<prost_types::Timestamp>) -> String {
@@ -100,6 +100,15 @@ impl Custodian {
     /// What cuts programs' input off.
     pub fn programs(&self) -> CancellationToken {
         self.state.borrow().programs.clone()
+    }
+
+    /// Stops the input that is under way, and lets later input through.
+    pub fn cut_programs_off(&self) {
+        self.change(|state| {
+            if !state.programs.is_cancelled() {
+                std::mem::take(&mut state.programs).cancel();
+            }
+        });
     }
 
     pub fn check_programs_may_act(&self) -> Result<()> {

@@ -39,7 +39,7 @@ pub use wait::ElementWait;
 pub struct Desk {
     pub screen: Arc<Screen>,
     pub browser: Arc<BrowserLink>,
-    widgets: Widgets,
+    pub widgets: Widgets,
     references: Arc<References>,
     /// What reports and deltas compare with.
     reported: Mutex<changes::Recent>,
@@ -98,7 +98,9 @@ impl Desk {
     ) -> Self {
         let access = BusAccess {
             address: id.bus_address(),
-            user: User::desktop().id,
+            user: crate::session::attached()
+                .is_none()
+                .then(|| User::desktop().id),
             connect: |path| {
                 Box::pin(as_user(User::desktop(), move || {
                     std::os::unix::net::UnixStream::connect(path).context("cannot reach a bus")
@@ -130,6 +132,7 @@ impl Desk {
         if !pin.tab.is_empty() {
             return self.tab(&pin.tab).await.map(Subject::Page);
         }
+        self.screen.check_places_windows()?;
         let windows = self.screen.windows_after_input().await?;
         let found = windows.iter().find(|window| {
             if pin.window == 0 {

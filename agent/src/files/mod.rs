@@ -20,14 +20,16 @@ pub fn as_user<T: Send + 'static>(
     let (sender, outcome) = oneshot::channel();
     let change_and_work = move || {
         // The real id stays root's, or the user's programs could signal the server through this thread.
-        let changed = set_thread_groups(&[])
-            .and_then(|()| set_thread_res_gid(Gid::ROOT, Gid::from_raw(user.group), Gid::ROOT))
-            .and_then(|()| set_thread_res_uid(Uid::ROOT, Uid::from_raw(user.id), Uid::ROOT));
-        let _ = sender.send(
-            changed
+        let change = || {
+            set_thread_groups(&[])
+                .and_then(|()| set_thread_res_gid(Gid::ROOT, Gid::from_raw(user.group), Gid::ROOT))
+                .and_then(|()| set_thread_res_uid(Uid::ROOT, Uid::from_raw(user.id), Uid::ROOT))
                 .context("cannot act as the user")
-                .and_then(|()| work()),
-        );
+        };
+        let changed = user
+            .is_another()
+            .and_then(|is_another| if is_another { change() } else { Ok(()) });
+        let _ = sender.send(changed.and_then(|()| work()));
     };
     let started = std::thread::Builder::new()
         .name("files".into())
@@ -38,7 +40,9 @@ pub fn as_user<T: Send + 'static>(
             .await
             .map_err(|_| Error::internal("the work on files broke off"))?
             .map_err(|error: Error| {
-                match error.code() == deskbox_proto::ErrorCode::PermissionDenied {
+                match error.code() == deskbox_proto::ErrorCode::PermissionDenied
+                    && crate::session::attached().is_none()
+                {
                     true => error.with_hint("act as the box's root, with `root` or --root"),
                     false => error,
                 }

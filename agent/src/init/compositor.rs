@@ -1,19 +1,62 @@
 //! The display of a Wayland box: sway without a monitor, and Xwayland once a program needs it.
 
-use std::{fs, io, process::ExitStatus};
+use std::{fs, io, os::unix::fs::symlink, path::Path, process::ExitStatus};
 
 use tokio::{io::AsyncReadExt, net::unix::pipe, sync::Mutex};
 
 use super::{Init, services::logged};
-use crate::session::{STATE_FOLDER, ScreenId};
+use crate::session::{BLANK_CURSORS, ScreenId, state_folder};
 
 const SETTINGS: &str = "/etc/deskbox/sway.conf";
 
 /// Sway gives Xwayland the first display whose lock is free, so no two may look at once.
 static STARTING: Mutex<()> = Mutex::const_new(());
 
+/// Without a monitor sway paints the pointer into the screen, where it would be in every screenshot and report.
+fn write_blank_cursors() -> io::Result<()> {
+    const IMAGE: u32 = 0xfffd_0002;
+    // An Xcursor file's header, its one entry, and an image of one clear pixel.
+    let words = [
+        u32::from_le_bytes(*b"Xcur"),
+        16,
+        0x1_0000,
+        1,
+        IMAGE,
+        24,
+        28,
+        36,
+        IMAGE,
+        24,
+        1,
+        1,
+        1,
+        0,
+        0,
+        0,
+        0,
+    ];
+    let (file, themes) = (
+        Path::new(BLANK_CURSORS).join("blank"),
+        Path::new(BLANK_CURSORS),
+    );
+    fs::create_dir_all(themes.join("default/cursors"))?;
+    fs::write(&file, words.map(u32::to_le_bytes).as_flattened())?;
+    for cursor in fs::read_dir("/usr/share/icons/Deskbox/cursors")? {
+        symlink(
+            &file,
+            themes.join("default/cursors").join(cursor?.file_name()),
+        )?;
+    }
+    ["Deskbox", "Adwaita"]
+        .iter()
+        .try_for_each(|theme| symlink("default", themes.join(theme)))
+}
+
 pub async fn run(init: &Init, screen: ScreenId, name: &str) -> io::Result<ExitStatus> {
     let starting = STARTING.lock().await;
+    if !Path::new(BLANK_CURSORS).exists() {
+        write_blank_cursors()?;
+    }
     let lock_of = |number| format!("/tmp/.X{number}-lock");
     for lower in (0..screen.number())
         .map(lock_of)
@@ -34,7 +77,7 @@ pub async fn run(init: &Init, screen: ScreenId, name: &str) -> io::Result<ExitSt
     // Sway names its own socket. What it runs at its start links to that, and says that it is up.
     let (boot, settings) = (
         init.session.boot,
-        format!("{STATE_FOLDER}/{}.conf", screen.name("sway")),
+        format!("{}/{}.conf", state_folder(), screen.name("sway")),
     );
     fs::write(
         &settings,

@@ -21,7 +21,7 @@ use tokio::{
 };
 
 use super::{Init, note, services::logged};
-use crate::session::{STATE_FOLDER, ScreenId, User};
+use crate::session::{ScreenId, User, state_folder};
 
 const ROOM_TO_GROW: Size = Size {
     width: 3840,
@@ -42,7 +42,7 @@ pub async fn run(init: &Init, screen: ScreenId, name: &str) -> io::Result<ExitSt
         size.height.max(ROOM_TO_GROW.height)
     );
     let (display, number) = (screen.display(), screen.number());
-    let folder = format!("{STATE_FOLDER}/screen-{number}");
+    let folder = format!("{}/screen-{number}", state_folder());
     fs::create_dir_all(&folder).and_then(|()| chown(&folder, Some(User::desktop().id), None))?;
     // Loading GLX costs 50 MB.
     let glx = if Path::new(GLX_MARKER_PATH).exists() {

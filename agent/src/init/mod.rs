@@ -26,6 +26,7 @@ use std::{
 use deskbox_proto::{
     Context, Error, Result,
     boot::{Door, MAX_SCREENS},
+    transport::with_socket_address,
 };
 
 use tokio::{
@@ -40,7 +41,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     control::{self, Request},
     door, logs,
-    session::{self, Program, RUNTIME_FOLDER, STATE_FOLDER, ScreenId, Session, User},
+    session::{self, Program, RUNTIME_FOLDER, ScreenId, Session, User, state_folder},
 };
 use browser::BrowserSlot;
 use jobs::Jobs;
@@ -106,14 +107,7 @@ pub async fn run() -> Result<()> {
         fs::write(session::NO_SANDBOX_MARKER, "").context(session::NO_SANDBOX_MARKER)?;
     }
 
-    let init = Arc::new(Init {
-        session,
-        programs,
-        reaper: Reaper::new().context("cannot catch signals")?,
-        screens: Default::default(),
-        jobs: Jobs::default(),
-        stopping: CancellationToken::new(),
-    });
+    let init = Init::new(session, programs)?;
     note(format_args!(
         "deskbox-agent {} is starting",
         deskbox_proto::VERSION
@@ -146,9 +140,10 @@ pub async fn run() -> Result<()> {
 }
 
 fn prepare_folders() -> std::io::Result<()> {
+    let (logs, state) = (logs::folder(), state_folder());
     let folders = [
-        (logs::FOLDER, 0o755, User::ROOT),
-        (STATE_FOLDER, 0o755, User::ROOT),
+        (&*logs, 0o755, User::ROOT),
+        (&*state, 0o755, User::ROOT),
         ("/tmp", 0o1777, User::ROOT),
         ("/tmp/.X11-unix", 0o1777, User::ROOT),
         (RUNTIME_FOLDER, 0o700, User::desktop()),
@@ -162,9 +157,10 @@ fn prepare_folders() -> std::io::Result<()> {
 }
 
 fn listen() -> std::io::Result<UnixListener> {
-    let _ = fs::remove_file(control::SOCKET);
-    let listener = UnixListener::bind(control::SOCKET)?;
-    fs::set_permissions(control::SOCKET, Permissions::from_mode(0o666))?;
+    let socket = control::socket();
+    let _ = fs::remove_file(&socket);
+    let listener = with_socket_address(&socket, |address| UnixListener::bind(address))?;
+    fs::set_permissions(socket, Permissions::from_mode(0o666))?;
     Ok(listener)
 }
 
@@ -186,16 +182,19 @@ async fn answer_request(init: Arc<Init>, mut stream: UnixStream) {
     else {
         return;
     };
-    let is_root = stream
+    let is_agent = stream
         .peer_cred()
-        .is_ok_and(|peer| peer.uid() == User::ROOT.id);
+        .is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw());
     let mut pipe = None;
     let jobs = match request {
+        Request::Browse(..) | Request::DevTools(_) if session::attached().is_some() => {
+            Err(crate::attached::no_browser())
+        }
         Request::Browse(screen, urls) => {
             init.use_screen(screen).await;
             browser::browse(&init, screen, &urls).map(|()| Vec::new())
         }
-        _ if !is_root => Err(Error::precondition("only the agent may ask that")),
+        _ if !is_agent => Err(Error::precondition("only the agent may ask that")),
         Request::Display(screen) => {
             init.use_screen(screen).await;
             Ok(Vec::new())
@@ -234,7 +233,33 @@ async fn answer_request(init: Arc<Init>, mut stream: UnixStream) {
     .await;
 }
 
+/// All that an attached agent needs of an init: named processes.
+pub fn keep_jobs() -> Result<()> {
+    let made = [logs::folder(), state_folder()]
+        .iter()
+        .try_for_each(fs::create_dir_all);
+    let requests = made
+        .and_then(|()| listen())
+        .context("cannot prepare the agent's folder")?;
+    tokio::spawn(serve_requests(
+        Init::new(Session::load()?, BTreeMap::new())?,
+        requests,
+    ));
+    Ok(())
+}
+
 impl Init {
+    fn new(session: Session, programs: BTreeMap<String, Program>) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            session,
+            programs,
+            reaper: Reaper::new().context("cannot catch signals")?,
+            screens: Default::default(),
+            jobs: Jobs::default(),
+            stopping: CancellationToken::new(),
+        }))
+    }
+
     async fn use_screen(self: &Arc<Self>, screen: ScreenId) {
         services::start_screen(self, screen);
         self.display_is_up(screen).await;

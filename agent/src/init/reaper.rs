@@ -54,8 +54,18 @@ impl Reaper {
 
     /// Takes the command, so that our copies of the child's pipes close with it.
     pub fn spawn(&self, mut command: Command) -> io::Result<Child> {
-        let pid = Pid::from_child(&command.spawn()?);
         let (sender, ended) = oneshot::channel();
+        // An attached agent is also the server, whose children are not ours to collect.
+        if crate::session::attached().is_some() {
+            let mut child = tokio::process::Command::from(command).spawn()?;
+            let pid = child
+                .id()
+                .and_then(|id| Pid::from_raw(id.cast_signed()))
+                .ok_or(io::ErrorKind::NotFound)?;
+            tokio::spawn(async move { sender.send(child.wait().await.unwrap_or_default()) });
+            return Ok(Child { pid, ended });
+        }
+        let pid = Pid::from_child(&command.spawn()?);
         self.waiting.lock().insert(pid, sender);
         Ok(Child { pid, ended })
     }

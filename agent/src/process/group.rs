@@ -6,7 +6,7 @@ use std::{fs, path::PathBuf};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::session::STATE_FOLDER;
+use crate::session::state_folder;
 
 const PREFIX: &str = "group-";
 
@@ -20,7 +20,7 @@ impl Group {
     }
 
     fn note(&self) -> PathBuf {
-        format!("{STATE_FOLDER}/{PREFIX}{}", self.0).into()
+        format!("{}/{PREFIX}{}", state_folder(), self.0).into()
     }
 
     pub fn kill(&self) {
@@ -37,7 +37,7 @@ impl Drop for Group {
 }
 
 pub fn end_abandoned() {
-    let notes = fs::read_dir(STATE_FOLDER).into_iter().flatten().flatten();
+    let notes = fs::read_dir(state_folder()).into_iter().flatten().flatten();
     notes
         .filter_map(|note| {
             note.file_name()

@@ -99,7 +99,7 @@ struct Running {
 /// A pipe that `user` can also open by name, as in `echo > /dev/stderr`.
 pub fn pipe_for(user: User) -> io::Result<(pipe::Sender, pipe::Receiver)> {
     let (writer, reader) = pipe::pipe()?;
-    std::os::unix::fs::fchown(&reader, Some(user.id), Some(user.id))?;
+    std::os::unix::fs::fchown(&reader, Some(user.id), Some(user.group))?;
     Ok((writer, reader))
 }
 

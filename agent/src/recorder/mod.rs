@@ -29,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     custody::Custodian,
     server::Screens,
-    session::{self, STATE_FOLDER, ScreenId, Session},
+    session::{self, ScreenId, Session, state_folder},
 };
 
 const FOLDER: &str = "/var/lib/deskbox-recordings";
@@ -65,7 +65,7 @@ struct Reel {
 }
 
 fn folder_of(screen: ScreenId) -> PathBuf {
-    PathBuf::from(FOLDER).join(screen.number().to_string())
+    PathBuf::from(session::folder(FOLDER)).join(screen.number().to_string())
 }
 
 impl Reel {
@@ -85,7 +85,7 @@ impl Reel {
 
     /// It exists while the recording goes on, and does not outlive a stop of the box.
     fn live_mark(&self) -> PathBuf {
-        PathBuf::from(STATE_FOLDER).join(self.screen.name("recording"))
+        PathBuf::from(state_folder()).join(self.screen.name("recording"))
     }
 
     fn size(&self) -> Size {
@@ -242,7 +242,7 @@ impl Recorder {
         let _ = fs::remove_dir_all(folder_of(screen));
         fs::create_dir_all(folder_of(screen)).context(FOLDER)?;
         reel.save()?;
-        fs::write(reel.live_mark(), "").context(STATE_FOLDER)?;
+        fs::write(reel.live_mark(), "").context(state_folder())?;
         let (begun, first_frame) = oneshot::channel();
         let running = self.run(reel, begun);
         if first_frame.await.is_err() {

@@ -6,7 +6,8 @@ use deskbox_proto::{
     Error,
     boot::stretched,
     v1::{
-        BoxRequest, ConfinementResponse, QuitBrowserResponse, ReadyResponse, agent_server::Agent,
+        BoxRequest, ConfinementResponse, Feature, QuitBrowserResponse, ReadyResponse,
+        agent_server::Agent,
     },
 };
 use tonic::{Request, Response};
@@ -27,18 +28,42 @@ impl Agent for Server {
         for screen in ScreenId::first(self.session.boot.screens) {
             self.screens.painted(screen).await?;
         }
-        let browser = &self.session.description.browser.command[0];
-        let warning = match self.session.has_program(browser) {
-            true => Path::new(NO_SANDBOX_MARKER)
+        let screen = self.screens.get(ScreenId::default()).await?.screen.clone();
+        let (parts, browser) = (screen.parts(), &self.session.description.browser.command[0]);
+        let owner = self.session.boot.attached.as_ref();
+        let has_browser = owner.is_none() && self.session.has_program(browser);
+        let mut features = parts.extras.clone();
+        features.extend(
+            [
+                (Feature::Input, parts.input.is_ok()),
+                (Feature::Clipboard, parts.clipboard.is_ok()),
+                (Feature::Windows, parts.windows.is_ok()),
+                (Feature::Browser, has_browser),
+                (Feature::Commands, owner.is_none_or(|owner| owner.commands)),
+                (Feature::Files, owner.is_none_or(|owner| owner.files)),
+                (Feature::Screens, owner.is_none()),
+            ]
+            .into_iter()
+            .filter_map(|(feature, has)| has.then_some(feature)),
+        );
+        features.sort();
+        let lacks = [&parts.input, &parts.windows, &parts.clipboard]
+            .into_iter()
+            .filter_map(|part| Some(part.as_ref().err()?.message.clone()));
+        let of_browser = match owner {
+            Some(_) => None,
+            None if has_browser => Path::new(NO_SANDBOX_MARKER)
                 .exists()
                 .then(|| NO_SANDBOX.to_owned()),
-            false => Some(format!(
+            None => Some(format!(
                 "it has no browser, because the image lacks {browser}"
             )),
         };
         Ok(Response::new(ReadyResponse {
             agent_version: deskbox_proto::VERSION.to_owned(),
-            warnings: warning.into_iter().collect(),
+            warnings: lacks.chain(of_browser).collect(),
+            features: features.into_iter().map(i32::from).collect(),
+            size: Some(screen.size()),
         }))
     }
 

@@ -128,21 +128,19 @@ impl Desktop for Server {
 #[tonic::async_trait]
 impl Windows for Server {
     async fn list_windows(&self, request: Request<ScreenRequest>) -> Reply<ListWindowsResponse> {
+        let screen = self.screen(request.get_ref().screen).await?;
+        screen.check_lists_windows()?;
         Ok(Response::new(ListWindowsResponse {
-            windows: self
-                .screen(request.get_ref().screen)
-                .await?
-                .windows()
-                .await?,
+            windows: screen.windows().await?,
         }))
     }
 
     async fn active_window(&self, request: Request<ScreenRequest>) -> Reply<Window> {
         let active = self
-            .screen(request.get_ref().screen)
+            .list_windows(request)
             .await?
-            .windows()
-            .await?
+            .into_inner()
+            .windows
             .into_iter()
             .find(|window| window.active);
         Ok(Response::new(active.ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! What stands before every operation: a takeover, a screen lease, and a person's consent.
+//! What stands before every operation: an owner's rules, a takeover, a screen lease, and a person's consent.
 
 use axum::{
     body::Body,
@@ -14,10 +14,11 @@ use deskbox_proto::{
     v1::{Effect, ScreenRequest},
 };
 use futures::{StreamExt, stream};
+use http_body_util::BodyExt;
 use prost::Message;
 
 use super::Server;
-use crate::custody::consent;
+use crate::{attached, custody::consent};
 
 /// A flag and a length come before each gRPC message.
 const PREFIX_BYTES: usize = 5;
@@ -30,13 +31,15 @@ pub fn holder_of(metadata: &tonic::metadata::MetadataMap) -> String {
 }
 
 pub async fn admit(State(server): State<Server>, request: Request, next: Next) -> Response {
-    let is_guarded = !server.custodian.is_open_to_all() || !server.session.boot.approve.is_empty();
+    let is_guarded = !server.custodian.is_open_to_all()
+        || !server.session.boot.approve.is_empty()
+        || server.presence.is_some();
     let operation = is_guarded
         .then(|| catalog::at_path(request.uri().path()))
         .flatten();
-    let Some(operation) = operation
-        .filter(|operation| !operation.is_exempt && !request.headers().contains_key(OWN_CALL))
-    else {
+    let is_free = operation.is_none_or(|operation| operation.is_exempt)
+        || request.headers().contains_key(OWN_CALL);
+    let Some(operation) = operation.filter(|_| !is_free || server.presence.is_some()) else {
         return next.run(request).await;
     };
     let (head, body) = request.into_parts();
@@ -45,13 +48,22 @@ pub async fn admit(State(server): State<Server>, request: Request, next: Next) -
     ));
     let admitted = async {
         let (first, body) = peek(body).await?;
-        server
-            .admit(operation, &first, &holder)
-            .await
-            .map(|()| body)
+        match is_free {
+            true => attached::permit(operation, &first)?,
+            false => server.admit(operation, &first, &holder).await?,
+        }
+        let visit = match &server.presence {
+            Some(presence) => presence.enter(operation, &server.screens).await?,
+            None => None,
+        };
+        Ok::<_, Error>((body, visit))
     };
     match admitted.await {
-        Ok(body) => next.run(Request::from_parts(head, body)).await,
+        // A stream is a visit for as long as it lasts.
+        Ok((body, visit)) => next
+            .run(Request::from_parts(head, body))
+            .await
+            .map(|body| Body::new(body.map_frame(move |frame| (frame, &visit).0))),
         Err(error) => tonic::Status::from(error).into_http(),
     }
 }
@@ -102,7 +114,7 @@ impl Server {
             ),
             _ => self.custodian.check_programs_may_act(),
         };
-        check()?;
+        attached::permit(operation, request).and_then(|()| check())?;
         let boot = self.session.boot;
         if !consent::is_needed(&boot.approve, operation, request) {
             return Ok(());

@@ -16,7 +16,7 @@ use crate::{
     control::{self, Request},
     invocation::Invocation,
     logs,
-    session::{ScreenId, read_toml},
+    session::{ScreenId, attached, read_toml},
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -65,6 +65,9 @@ impl Launch {
 
     /// Returns the id of its window.
     pub async fn run(self, id: ScreenId, screen: &Arc<Screen>) -> Result<u32> {
+        screen
+            .check_lists_windows()
+            .map_err(|error| error.with_hint("start the program with `exec --detach`"))?;
         let before = screen.windows().await?;
         let known: Vec<u32> = before.iter().map(|window| window.id).collect();
         let find_new = move |windows: Vec<Window>| {
@@ -155,7 +158,10 @@ impl Launch {
 }
 
 fn launchable() -> Result<Catalog> {
-    let mut catalog: Catalog = read_toml(CATALOG_PATH)?;
+    let mut catalog: Catalog = match attached() {
+        Some(_) => Catalog::default(),
+        None => read_toml(CATALOG_PATH)?,
+    };
     catalog.retain(|_, app| !app.command.is_empty());
     Ok(catalog)
 }

@@ -2,6 +2,7 @@
 
 mod actions;
 mod agent;
+mod attachment;
 mod browser;
 mod browsing;
 mod desktop;
@@ -34,9 +35,10 @@ use deskbox_proto::{
     transport::{MAX_MESSAGE_BYTES, Transport},
     v1::{
         ExecRequest, actions_server::ActionsServer, agent_server::AgentServer,
-        browser_server::BrowserServer, clipboard_server::ClipboardServer,
-        desktop_server::DesktopServer, dev_tools_server::DevToolsServer,
-        elements_server::ElementsServer, files_server::FilesServer, keeping_server::KeepingServer,
+        attachment_server::AttachmentServer, browser_server::BrowserServer,
+        clipboard_server::ClipboardServer, desktop_server::DesktopServer,
+        dev_tools_server::DevToolsServer, elements_server::ElementsServer,
+        files_server::FilesServer, keeping_server::KeepingServer,
         model_tools_server::ModelToolsServer, processes_server::ProcessesServer,
         recorder_server::RecorderServer, sharing_server::SharingServer,
         site_data_server::SiteDataServer, supervision_server::SupervisionServer,
@@ -49,6 +51,7 @@ use prost::Message;
 use tonic::{Response, Status, service::Routes};
 
 use crate::{
+    attached::Presence,
     custody::Custodian,
     door,
     recorder::Recorder,
@@ -62,74 +65,89 @@ type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
 #[derive(Clone)]
-struct Server {
+pub struct Server {
     session: Arc<Session>,
-    screens: Arc<Screens>,
+    pub screens: Arc<Screens>,
     events: Arc<Events>,
     custodian: Arc<Custodian>,
     recorder: Arc<Recorder>,
+    /// Present on somebody's own desktop.
+    pub presence: Option<Arc<Presence>>,
 }
 
-pub async fn run() -> Result<()> {
-    crate::process::end_abandoned();
-    let (session, custodian) = (Arc::new(Session::load()?), Arc::<Custodian>::default());
-    let screens = Arc::new(Screens::new(custodian.clone()));
-    custodian.resume(&screens);
-    let recorder = Recorder::resume(session.clone(), screens.clone(), custodian.clone());
-    let server = Server {
-        session,
-        screens,
-        events: Arc::default(),
-        custodian,
-        recorder,
-    };
-    ScreenId::first(server.session.boot.screens).for_each(|screen| server.screens.connect(screen));
-    let most = MAX_MESSAGE_BYTES;
-    let routes = Routes::new(AgentServer::new(server.clone()))
-        .add_service(DesktopServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(WindowsServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(ClipboardServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(BrowserServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(ElementsServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(SiteDataServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(DevToolsServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(ActionsServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(TunnelsServer::new(tunnels::Waiting::default()))
-        .add_service(FilesServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(
-            KeepingServer::new(server.clone())
-                .max_decoding_message_size(deskbox_proto::transport::MAX_RESPONSE_BYTES),
-        )
-        .add_service(SharingServer::new(server.clone()))
-        .add_service(RecorderServer::new(server.clone()))
-        .add_service(SupervisionServer::new(server.clone()).max_decoding_message_size(most))
-        .add_service(ProcessesServer::new(server.clone()).max_decoding_message_size(most));
-    let gate = axum::middleware::from_fn_with_state(server.clone(), gate::admit);
-    let admit_command = move |request: ExecRequest| {
-        let (server, exec) = (
-            server.clone(),
-            catalog::find("exec").expect("it is declared"),
+impl Server {
+    pub fn start() -> Result<Self> {
+        crate::process::end_abandoned();
+        let (session, custodian) = (Arc::new(Session::load()?), Arc::<Custodian>::default());
+        let screens = Arc::new(Screens::new(custodian.clone()));
+        custodian.resume(&screens);
+        let recorder = Recorder::resume(session.clone(), screens.clone(), custodian.clone());
+        let server = Server {
+            presence: session
+                .boot
+                .attached
+                .as_ref()
+                .map(|attached| Presence::new(attached.done_after)),
+            session,
+            screens,
+            events: Arc::default(),
+            custodian,
+            recorder,
+        };
+        ScreenId::first(server.session.boot.screens)
+            .for_each(|screen| server.screens.connect(screen));
+        Ok(server)
+    }
+
+    pub async fn serve(self) -> Result<()> {
+        let (server, most) = (self, MAX_MESSAGE_BYTES);
+        let routes = Routes::new(AgentServer::new(server.clone()))
+            .add_service(AttachmentServer::new(server.clone()))
+            .add_service(DesktopServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(WindowsServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(ClipboardServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(BrowserServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(ElementsServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(SiteDataServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(DevToolsServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(ActionsServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(TunnelsServer::new(tunnels::Waiting::default()))
+            .add_service(FilesServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(
+                KeepingServer::new(server.clone())
+                    .max_decoding_message_size(deskbox_proto::transport::MAX_RESPONSE_BYTES),
+            )
+            .add_service(SharingServer::new(server.clone()))
+            .add_service(RecorderServer::new(server.clone()))
+            .add_service(SupervisionServer::new(server.clone()).max_decoding_message_size(most))
+            .add_service(ProcessesServer::new(server.clone()).max_decoding_message_size(most));
+        let gate = axum::middleware::from_fn_with_state(server.clone(), gate::admit);
+        let admit_command = move |request: ExecRequest| {
+            let (server, exec) = (
+                server.clone(),
+                catalog::find("exec").expect("it is declared"),
+            );
+            async move { server.admit(exec, &request.encode_to_vec(), "").await }.boxed()
+        };
+        let api = Transport::in_process(
+            routes
+                .clone()
+                .into_axum_router()
+                .layer(gate.clone())
+                .with_state(()),
         );
-        async move { server.admit(exec, &request.encode_to_vec(), "").await }.boxed()
-    };
-    let api = Transport::in_process(
-        routes
-            .clone()
+        let model_tools = deskbox_model_tools::Service::new(api, Arc::new(admit_command));
+        let router = routes
+            .add_service(ModelToolsServer::new(model_tools).max_decoding_message_size(most))
             .into_axum_router()
-            .layer(gate.clone())
-            .with_state(()),
-    );
-    let model_tools = deskbox_model_tools::Service::new(api, Arc::new(admit_command));
-    let router = routes
-        .add_service(ModelToolsServer::new(model_tools).max_decoding_message_size(most))
-        .into_axum_router()
-        .layer(gate)
-        .layer(axum::middleware::from_fn_with_state(
-            requests::Ledger::load(),
-            requests::at_most_once,
-        ))
-        .with_state(());
-    door::serve(&Boot::own()?.door, router)
-        .await
-        .context("standard input is not a listening socket")
+            .layer(gate)
+            .layer(axum::middleware::from_fn_with_state(
+                requests::Ledger::load(),
+                requests::at_most_once,
+            ))
+            .with_state(());
+        door::serve(&Boot::own()?.door, router)
+            .await
+            .context("standard input is not a listening socket")
+    }
 }

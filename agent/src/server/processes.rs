@@ -21,7 +21,9 @@ impl Server {
     /// Marks a program as a script, and starts its screen. The first is left alone, so that a broken display can be looked into.
     async fn with_screen(&self, start: Option<ExecRequest>) -> Result<ExecRequest> {
         let mut request = start.ok_or_else(|| Error::invalid("`start` is missing"))?;
-        request.env.insert(scripts::MARK.to_owned(), "1".to_owned());
+        request
+            .env
+            .insert(scripts::MARK.to_owned(), crate::session::state_folder());
         if request.screen != 0 {
             self.screen(request.screen).await?;
         }

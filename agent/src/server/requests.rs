@@ -25,7 +25,7 @@ use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 
-use crate::session::STATE_FOLDER;
+use crate::session::state_folder;
 
 const IDS_KEPT: usize = 100_000;
 const ANSWERS_KEPT: usize = 1000;
@@ -59,7 +59,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 fn journal() -> String {
-    format!("{STATE_FOLDER}/requests")
+    format!("{}/requests", state_folder())
 }
 
 impl Ledger {

@@ -14,11 +14,12 @@ use deskbox_proto::{
 use tokio::sync::watch;
 
 use crate::{
+    attached::Loan,
     control::{self, Request},
     custody::Custodian,
     desk::{BrowserLink, Desk},
     logs,
-    session::{self, STATE_FOLDER, ScreenId},
+    session::{self, ScreenId, state_folder},
 };
 
 /// Generous, because many boxes may be starting on few cores.
@@ -36,6 +37,8 @@ struct Connected {
 
 pub struct Screens {
     displays: [OnceLock<watch::Receiver<Option<Connected>>>; MAX_SCREENS as usize],
+    /// It takes the place of `displays` on somebody's own desktop.
+    pub loan: Option<Arc<Loan>>,
     references: Arc<References>,
     custodian: Arc<Custodian>,
     /// The numbers of the screens that have started, in order.
@@ -44,11 +47,15 @@ pub struct Screens {
 
 impl Screens {
     pub fn new(custodian: Arc<Custodian>) -> Self {
+        let references = Arc::new(References::new(
+            format!("{}/references", state_folder()).into(),
+        ));
         Self {
+            loan: session::attached().map(|attached| Loan::new(attached, references.clone())),
             custodian,
             started: watch::Sender::default(),
             displays: Default::default(),
-            references: Arc::new(References::new(format!("{STATE_FOLDER}/references").into())),
+            references,
         }
     }
 
@@ -56,12 +63,14 @@ impl Screens {
     pub fn connect(&self, id: ScreenId) {
         self.displays[id.index()].get_or_init(|| {
             let (sender, receiver) = watch::channel(None);
-            tokio::spawn(stay_connected(
-                id,
-                sender,
-                self.references.clone(),
-                self.custodian.clone(),
-            ));
+            if self.loan.is_none() {
+                tokio::spawn(stay_connected(
+                    id,
+                    sender,
+                    self.references.clone(),
+                    self.custodian.clone(),
+                ));
+            }
             self.started.send_modify(|started| {
                 started.insert(
                     started.partition_point(|other| *other < id.number()),
@@ -81,6 +90,7 @@ impl Screens {
         let slots = self.displays.iter().filter_map(OnceLock::get);
         slots
             .filter_map(|slot| Some(slot.borrow().as_ref()?.desk.screen.clone()))
+            .chain(self.loan.as_ref().and_then(|loan| loan.screen()))
             .collect()
     }
 
@@ -119,6 +129,12 @@ impl Screens {
     }
 
     async fn connected(&self, id: ScreenId) -> Result<Connected> {
+        if let Some(loan) = &self.loan {
+            return Ok(Connected {
+                desk: loan.desk().await?,
+                painted: true,
+            });
+        }
         self.connect(id);
         let mut receiver = self.displays[id.index()]
             .get()

@@ -9,7 +9,7 @@ use deskbox_proto::{
 use futures::{StreamExt, stream};
 
 use crate::{
-    Fleet,
+    Fleet, attachment,
     checkpoints::Held,
     entry::Entry,
     host_ports,
@@ -31,7 +31,17 @@ impl Fleet {
                 name: info.runtime.clone(),
                 ..RuntimeConfig::default()
             });
-            let entry = Entry::new(info, notes, self.host_for(config, &mut former_hosts)?);
+            let host = match info.address.as_str() {
+                "" => self.host_for(config, &mut former_hosts)?,
+                address => attachment::host(
+                    address,
+                    &self
+                        .vault
+                        .open(info.id.as_bytes(), &notes.agent_token)
+                        .unwrap_or_default(),
+                )?,
+            };
+            let entry = Entry::new(info, notes, host);
             self.load_masks(&entry);
             *entry.origin.lock() = self
                 .origin_of(entry.info.lock().spec.as_ref())

@@ -377,7 +377,7 @@ impl Fleet {
         self.finish(&entry, turn, hand_over.await).await
     }
 
-    async fn finish(
+    pub(crate) async fn finish(
         self: &Arc<Self>,
         entry: &Arc<Entry>,
         mut turn: Turn,

@@ -4,16 +4,16 @@ use std::{sync::Arc, time::Duration};
 
 use deskbox_proto::{
     Error, Result,
-    transport::{MAX_RESPONSE_BYTES, Transport},
+    check::check,
+    transport::Transport,
     units::show_bytes,
     v1::{
-        BoxInfo, BoxRequest, Capability, Check, ConfinementResponse, ExecRequest, ListFilesRequest,
-        MoveRequest, Network, Point, ScreenRequest, ScreenshotRequest, Verdict,
-        agent_client::AgentClient, desktop_client::DesktopClient, files_client::FilesClient,
-        processes_client::ProcessesClient, windows_client::WindowsClient,
+        BoxInfo, BoxRequest, Capability, Check, ConfinementResponse, ExecRequest, Feature,
+        ListFilesRequest, Network, Verdict, agent_client::AgentClient,
+        attachment_client::AttachmentClient, files_client::FilesClient,
+        processes_client::ProcessesClient,
     },
 };
-use deskbox_runtime::check;
 
 use crate::Fleet;
 
@@ -76,7 +76,10 @@ impl Fleet {
     pub async fn check_box(self: &Arc<Self>, selector: &str) -> Result<Vec<Check>> {
         let (visit, info) = (self.visit(selector).await?, self.get(selector)?);
         let agent = visit.agent();
-        let mut checks = check_desktop(&agent).await;
+        let mut checks = check_desktop(&agent, &info).await;
+        if !info.address.is_empty() {
+            return Ok(checks);
+        }
         match AgentClient::new(agent.clone())
             .confinement(BoxRequest::default())
             .await
@@ -130,9 +133,7 @@ impl Fleet {
     }
 }
 
-async fn check_desktop(agent: &Transport) -> Vec<Check> {
-    let desktop =
-        || DesktopClient::new(agent.clone()).max_decoding_message_size(MAX_RESPONSE_BYTES);
+async fn check_desktop(agent: &Transport, info: &BoxInfo) -> Vec<Check> {
     let version = async {
         Ok(format!(
             "version {}",
@@ -141,65 +142,6 @@ async fn check_desktop(agent: &Transport) -> Vec<Check> {
                 .await?
                 .get_ref()
                 .agent_version
-        ))
-    };
-    let screen = async {
-        let image = desktop()
-            .screenshot(ScreenshotRequest::default())
-            .await?
-            .into_inner()
-            .image
-            .unwrap_or_default();
-        finding(
-            image.data.starts_with(b"\x89PNG"),
-            format!("a screenshot of {}", image.size.unwrap_or_default()),
-        )
-    };
-    let input = async {
-        let go = async |to: Point| {
-            desktop()
-                .r#move(MoveRequest {
-                    target: to.to_string(),
-                    ..MoveRequest::default()
-                })
-                .await?;
-            Ok::<_, Error>(
-                desktop()
-                    .pointer(ScreenRequest::default())
-                    .await?
-                    .into_inner()
-                    == to,
-            )
-        };
-        let start = desktop()
-            .pointer(ScreenRequest::default())
-            .await?
-            .into_inner();
-        let has_moved = go(Point {
-            x: (start.x - 1).abs(),
-            ..start
-        })
-        .await?
-            && go(start).await?;
-        finding(
-            has_moved,
-            if has_moved {
-                "the pointer moved a pixel, and back"
-            } else {
-                "the pointer did not move"
-            }
-            .to_owned(),
-        )
-    };
-    let windows = async {
-        Ok(format!(
-            "{} open",
-            WindowsClient::new(agent.clone())
-                .list_windows(ScreenRequest::default())
-                .await?
-                .get_ref()
-                .windows
-                .len()
         ))
     };
     let processes = async {
@@ -213,7 +155,9 @@ async fn check_desktop(agent: &Transport) -> Vec<Check> {
             .into_inner()
             .stdout;
         finding(
-            id.trim().parse::<u32>().is_ok_and(|id| id > 0),
+            id.trim()
+                .parse::<u32>()
+                .is_ok_and(|id| id > 0 || !info.address.is_empty()),
             format!(
                 "they run as user {}",
                 deskbox_proto::text::shorten(id.trim(), 20)
@@ -231,14 +175,33 @@ async fn check_desktop(agent: &Transport) -> Vec<Check> {
                 .len()
         ))
     };
-    vec![
-        probe("agent", version).await,
-        probe("screen", screen).await,
-        probe("input", input).await,
-        probe("windows", windows).await,
-        probe("processes", processes).await,
-        probe("files", files).await,
-    ]
+    let mut checks = vec![probe("agent", version).await];
+    match AttachmentClient::new(agent.clone())
+        .check_desktop(BoxRequest::default())
+        .await
+    {
+        Ok(found) => checks.extend(found.into_inner().checks),
+        Err(status) => checks.push(check("desktop", Verdict::Failed, Err(status.into()))),
+    }
+    let is_off = |feature| !info.address.is_empty() && info.features().all(|has| has != feature);
+    let off = |name| {
+        check(
+            name,
+            Verdict::Ok,
+            Ok("its owner has not allowed them".to_owned()),
+        )
+    };
+    checks.push(if is_off(Feature::Commands) {
+        off("processes")
+    } else {
+        probe("processes", processes).await
+    });
+    checks.push(if is_off(Feature::Files) {
+        off("files")
+    } else {
+        probe("files", files).await
+    });
+    checks
 }
 
 /// Compares what the box was promised with what it finds.

@@ -43,6 +43,9 @@ pub struct Notes {
     /// Its next start is from its spec's checkpoint, and not from its files.
     #[prost(bool, tag = "8")]
     pub is_resetting: bool,
+    /// The token of an attached desktop's agent, sealed.
+    #[prost(bytes, tag = "9")]
+    pub agent_token: Vec<u8>,
 }
 
 pub struct Entry {
@@ -81,7 +84,10 @@ impl Entry {
             let (id, runtime) = (id.clone(), dialer.clone());
             async move { runtime.connect(&id).await }
         };
-        let agent = Transport::dialing(http::Uri::from_static("http://box"), dial);
+        let agent = host
+            .runtime
+            .transport()
+            .unwrap_or_else(|| Transport::dialing(http::Uri::from_static("http://box"), dial));
         Arc::new(Self {
             id: info.id.clone(),
             info: Mutex::new(info),
@@ -112,6 +118,19 @@ impl Entry {
 
     pub fn placement(&self) -> Placement {
         self.info.lock().placement.clone().unwrap_or_default()
+    }
+
+    pub fn is_attached(&self) -> bool {
+        !self.info.lock().address.is_empty()
+    }
+
+    /// Refuses what only a box that deskbox has started can have done to it.
+    pub fn check_is_ours(&self) -> Result<()> {
+        if self.is_attached() {
+            Err(crate::attachment::not_ours())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn is_pooled(&self) -> bool {

@@ -62,6 +62,11 @@ impl Host {
         if config.name.is_empty() {
             return Err(Error::invalid("a runtime needs a name"));
         }
+        if config.name == crate::attachment::RUNTIME {
+            return Err(Error::invalid(
+                "the name `attached` is kept for desktops that exist already",
+            ));
+        }
         text::check_name(&config.name, "a runtime's")?;
         if let Some((_, kind)) = KINDS
             .iter()
@@ -73,12 +78,16 @@ impl Host {
         let runtime = workshop
             .open(&mut config)
             .map_err(|error| error.within(format_args!("runtime {}", config.name)))?;
-        Ok(Arc::new(Self {
+        Ok(Self::of(config, runtime, origin))
+    }
+
+    pub fn of(config: RuntimeConfig, runtime: Arc<dyn Runtime>, origin: Origin) -> Arc<Self> {
+        Arc::new(Self {
             config,
             runtime,
             origin,
             timed_out: Mutex::default(),
-        }))
+        })
     }
 
     /// Nobody should get an emulated machine just because it is the least loaded.

@@ -1,6 +1,7 @@
 //! The boxes of one orchestrator: their records, and their lives from creation to removal.
 
 mod adoption;
+mod attachment;
 mod checkpoints;
 mod creation;
 mod custody;

@@ -34,7 +34,7 @@ impl Fleet {
             if entry.state() == BoxState::Paused {
                 return Ok(());
             }
-            entry.check_is_ready()?;
+            entry.check_is_ours().and(entry.check_is_ready())?;
             let mut offer = entry.host.offer().await?;
             offer
                 .remove(&Capability::Pause)
@@ -58,6 +58,7 @@ impl Fleet {
     }
 
     pub(crate) async fn put_to_rest(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<()> {
+        entry.check_is_ours()?;
         if matches!(entry.state(), BoxState::Ready | BoxState::Paused)
             && let Err(error) = self.save_profile(entry).await
         {

@@ -177,6 +177,10 @@ impl Fleet {
             };
             self.change(&entry.id, wake).await?;
         }
+        // A machine that was asleep or out of reach may be back.
+        if entry.is_attached() && entry.state() == BoxState::Failed {
+            self.resume(&entry.id).await?;
+        }
         entry.check_is_ready().map(|()| visit)
     }
 

@@ -7,7 +7,7 @@ use deskbox_proto::{
     boot::{SLOWNESS, stretched},
     text,
     units::show_bytes,
-    v1::{BoxRequest, BoxState, agent_client::AgentClient},
+    v1::{BoxRequest, BoxState, ReadyResponse, agent_client::AgentClient},
 };
 use deskbox_runtime::Ending;
 use tokio_util::sync::CancellationToken;
@@ -99,12 +99,24 @@ impl Fleet {
         )
         .await
         .unwrap_or_else(|_| Err(Error::timeout("its agent did not answer")));
-        let warnings = match ready {
-            Ok(ready) => ready.into_inner().warnings,
+        let ReadyResponse {
+            warnings,
+            features,
+            size,
+            ..
+        } = match ready {
+            Ok(ready) => ready.into_inner(),
+            Err(error) if entry.is_attached() => return Err(error),
             Err(error) => return Err(explain_failed_boot(entry, error).await),
         };
         {
-            let known = &mut entry.info.lock().warnings;
+            let info = &mut *entry.info.lock();
+            info.features = features;
+            if !info.address.is_empty() {
+                info.spec.get_or_insert_default().size = size;
+                info.warnings.clear();
+            }
+            let known = &mut info.warnings;
             known.retain(|warning| !warnings.contains(warning));
             known.extend(warnings);
         }
@@ -140,6 +152,9 @@ impl Fleet {
                     );
                 }
                 Some(Ok(Ending::OutOfMemory)) => out_of_memory(&entry),
+                Some(Ok(Ending::Unreachable)) => {
+                    "its agent has ended, or is out of reach".to_owned()
+                }
                 Some(Ok(Ending::Other)) => {
                     "its first process ended, by a signal or a restart of the host".to_owned()
                 }

@@ -264,12 +264,16 @@ impl Caller {
         spec: Option<&BoxSpec>,
         placement: Option<&Placement>,
     ) -> Result<()> {
-        match way_to_the_host(spec, placement) {
-            Some(way) if self.is_dashboard => Err(Error::denied(format!(
-                "the dashboard cannot give a box {way}"
-            ))),
-            Some(way) => self.check_is_admin(&format!("give a box {way}")),
-            None => Ok(()),
+        way_to_the_host(spec, placement).map_or(Ok(()), |way| {
+            self.check_may_reach_out(&format!("give a box {way}"))
+        })
+    }
+
+    /// For what reaches the server's host or its network.
+    pub fn check_may_reach_out(&self, deed: &str) -> Result<()> {
+        match self.is_dashboard {
+            true => Err(Error::denied(format!("the dashboard cannot {deed}"))),
+            false => self.check_is_admin(deed),
         }
     }
 

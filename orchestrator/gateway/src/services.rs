@@ -7,12 +7,12 @@ use deskbox_proto::{
     Error, Result, catalog,
     transport::{REQUEST_ID, Transport},
     v1::{
-        BoxEvent, BoxInfo, BoxRequest, BuildImageRequest, BuildProgress, CreateBoxRequest,
-        DoctorRequest, DoctorResponse, ExportImageRequest, ExportImageResponse, HealthRequest,
-        HealthResponse, ListAppsRequest, ListAppsResponse, ListBoxesRequest, ListBoxesResponse,
-        ListImagesRequest, ListImagesResponse, Log, PruneBoxesRequest, RemoveBoxRequest,
-        RemoveBoxResponse, RemoveImageRequest, RemoveImageResponse, ShutdownRequest,
-        ShutdownResponse, TouchBoxRequest, fleet_server, server_server,
+        AttachBoxRequest, BoxEvent, BoxInfo, BoxRequest, BuildImageRequest, BuildProgress,
+        CreateBoxRequest, DoctorRequest, DoctorResponse, ExportImageRequest, ExportImageResponse,
+        HealthRequest, HealthResponse, ListAppsRequest, ListAppsResponse, ListBoxesRequest,
+        ListBoxesResponse, ListImagesRequest, ListImagesResponse, Log, PruneBoxesRequest,
+        RemoveBoxRequest, RemoveBoxResponse, RemoveImageRequest, RemoveImageResponse,
+        ShutdownRequest, ShutdownResponse, TouchBoxRequest, fleet_server, server_server,
     },
 };
 use futures::{
@@ -95,6 +95,13 @@ impl fleet_server::Fleet for Services {
     async fn create_box(&self, request: Request<CreateBoxRequest>) -> Reply<BoxInfo> {
         let (id, caller) = (request_id_of(&request), Caller::of(&request));
         let info = self.fleet.create(self.allowed(request)?, &id).await?;
+        reply(Ok(self.tickets.with_view_url(&caller, info).await))
+    }
+
+    async fn attach_box(&self, request: Request<AttachBoxRequest>) -> Reply<BoxInfo> {
+        let caller = Caller::of(&request);
+        caller.check_may_reach_out("attach a desktop")?;
+        let info = self.fleet.attach(request.into_inner()).await?;
         reply(Ok(self.tickets.with_view_url(&caller, info).await))
     }
 

@@ -2,26 +2,11 @@
 
 use std::time::{Duration, SystemTime};
 
-use deskbox_proto::{
-    Error, Result,
-    v1::{Check, ImageInfo, Verdict},
-};
+pub use deskbox_proto::check::check;
+use deskbox_proto::{Error, Result, v1::ImageInfo};
 
 /// Chromium has security releases about weekly.
 const STALE_AFTER_DAYS: u64 = 30;
-
-pub fn check(name: &str, otherwise: Verdict, outcome: Result<String>) -> Check {
-    let (verdict, detail, hint) = match outcome {
-        Ok(detail) => (Verdict::Ok, detail, String::new()),
-        Err(error) => (otherwise, error.message, error.hint),
-    };
-    Check {
-        name: name.to_owned(),
-        verdict: verdict.into(),
-        detail,
-        hint,
-    }
-}
 
 pub fn freshness(images: &[ImageInfo]) -> Result<String> {
     for image in images {

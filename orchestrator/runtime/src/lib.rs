@@ -22,12 +22,12 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use async_trait::async_trait;
 use deskbox_proto::{
     Error, Result,
+    transport::Transport,
     v1::{BoxInfo, BoxSpec, Capability, Check, ImageInfo, Log, RuntimeConfig, RuntimeKind},
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use checkpoint::{Checkpoint, Restored};
-pub use checks::check;
 #[cfg(target_os = "linux")]
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use host::{blocking, free_bytes, private_folder};
@@ -49,6 +49,8 @@ pub type Offer = BTreeMap<Capability, Result<()>>;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
     OutOfMemory,
+    /// An attached desktop's agent does not answer.
+    Unreachable,
     Other,
 }
 
@@ -99,6 +101,11 @@ pub trait Runtime: Send + Sync {
     async fn restart(&self, info: &BoxInfo) -> Result<()>;
 
     async fn connect(&self, id: &str) -> Result<Box<dyn Connection>>;
+
+    /// Takes the place of `connect` where calls need more than a stream.
+    fn transport(&self) -> Option<Transport> {
+        None
+    }
 
     async fn set_paused(&self, id: &str, paused: bool) -> Result<()>;
 

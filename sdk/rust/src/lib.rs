@@ -88,11 +88,15 @@ impl Client {
 
     /// The server on a Unix socket.
     pub fn socket(path: PathBuf) -> Self {
+        Self::socket_of(remote::SERVER, path)
+    }
+
+    fn socket_of(peer: remote::Peer, path: PathBuf) -> Self {
         Self(Transport::dialing(
             Uri::from_static("http://localhost"),
             move || {
                 std::future::ready(
-                    connect_unix(&path).map_err(|error| unreachable(path.display(), &error)),
+                    connect_unix(&path).map_err(|error| unreachable(peer, path.display(), &error)),
                 )
             },
         ))
@@ -100,10 +104,19 @@ impl Client {
 
     /// The server at `HOST:PORT`, `http://HOST:PORT`, `https://HOST:PORT` or `unix:PATH`.
     pub fn remote(address: &str, token: Option<&str>) -> Result<Self> {
+        Self::at(remote::SERVER, address, token)
+    }
+
+    /// One box's agent, with no server between.
+    pub fn lone_agent(address: &str, token: Option<&str>) -> Result<Self> {
+        Self::at(remote::AGENT, address, token)
+    }
+
+    fn at(peer: remote::Peer, address: &str, token: Option<&str>) -> Result<Self> {
         if let Some(path) = address.strip_prefix("unix:") {
-            return Ok(Self::socket(path.trim_start_matches("//").into()));
+            return Ok(Self::socket_of(peer, path.trim_start_matches("//").into()));
         }
-        let transport = remote::transport(address)?;
+        let transport = remote::transport(address, peer)?;
         let Some(token) = token else {
             return Ok(Self(transport));
         };

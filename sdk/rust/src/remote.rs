@@ -11,9 +11,25 @@ use tokio_util::either::Either;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 
-pub fn transport(address: &str) -> Result<Transport> {
+/// Whom an address is of, in an error's words.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    name: &'static str,
+    hint: &'static str,
+}
+
+pub const SERVER: Peer = Peer {
+    name: "server",
+    hint: "check DESKBOX_SERVER, and that `deskbox serve` runs there",
+};
+pub const AGENT: Peer = Peer {
+    name: "agent",
+    hint: "check that `deskbox attach` runs on that desktop",
+};
+
+pub fn transport(address: &str, peer: Peer) -> Result<Transport> {
     let wrong = || {
-        Error::invalid(format!("{address:?} is not a server's address"))
+        Error::invalid(format!("{address:?} is no {}'s address", peer.name))
             .with_hint("write http://HOST:PORT, https://HOST:PORT or unix:PATH")
     };
     let uri: Uri = address.parse().map_err(|_| wrong())?;
@@ -52,7 +68,7 @@ pub fn transport(address: &str) -> Result<Transport> {
             connected
                 .map_err(io::Error::from)
                 .flatten()
-                .map_err(|error| unreachable(shown, &error))
+                .map_err(|error| unreachable(peer, shown, &error))
         }
     };
     Ok(Transport::dialing(
@@ -76,8 +92,11 @@ fn connector() -> TlsConnector {
     Arc::new(config).into()
 }
 
-pub fn unreachable(address: impl std::fmt::Display, cause: &io::Error) -> Error {
-    let error = Error::unavailable(format!("cannot reach the server at {address}: {cause}"));
+pub fn unreachable(peer: Peer, address: impl std::fmt::Display, cause: &io::Error) -> Error {
+    let error = Error::unavailable(format!(
+        "cannot reach the {} at {address}: {cause}",
+        peer.name
+    ));
     match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(problem))
             if problem.to_string().contains("CaUsedAsEndEntity") =>
@@ -87,8 +106,6 @@ pub fn unreachable(address: impl std::fmt::Display, cause: &io::Error) -> Error 
         Some(rustls::Error::InvalidCertificate(_)) => error
             .with_hint("SSL_CERT_FILE names the authority that signed the server's certificate"),
         Some(_) => error.with_hint("check whether the server speaks TLS"),
-        None => error
-            .with_hint("check DESKBOX_SERVER, and that `deskbox serve` runs there")
-            .with_retry(true),
+        None => error.with_hint(peer.hint).with_retry(true),
     }
 }

@@ -25,6 +25,7 @@ pub struct Keyboard<'a> {
     /// The locks that we have put in place of the user's.
     locks: Option<Locks>,
     down: Vec<KeyCode>,
+    has_lent: bool,
 }
 
 impl<'a> Keyboard<'a> {
@@ -35,6 +36,7 @@ impl<'a> Keyboard<'a> {
             keymap: None,
             locks: None,
             down: Vec::new(),
+            has_lent: false,
         }
     }
 
@@ -44,6 +46,7 @@ impl<'a> Keyboard<'a> {
         text: &[Symbol],
         pause: impl Fn(Symbol) -> Result<()>,
     ) -> Result<()> {
+        self.keymap()?.check_can_type(text)?;
         let mut typed = 0;
         while typed < text.len() {
             let rest = &text[typed..];
@@ -97,10 +100,17 @@ impl<'a> Keyboard<'a> {
         Ok(strokes)
     }
 
-    /// Lets go of every key, and gives the user's locks back.
-    pub fn finish(mut self) -> Result<()> {
+    /// Lets go of every key, and gives the user's locks back. Spare keys are best left lent for the next action.
+    pub fn finish(mut self, empties_spares: bool) -> Result<()> {
         self.release_to(0)?;
-        self.restore_locks()
+        self.restore_locks()?;
+        if empties_spares && self.has_lent {
+            let (input, reader) = (self.input, self.reader);
+            let (read, keymap) = (reader.wait_for_keys(), self.keymap()?);
+            keymap.take_back_spares();
+            return input.bind(&keymap.spares).and(read);
+        }
+        Ok(())
     }
 
     fn keymap(&mut self) -> Result<&mut Keymap> {
@@ -130,6 +140,7 @@ impl<'a> Keyboard<'a> {
         };
         if keymap.spares != before {
             input.bind(&keymap.spares)?;
+            self.has_lent = true;
             reader.wait_for_keymap()?;
         }
         Ok(planned)
@@ -232,10 +243,6 @@ mod tests {
         fn turn_wheel(&self, _: Direction) -> Result<()> {
             unreachable!()
         }
-        fn shut_others_out(&self, _: bool) -> Result<()> {
-            Ok(())
-        }
-
         fn pointer(&self) -> Result<Point> {
             unreachable!()
         }
@@ -268,7 +275,7 @@ mod tests {
                     [single] => keyboard.press(&Chord(vec![single])).unwrap(),
                     _ => keyboard.type_text(&text, |_| Ok(())).unwrap(),
                 }
-                keyboard.finish().unwrap();
+                keyboard.finish(random.bool()).unwrap();
                 sent.extend(text);
                 assert_eq!(reader.keymap.lock().locks, locks);
             }

@@ -2,11 +2,18 @@
 
 use std::collections::HashMap;
 
+use deskbox_proto::{Error, Result};
+
 use super::Symbol;
 
 pub type KeyCode = u8;
 /// A mask of locked modifiers. Only the backend knows which bit is which.
 pub type Locks = u8;
+
+pub const CAPS_LOCK: Locks = 1 << 1;
+pub const NUM_LOCK: Locks = 1 << 4;
+/// XKB's codes are this much above the kernel's.
+pub const CODE_OFFSET: KeyCode = 8;
 
 /// How to produce one symbol.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,6 +41,8 @@ pub struct SpareKey {
 #[derive(Clone, Debug, Default)]
 pub struct Keymap {
     pub layout: HashMap<Symbol, Stroke>,
+    /// More keys for chords, which programs know by their places under any layout.
+    pub shortcuts: HashMap<Symbol, Stroke>,
     pub spares: Vec<SpareKey>,
     /// The locks that select each level of a spare key. Odd levels are the shifted ones.
     pub spare_levels: Vec<Locks>,
@@ -42,6 +51,19 @@ pub struct Keymap {
 }
 
 impl Keymap {
+    /// Notes a way to a symbol, unless one is known.
+    pub fn add(&mut self, symbol: Symbol, code: KeyCode, with: [Option<KeyCode>; 2]) {
+        // Caps Lock is lifted for characters alone, so that its own key still toggles it.
+        let locks = if matches!(symbol, Symbol::Character(_)) {
+            self.locks & NUM_LOCK
+        } else {
+            self.locks
+        };
+        self.layout
+            .entry(symbol)
+            .or_insert(Stroke { code, with, locks });
+    }
+
     pub fn stroke(&self, symbol: Symbol) -> Option<Stroke> {
         self.layout.get(&symbol).copied().or_else(|| {
             self.spares.iter().find_map(|key| {
@@ -57,15 +79,29 @@ impl Keymap {
 
     /// Like [`Self::stroke`], but a spare key must give the symbol whichever modifiers are held.
     pub fn chord_stroke(&self, symbol: Symbol) -> Option<Stroke> {
-        self.layout.get(&symbol).copied().or_else(|| {
-            let levels = self.whole_key(symbol);
-            let key = self.spares.iter().find(|key| key.levels == levels)?;
-            Some(Stroke {
-                code: key.code,
-                with: [None; 2],
-                locks: 0,
+        self.layout
+            .get(&symbol)
+            .or(self.shortcuts.get(&symbol))
+            .copied()
+            .or_else(|| {
+                let levels = self.whole_key(symbol);
+                let key = self.spares.iter().find(|key| key.levels == levels)?;
+                Some(Stroke {
+                    code: key.code,
+                    with: [None; 2],
+                    locks: 0,
+                })
             })
-        })
+    }
+
+    /// Without spare keys, only the layout's own symbols can be typed. The error names none, as it may be a secret's.
+    pub fn check_can_type(&self, text: &[Symbol]) -> Result<()> {
+        let lacks = |symbol| self.spares.is_empty() && !self.layout.contains_key(symbol);
+        match text.iter().position(lacks) {
+            None => Ok(()),
+            Some(index) => Err(Error::unsupported(format!("character {} is not on every one of the desktop's keyboard layouts, so nothing was typed", index + 1))
+                .with_hint("paste the text, with --paste")),
+        }
     }
 
     fn whole_key(&self, symbol: Symbol) -> Vec<Option<Symbol>> {

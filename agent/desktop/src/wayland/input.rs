@@ -4,11 +4,12 @@ use std::{
     os::{fd::AsFd, unix::fs::FileExt},
     path::Path,
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use deskbox_proto::{
     Context, Result,
-    v1::{Button, Direction, Point},
+    v1::{Button, Direction, Point, Rect},
 };
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
@@ -27,7 +28,7 @@ use wayland_protocols_wlr::virtual_pointer::v1::client::{
 };
 
 use super::{
-    keymap::{self, CAPS_LOCK, CODE_OFFSET, NUM_LOCK},
+    keymap,
     link::{Link, Unheard, shared_file},
     pings,
     sway::Sway,
@@ -35,20 +36,22 @@ use super::{
 use crate::{
     activity::{Activity, Event},
     backend::Input,
-    keys::{KeyCode, Keymap, Locks, SpareKey},
+    devices::{button_code, wheel_turn},
+    keys::{CAPS_LOCK, CODE_OFFSET, KeyCode, Keymap, Locks, NUM_LOCK, SpareKey},
 };
 
 /// A full socket is an error, so the compositor must have read before more than this many events are sent.
 const MOST_UNREAD: u32 = 200;
 /// The compositor ends a program that leaves too many events unread.
 const KEYS_AHEAD_OF_READER: u32 = 500;
+/// A program that cannot be watched has read its keys once it has stopped drawing for this long.
+const UNKNOWN_READER: Duration = Duration::from_millis(50);
 /// How far libinput turns a wheel for each notch.
 const NOTCH_DEGREES: f64 = 15.0;
 
-#[derive(Clone)]
 pub struct VirtualInput {
-    devices: Arc<Mutex<Devices>>,
-    sway: Arc<Sway>,
+    devices: Mutex<Devices>,
+    sway: Option<Arc<Sway>>,
     activity: Arc<Activity>,
 }
 
@@ -101,7 +104,7 @@ impl Devices {
 }
 
 impl VirtualInput {
-    pub fn new(display: &Path, sway: Arc<Sway>, activity: Arc<Activity>) -> Result<Self> {
+    pub fn new(display: &Path, sway: Option<Arc<Sway>>, activity: Arc<Activity>) -> Result<Self> {
         let link = Link::open(display)?;
         let seat: WlSeat = link.bind(1..=1)?;
         let devices = Devices {
@@ -112,7 +115,7 @@ impl VirtualInput {
                 .bind::<ZwpVirtualKeyboardManagerV1>(1..=1)?
                 .create_virtual_keyboard(&seat, &link.handle, Unheard),
             link,
-            at: Point::default(),
+            at: Rect::from(activity.size()).middle(),
             keys_down: Vec::new(),
             locks: 0,
             spares: Vec::new(),
@@ -120,7 +123,7 @@ impl VirtualInput {
             keys_ahead: 0,
         };
         let input = Self {
-            devices: Arc::new(Mutex::new(devices)),
+            devices: Mutex::new(devices),
             sway,
             activity,
         };
@@ -128,9 +131,8 @@ impl VirtualInput {
         Ok(input)
     }
 
-    /// Returns once the compositor has passed all input on.
-    pub fn catch_up(&self) -> Result<()> {
-        self.devices.lock().catch_up()
+    pub fn is_offered(link: &Link<()>) -> bool {
+        link.offers::<ZwlrVirtualPointerManagerV1>() && link.offers::<ZwpVirtualKeyboardManagerV1>()
     }
 
     fn keep_pace_with_reader(&self) -> Result<()> {
@@ -142,9 +144,19 @@ impl VirtualInput {
         devices.keys_ahead = 0;
         devices.catch_up()?;
         drop(devices);
-        self.sway
-            .focused_client()?
-            .map_or(Ok(()), |pid| pings::await_reader(pid, &self.activity))
+        match self
+            .sway
+            .as_ref()
+            .map(|sway| sway.focused_client())
+            .transpose()?
+            .flatten()
+        {
+            Some(pid) => pings::await_reader(pid, &self.activity),
+            None => self
+                .activity
+                .still(UNKNOWN_READER, Instant::now() + UNKNOWN_READER * 20)
+                .map(drop),
+        }
     }
 }
 
@@ -162,13 +174,7 @@ impl Input for VirtualInput {
     }
 
     fn button(&self, button: Button, down: bool) -> Result<()> {
-        let code = match button {
-            Button::Unspecified | Button::Left => 0x110,
-            Button::Right => 0x111,
-            Button::Middle => 0x112,
-            Button::Back => 0x113,
-            Button::Forward => 0x114,
-        };
+        let code = button_code(button).0.into();
         let mut devices = self.devices.lock();
         devices.pointer.button(
             now(),
@@ -190,11 +196,11 @@ impl Input for VirtualInput {
     }
 
     fn turn_wheel(&self, direction: Direction) -> Result<()> {
-        let (axis, notches) = match direction {
-            Direction::Up => (Axis::VerticalScroll, -1),
-            Direction::Unspecified | Direction::Down => (Axis::VerticalScroll, 1),
-            Direction::Left => (Axis::HorizontalScroll, -1),
-            Direction::Right => (Axis::HorizontalScroll, 1),
+        let (is_sideways, notches) = wheel_turn(direction);
+        let axis = if is_sideways {
+            Axis::HorizontalScroll
+        } else {
+            Axis::VerticalScroll
         };
         let mut devices = self.devices.lock();
         devices
@@ -261,8 +267,7 @@ impl Input for VirtualInput {
         Ok(self.devices.lock().at)
     }
 
-    /// The compositor has no way to tell other virtual devices from ours.
-    fn shut_others_out(&self, _: bool) -> Result<()> {
-        Ok(())
+    fn catch_up(&self) -> Result<()> {
+        self.devices.lock().catch_up()
     }
 }

@@ -4,13 +4,10 @@ use std::{fmt::Write, sync::LazyLock};
 
 use xkeysym::Keysym;
 
-use crate::keys::{KeyCode, Keymap, Locks, SpareKey, Stroke, Symbol};
+use crate::keys::{CAPS_LOCK, CODE_OFFSET, KeyCode, Keymap, Locks, NUM_LOCK, SpareKey, Symbol};
 
-/// XKB's codes are this much above the kernel's, which the tables below use.
-pub const CODE_OFFSET: KeyCode = 8;
+/// These tables have the kernel's codes.
 const SHIFT_KEY: KeyCode = 42;
-pub const CAPS_LOCK: Locks = 1 << 1;
-pub const NUM_LOCK: Locks = 1 << 4;
 /// By their bits.
 const MODIFIER_NAMES: [&str; 8] = [
     "Shift", "Lock", "Control", "Mod1", "Mod2", "Mod3", "Mod4", "Mod5",
@@ -121,17 +118,7 @@ pub fn read(spares: &[SpareKey], locks: Locks) -> Keymap {
     };
     for (code, levels) in &*KEYS {
         for (symbol, shift) in levels.iter().zip([None, Some(SHIFT_KEY + CODE_OFFSET)]) {
-            // Caps Lock is lifted for characters alone, so that its own key still toggles it.
-            let locks = if matches!(symbol, Symbol::Character(_)) {
-                locks & NUM_LOCK
-            } else {
-                locks
-            };
-            keymap.layout.entry(*symbol).or_insert(Stroke {
-                code: *code,
-                with: [shift, None],
-                locks,
-            });
+            keymap.add(*symbol, *code, [shift, None]);
         }
     }
     keymap

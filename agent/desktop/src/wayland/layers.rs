@@ -1,6 +1,6 @@
 //! Pictures of our own, behind or over all windows, through wlr-layer-shell.
 
-use std::{os::unix::fs::FileExt, path::Path};
+use std::os::unix::fs::FileExt;
 
 use deskbox_proto::{Context, Error, Result, v1::Rect};
 use wayland_client::{
@@ -24,7 +24,7 @@ type Answers = Vec<(ZwlrLayerSurfaceV1, bool)>;
 
 impl Dispatch<ZwlrLayerSurfaceV1, ()> for Heard<Answers> {
     fn event(
-        Self(answers): &mut Self,
+        Self(answers, _): &mut Self,
         surface: &ZwlrLayerSurfaceV1,
         event: Event,
         (): &(),
@@ -56,9 +56,12 @@ impl Drop for Shown {
     }
 }
 
+fn no_screen() -> Error {
+    Error::unavailable("the compositor has no screen to draw on")
+}
+
 impl Layers {
-    pub fn new(display: &Path) -> Result<Self> {
-        let link = Link::open(display)?;
+    pub fn new(link: Link<Answers>) -> Result<Self> {
         Ok(Self {
             compositor: link.bind(1..=1)?,
             shell: link.bind(1..=1)?,
@@ -69,14 +72,26 @@ impl Layers {
 
     /// The pointer passes through it.
     pub fn show(&mut self, layer: Layer, place: Rect, pixels: &[u32]) -> Result<Shown> {
+        let monitors = self.link.monitors()?;
+        let monitor = monitors
+            .iter()
+            .find(|monitor| monitor.place.contains(place.middle()))
+            .or(monitors.first())
+            .ok_or_else(no_screen)?;
         let handle = &self.link.handle;
-        let (buffer, file) = self
-            .link
-            .buffer(&self.shm, place.size(), Format::Xrgb8888)?;
+        let (buffer, file) =
+            self.link
+                .buffer(&self.shm, place.size(), place.width * 4, Format::Xrgb8888)?;
         let surface = self.compositor.create_surface(handle, Unheard);
         let shown = Shown(
-            self.shell
-                .get_layer_surface(&surface, None, layer, "deskbox".to_owned(), handle, ()),
+            self.shell.get_layer_surface(
+                &surface,
+                Some(&monitor.output),
+                layer,
+                "deskbox".to_owned(),
+                handle,
+                (),
+            ),
             surface,
             buffer,
         );
@@ -89,7 +104,7 @@ impl Layers {
         role.set_anchor(Anchor::Top | Anchor::Left);
         // It is placed from the screen's corner, whatever room panels take.
         role.set_exclusive_zone(-1);
-        role.set_margin(place.y, 0, 0, place.x);
+        role.set_margin(place.y - monitor.place.y, 0, 0, place.x - monitor.place.x);
         role.set_size(place.width, place.height);
         surface.commit();
         if !self
@@ -97,9 +112,7 @@ impl Layers {
             .until(|answers| answers.drain(..).find(|(answered, _)| answered == role))?
             .1
         {
-            return Err(Error::unavailable(
-                "the compositor has no screen to draw on",
-            ));
+            return Err(no_screen());
         }
         surface.attach(Some(buffer), 0, 0);
         surface.damage(0, 0, i32::MAX, i32::MAX);

@@ -7,20 +7,20 @@ use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use wayland_client::{
     Connection, Dispatch, DispatchError, EventQueue, Proxy, QueueHandle,
     backend::WaylandError,
-    globals::{GlobalList, GlobalListContents, registry_queue_init},
+    globals::{GlobalList, registry_queue_init},
     protocol::{
         wl_buffer::WlBuffer,
-        wl_registry::WlRegistry,
         wl_shm::{Format, WlShm},
         wl_shm_pool::WlShmPool,
     },
 };
 
+use super::monitors::Monitors;
 use crate::activity::display_lost;
 
 /// What a connection's events have said.
 #[derive(Default)]
-pub struct Heard<State>(pub State);
+pub struct Heard<State>(pub State, pub Monitors);
 
 /// Marks an object whose events do not matter.
 pub struct Unheard;
@@ -37,21 +37,11 @@ impl<State, Object: Proxy> Dispatch<Object, Unheard> for Heard<State> {
     }
 }
 
-impl<State> Dispatch<WlRegistry, GlobalListContents> for Heard<State> {
-    fn event(
-        _: &mut Self,
-        _: &WlRegistry,
-        _: <WlRegistry as Proxy>::Event,
-        _: &GlobalListContents,
-        _: &Connection,
-        _: &QueueHandle<Self>,
-    ) {
-    }
-}
-
 pub struct Link<State> {
     queue: EventQueue<Heard<State>>,
-    globals: GlobalList,
+    pub globals: GlobalList,
+    /// The compositor's process, unless it is outside our namespace.
+    pub pid: Option<u32>,
     pub handle: QueueHandle<Heard<State>>,
     pub heard: Heard<State>,
 }
@@ -72,6 +62,7 @@ impl<State: Default + 'static> Link<State> {
             ))
         };
         let socket = UnixStream::connect(display).map_err(|error| unreachable(&error))?;
+        let pid = peer_of(&socket);
         let connection = Connection::from_socket(socket).map_err(|error| unreachable(&error))?;
         let (globals, queue) =
             registry_queue_init(&connection).map_err(|error| unreachable(&error))?;
@@ -79,6 +70,7 @@ impl<State: Default + 'static> Link<State> {
             handle: queue.handle(),
             queue,
             globals,
+            pid,
             heard: Heard::default(),
         })
     }
@@ -93,6 +85,21 @@ impl<State: Default + 'static> Link<State> {
                     Global::interface().name
                 ))
             })
+    }
+
+    pub fn offers<Global: Proxy>(&self) -> bool {
+        self.globals.contents().with_list(|all| {
+            all.iter()
+                .any(|global| global.interface == Global::interface().name)
+        })
+    }
+
+    /// Waits for events, and takes them in.
+    pub fn dispatch(&mut self) -> Result<()> {
+        self.queue
+            .blocking_dispatch(&mut self.heard)
+            .map(drop)
+            .map_err(failure)
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -112,28 +119,45 @@ impl<State: Default + 'static> Link<State> {
         loop {
             match pick(&mut self.heard.0) {
                 Some(found) => return Ok(found),
-                None => self
-                    .queue
-                    .blocking_dispatch(&mut self.heard)
-                    .map_err(failure)?,
-            };
+                None => self.dispatch()?,
+            }
         }
     }
 
-    /// A buffer of packed rows, four bytes to a pixel, and the file behind it.
-    pub fn buffer(&self, shm: &WlShm, size: Size, format: Format) -> Result<(WlBuffer, File)> {
+    /// A buffer with `stride` bytes to a row, and the file behind it.
+    pub fn buffer(
+        &self,
+        shm: &WlShm,
+        size: Size,
+        stride: u32,
+        format: Format,
+    ) -> Result<(WlBuffer, File)> {
         let (width, height) = (size.width.cast_signed(), size.height.cast_signed());
-        let file = shared_file(u64::from(size.width * size.height * 4))?;
+        let file = shared_file(u64::from(stride * size.height))?;
         let pool: WlShmPool = shm.create_pool(
             std::os::fd::AsFd::as_fd(&file),
-            width * height * 4,
+            stride.cast_signed() * height,
             &self.handle,
             Unheard,
         );
-        let buffer = pool.create_buffer(0, width, height, width * 4, format, &self.handle, Unheard);
+        let buffer = pool.create_buffer(
+            0,
+            width,
+            height,
+            stride.cast_signed(),
+            format,
+            &self.handle,
+            Unheard,
+        );
         pool.destroy();
         Ok((buffer, file))
     }
+}
+
+fn peer_of(socket: &UnixStream) -> Option<u32> {
+    let peer =
+        nix::sys::socket::getsockopt(socket, nix::sys::socket::sockopt::PeerCredentials).ok()?;
+    Some(peer.pid().unsigned_abs()).filter(|pid| *pid > 1)
 }
 
 /// It cannot shrink, so that it is safe to map.

@@ -13,11 +13,11 @@ use std::{
 
 use deskbox_proto::{Error, Result};
 
-use super::{input::VirtualInput, start_thread};
 use crate::{
     Task,
     activity::{Activity, Event},
-    backend::Ping,
+    backend::{Input, Ping},
+    start_thread,
 };
 
 const SAMPLE: Duration = Duration::from_micros(500);
@@ -37,7 +37,10 @@ pub fn await_reader(pid: u32, activity: &Activity) -> Result<()> {
 }
 
 /// Takes pings, each for a process or else for the compositor, and answers them through `activity`.
-pub fn start(input: VirtualInput, activity: Arc<Activity>) -> Result<Sender<(Ping, Option<u32>)>> {
+pub fn start(
+    input: Arc<dyn Input>,
+    activity: Arc<Activity>,
+) -> Result<Sender<(Ping, Option<u32>)>> {
     let (sender, pings) = mpsc::channel();
     start_thread("wayland-pings", move || {
         let mut waiting: Vec<(Ping, Option<u32>, Instant)> = Vec::new();

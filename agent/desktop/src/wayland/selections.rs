@@ -1,17 +1,14 @@
 //! Selections through wlr-data-control, which needs no focus. Each read and each offer has a connection of its own.
 
 use std::{
-    fs::File,
-    io::{self, Read, Write},
+    io,
     os::fd::{AsFd, OwnedFd},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use bytes::Bytes;
 use deskbox_proto::{Context, Error, Result};
 use parking_lot::Mutex;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use wayland_client::{
     Connection, Dispatch, Proxy, QueueHandle, event_created_child, protocol::wl_seat::WlSeat,
 };
@@ -22,14 +19,13 @@ use wayland_protocols_wlr::data_control::v1::client::{
     zwlr_data_control_source_v1::{self as source, ZwlrDataControlSourceV1 as Source},
 };
 
-use super::{
-    link::{Heard, Link},
-    start_thread,
-};
+use super::link::{Heard, Link};
 use crate::{
     activity::{Activity, Event},
-    backend::{Selection, Selections, TEXT},
-    clipboard::{self, MAX_TYPES, STEP_DEADLINE},
+    backend::{Contents, Selection, Selections, TEXT},
+    borrowed,
+    clipboard::{self, MAX_TYPES, pipes},
+    start_thread,
 };
 
 type Types = Mutex<Vec<String>>;
@@ -40,13 +36,13 @@ struct Seat {
     offers: [Option<Offer>; 2],
     was_copied: bool,
     /// Where others want what we offer.
-    takers: Vec<OwnedFd>,
+    takers: Vec<(String, OwnedFd)>,
     is_replaced: bool,
 }
 
 impl Dispatch<Device, ()> for Heard<Seat> {
     fn event(
-        Self(seat): &mut Self,
+        Self(seat, _): &mut Self,
         _: &Device,
         event: device::Event,
         (): &(),
@@ -84,7 +80,7 @@ impl Dispatch<Offer, Types> for Heard<Seat> {
 
 impl Dispatch<Source, ()> for Heard<Seat> {
     fn event(
-        Self(seat): &mut Self,
+        Self(seat, _): &mut Self,
         _: &Source,
         event: source::Event,
         (): &(),
@@ -92,7 +88,7 @@ impl Dispatch<Source, ()> for Heard<Seat> {
         _: &QueueHandle<Self>,
     ) {
         match event {
-            source::Event::Send { fd, .. } => seat.takers.push(fd),
+            source::Event::Send { mime_type, fd } => seat.takers.push((mime_type, fd)),
             _ => seat.is_replaced = true,
         }
     }
@@ -101,33 +97,6 @@ impl Dispatch<Source, ()> for Heard<Seat> {
 pub struct DataControl {
     display: PathBuf,
     activity: Arc<Activity>,
-}
-
-/// A pipe to another program, which may take only so long over each step.
-struct Pipe(File);
-
-impl Pipe {
-    fn wait(&self, until: PollFlags) -> io::Result<()> {
-        let patience = Timespec::try_from(STEP_DEADLINE).unwrap_or_default();
-        match poll(&mut [PollFd::new(&self.0, until)], Some(&patience))? {
-            0 => Err(io::ErrorKind::TimedOut.into()),
-            _ => Ok(()),
-        }
-    }
-}
-
-impl Read for Pipe {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        self.wait(PollFlags::IN).and_then(|()| self.0.read(bytes))
-    }
-}
-
-/// A pipe that has room takes this much without blocking.
-fn give(data: &[u8], mut pipe: Pipe) -> io::Result<()> {
-    data.chunks(rustix::pipe::PIPE_BUF).try_for_each(|piece| {
-        pipe.wait(PollFlags::OUT)
-            .and_then(|()| pipe.0.write_all(piece))
-    })
 }
 
 impl DataControl {
@@ -142,6 +111,7 @@ impl DataControl {
             while link
                 .until(|seat| std::mem::take(&mut seat.was_copied).then_some(()))
                 .is_ok()
+                && !activity.is_closed()
             {
                 activity.record(Event::Copied);
             }
@@ -186,34 +156,29 @@ impl Selections for DataControl {
         offer.receive(name.to_owned(), writer.as_fd());
         drop(writer);
         link.flush()?;
-        let mut data = Vec::new();
-        let read = Pipe(OwnedFd::from(reader).into())
-            .take(limit as u64 + 1)
-            .read_to_end(&mut data);
-        read.map_err(|_| Error::timeout("the clipboard's owner does not answer"))?;
-        clipboard::check_read(data.len(), limit)?;
-        Ok(clipboard::as_utf8(name, data))
+        Ok(clipboard::as_utf8(name, pipes::take(reader.into(), limit)?))
     }
 
-    fn offer(&self, selection: Selection, mime_type: &str, data: Bytes) -> Result<()> {
-        let (mut link, manager, device) = self.join()?;
+    fn offer(&self, selection: Selection, contents: Contents) -> Result<()> {
+        let ((mut link, manager, device), forms) =
+            (self.join()?, clipboard::under_all_names(contents));
         let source = manager.create_data_source(&link.handle, ());
-        clipboard::names_for(mime_type, &data)
-            .into_iter()
-            .for_each(|name| source.offer(name.to_owned()));
+        forms
+            .iter()
+            .for_each(|(name, _)| source.offer(name.clone()));
+        let source = (!forms.is_empty()).then_some(&source);
         match selection {
-            Selection::Clipboard => device.set_selection(Some(&source)),
-            Selection::Primary => device.set_primary_selection(Some(&source)),
+            Selection::Clipboard => device.set_selection(source),
+            Selection::Primary => device.set_primary_selection(source),
         }
         link.catch_up()?;
+        link.heard.0.is_replaced |= forms.is_empty();
         let activity = self.activity.clone();
-        start_thread("wayland-offer", move || {
-            while let Ok(Some(taker)) = link.until(|seat| {
+        borrowed::keep_offering(move || {
+            while let Ok(Some((name, taker))) = link.until(|seat| {
                 (seat.is_replaced || !seat.takers.is_empty()).then(|| seat.takers.pop())
             }) {
-                if give(&data, Pipe(taker.into())).is_ok() {
-                    activity.record(Event::Pasted);
-                }
+                pipes::give(&forms, &name, taker, &activity);
             }
         })
     }

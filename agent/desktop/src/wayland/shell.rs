@@ -1,4 +1,4 @@
-//! The screen as a whole, under sway.
+//! The screen as a whole, under a compositor.
 
 use std::{
     collections::HashMap,
@@ -12,52 +12,74 @@ use std::{
 };
 
 use deskbox_proto::{
-    Result,
+    Error, Result,
     v1::{Rect, Size},
 };
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use wayland_protocols_wlr::layer_shell::v1::client::zwlr_layer_shell_v1::Layer;
 
 use super::{
-    input::VirtualInput,
     layers::{Layers, Shown},
+    link::Link,
     pings,
     sway::Sway,
 };
 use crate::{
     activity::{Activity, display_lost},
-    backend::{BAR_COLOUR, Peer, Ping, Shell},
+    backend::{BAR_COLOUR, Input, Peer, Ping, Shell, Windows},
+    canvas::Canvas,
 };
 
 /// How long the frame that shows a picture of ours is waited for. None comes if it changes nothing.
 const FRAME_PATIENCE: Duration = Duration::from_millis(50);
 
-pub struct SwayShell {
-    sway: Arc<Sway>,
-    layers: Mutex<Layers>,
+pub struct WaylandShell {
+    sway: Option<Arc<Sway>>,
+    windows: Arc<dyn Windows>,
+    compositor: Option<u32>,
+    /// The processes that have windows, and when they were listed. Asking would keep the compositor from settling.
+    clients: Mutex<Option<(Instant, Vec<u32>)>>,
+    layers: Result<Mutex<Layers>>,
     wallpaper: Mutex<Option<Shown>>,
     bars: Mutex<HashMap<u32, Shown>>,
     pings: Sender<(Ping, Option<u32>)>,
     serial: AtomicU32,
+    canvas: Arc<Canvas>,
     activity: Arc<Activity>,
 }
 
-impl SwayShell {
+impl WaylandShell {
     pub fn new(
         display: &Path,
-        sway: Arc<Sway>,
-        input: VirtualInput,
-        activity: Arc<Activity>,
+        sway: Option<Arc<Sway>>,
+        windows: Arc<dyn Windows>,
+        input: Arc<dyn Input>,
+        canvas: Arc<Canvas>,
     ) -> Result<Self> {
+        let (link, activity) = (Link::open(display)?, canvas.activity.clone());
         Ok(Self {
             sway,
-            layers: Mutex::new(Layers::new(display)?),
+            windows,
+            compositor: link.pid,
+            clients: Mutex::default(),
+            layers: Layers::new(link).map(Mutex::new),
             wallpaper: Mutex::default(),
             bars: Mutex::default(),
             pings: pings::start(input, activity.clone())?,
             serial: AtomicU32::default(),
+            canvas,
             activity,
         })
+    }
+
+    fn sway(&self) -> Result<&Sway> {
+        self.sway
+            .as_deref()
+            .ok_or_else(|| Error::unsupported("the compositor is not sway"))
+    }
+
+    fn layers(&self) -> Result<MutexGuard<'_, Layers>> {
+        self.layers.as_ref().map(Mutex::lock).map_err(Clone::clone)
     }
 
     fn await_frame(&self) -> Result<()> {
@@ -70,9 +92,9 @@ impl SwayShell {
     }
 }
 
-impl Shell for SwayShell {
+impl Shell for WaylandShell {
     fn resize(&self, size: Size) -> Result<()> {
-        self.sway.run(&format!("output * mode --custom {size}"))
+        self.sway()?.run(&format!("output * mode --custom {size}"))
     }
 
     fn set_wallpaper(&self, pixels: &[u32], size: Size) -> Result<()> {
@@ -85,7 +107,7 @@ impl Shell for SwayShell {
             .flat_map(|row| row.iter().cycle().take(screen.width as usize))
             .copied()
             .collect();
-        let mut layers = self.layers.lock();
+        let mut layers = self.layers()?;
         *self.wallpaper.lock() = Some(layers.show(Layer::Background, screen.into(), &tiled)?);
         layers.link.flush()?;
         self.await_frame()
@@ -93,7 +115,7 @@ impl Shell for SwayShell {
 
     fn show_bars(&self, bars: &[Rect]) -> Result<Vec<u32>> {
         let show = |bar: Rect| {
-            let shown = self.layers.lock().show(
+            let shown = self.layers()?.show(
                 Layer::Overlay,
                 bar,
                 &vec![BAR_COLOUR; (bar.width * bar.height) as usize],
@@ -112,7 +134,7 @@ impl Shell for SwayShell {
 
     fn remove_bars(&self, ids: &[u32]) -> Result<()> {
         self.bars.lock().retain(|id, _| !ids.contains(id));
-        self.layers.lock().link.catch_up()
+        self.layers()?.link.catch_up()
     }
 
     fn hides_wallpaper(&self) -> Result<bool> {
@@ -125,13 +147,19 @@ impl Shell for SwayShell {
 
     /// A panel takes its room when it is first drawn.
     fn is_painted(&self, has_panel: bool) -> Result<bool> {
-        Ok(!has_panel || self.sway.room()?.size() != self.activity.size())
+        Ok(!has_panel || self.sway()?.room()?.size() != self.activity.size())
     }
 
     fn ping(&self, whom: Peer) -> Result<Option<Ping>> {
         let pid = match whom {
             Peer::WindowManager => None,
-            Peer::FocusedClient => match self.sway.focused_client()? {
+            Peer::FocusedClient => match self
+                .sway
+                .as_ref()
+                .map(|sway| sway.focused_client())
+                .transpose()?
+                .flatten()
+            {
                 None => return Ok(None),
                 pid => pid,
             },
@@ -142,6 +170,24 @@ impl Shell for SwayShell {
     }
 
     fn processes(&self) -> Result<Vec<u32>> {
-        self.sway.processes()
+        let mut clients = self.clients.lock();
+        if let Some((listed, pids)) = &*clients
+            && self.activity.windows_changed() < Some(*listed)
+        {
+            return Ok(pids.clone());
+        }
+        let now = Instant::now();
+        let pids = self
+            .windows
+            .list()?
+            .iter()
+            .map(|window| window.pid)
+            .chain(self.compositor)
+            .collect();
+        Ok(clients.insert((now, pids)).1.clone())
+    }
+
+    fn monitors(&self) -> Result<Vec<Rect>> {
+        Ok(self.canvas.monitors())
     }
 }

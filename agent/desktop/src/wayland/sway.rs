@@ -2,7 +2,7 @@
 //!
 //! Sway knows neither state, so a minimised window is one in its scratchpad, and a maximised one fills its workspace.
 
-use std::{collections::HashMap, os::unix::net::UnixStream, path::Path, sync::Arc, time::Instant};
+use std::{collections::HashMap, os::unix::net::UnixStream, path::Path, sync::Arc};
 
 use deskbox_proto::{
     Context, Error, Result, text,
@@ -11,19 +11,18 @@ use deskbox_proto::{
 use parking_lot::Mutex;
 use swayipc::{Connection, EventType, Node, NodeType, ShellType};
 
-use super::start_thread;
 use crate::{
     activity::{Activity, Event, display_lost},
     backend::{MAX_WINDOW_TEXT, MAX_WINDOWS, Windows},
+    start_thread,
 };
 
 pub struct Sway {
     socket: Mutex<Connection>,
-    pid: u32,
+    /// A box's configuration makes dialogs sticky, as the tree does not tell them.
+    marks_dialogs: bool,
     /// The frames of windows from before they were maximised.
     smaller: Mutex<HashMap<u32, Rect>>,
-    /// The processes that have windows, and when they were listed. Asking would keep sway from settling.
-    clients: Mutex<Option<(Instant, Vec<u32>)>>,
     activity: Arc<Activity>,
 }
 
@@ -77,30 +76,28 @@ fn collect(node: &Node, room: Rect, windows: &mut Vec<Window>) {
         active: node.focused,
         minimized: node.visible == Some(false),
         maximized: frame.covers(room),
-        // A box's configuration marks them so, as the tree does not tell.
         dialog: node.sticky,
     });
 }
 
 impl Sway {
-    pub fn connect(path: &Path, activity: Arc<Activity>) -> Result<Arc<Self>> {
+    pub fn connect(path: &Path, marks_dialogs: bool, activity: Arc<Activity>) -> Result<Arc<Self>> {
         let open = || UnixStream::connect(path).context("cannot reach sway");
         let socket = open()?;
-        let peer =
-            rustix::net::sockopt::socket_peercred(&socket).context("cannot tell sway's process")?;
         let events = Connection::from(open()?)
             .subscribe([EventType::Window, EventType::Workspace])
             .map_err(failure)?;
         let listener = activity.clone();
         start_thread("sway-events", move || {
-            let heard = events.take_while(|event| !matches!(event, Err(swayipc::Error::Io(_))));
+            let heard = events.take_while(|event| {
+                !matches!(event, Err(swayipc::Error::Io(_))) && !listener.is_closed()
+            });
             heard.for_each(|_| listener.record(Event::Windows));
         })?;
         Ok(Arc::new(Self {
             socket: Mutex::new(socket.into()),
-            pid: peer.pid.as_raw_pid().unsigned_abs(),
+            marks_dialogs,
             smaller: Mutex::default(),
-            clients: Mutex::default(),
             activity,
         }))
     }
@@ -131,22 +128,18 @@ impl Sway {
         Ok(focused.and_then(|node| node.pid).map(i32::unsigned_abs))
     }
 
-    pub fn processes(self: &Arc<Self>) -> Result<Vec<u32>> {
-        let mut clients = self.clients.lock();
-        if let Some((listed, pids)) = &*clients
-            && self.activity.windows_changed() < Some(*listed)
-        {
-            return Ok(pids.clone());
-        }
-        let listed = (
-            Instant::now(),
-            self.list()?
-                .iter()
-                .map(|window| window.pid)
-                .chain([self.pid])
-                .collect(),
-        );
-        Ok(clients.insert(listed).1.clone())
+    /// In sway's own coordinates, which need not begin at 0,0.
+    fn put(
+        &self,
+        window: &Window,
+        Rect {
+            x,
+            y,
+            width,
+            height,
+        }: Rect,
+    ) -> Result<()> {
+        self.command(window, &format!("fullscreen disable, floating enable, resize set {width} px {height} px, move absolute position {x} px {y} px"))
     }
 
     fn command(&self, window: &Window, command: &str) -> Result<()> {
@@ -154,10 +147,16 @@ impl Sway {
     }
 }
 
-impl Windows for Arc<Sway> {
+impl Windows for Sway {
     fn list(&self) -> Result<Vec<Window>> {
         let (tree, mut windows) = (self.socket.lock().get_tree().map_err(failure)?, Vec::new());
         collect(&tree, Rect::default(), &mut windows);
+        for window in &mut windows {
+            window.dialog &= self.marks_dialogs;
+            for rect in window.frame.iter_mut().chain(&mut window.client) {
+                (rect.x, rect.y) = (rect.x - tree.rect.x, rect.y - tree.rect.y);
+            }
+        }
         windows.sort_by_key(|window| window.minimized);
         windows.truncate(MAX_WINDOWS);
         self.smaller
@@ -179,31 +178,33 @@ impl Windows for Arc<Sway> {
                         .map(|frame| (window.id, frame)),
                 );
                 self.command(window, "focus")?;
-                self.place(window, self.room()?)
+                self.put(window, self.room()?)
             }
             WindowChange::Restore if window.minimized || !window.maximized => {
                 self.command(window, "focus")
             }
             WindowChange::Restore => {
                 let (room, before) = (self.room()?, self.smaller.lock().remove(&window.id));
-                self.place(
-                    window,
-                    before.unwrap_or(room.grown(-(room.width.min(room.height) / 8).cast_signed())),
-                )
+                match before {
+                    Some(frame) => self.place(window, frame),
+                    None => self.put(
+                        window,
+                        room.grown(-(room.width.min(room.height) / 8).cast_signed()),
+                    ),
+                }
             }
         }
     }
 
-    fn place(
-        &self,
-        window: &Window,
-        Rect {
-            x,
-            y,
-            width,
-            height,
-        }: Rect,
-    ) -> Result<()> {
-        self.command(window, &format!("fullscreen disable, floating enable, resize set {width} px {height} px, move absolute position {x} px {y} px"))
+    fn place(&self, window: &Window, frame: Rect) -> Result<()> {
+        let corner = self.socket.lock().get_tree().map_err(failure)?.rect;
+        self.put(
+            window,
+            Rect {
+                x: frame.x + corner.x,
+                y: frame.y + corner.y,
+                ..frame
+            },
+        )
     }
 }

@@ -21,7 +21,8 @@ pub type Reference = (String, OwnedObjectPath);
 #[derive(Clone)]
 pub struct BusAccess {
     pub address: String,
-    pub user: u32,
+    /// Absent where we are the bus's user already.
+    pub user: Option<u32>,
     /// Connects as that user, because buses admit no other, and because programs choose the paths.
     pub connect: fn(PathBuf) -> BoxFuture<'static, Result<UnixStream>>,
 }
@@ -31,10 +32,19 @@ impl BusAccess {
         let path = address
             .strip_prefix("unix:path=")
             .and_then(|rest| rest.split(',').next());
-        let path = path.ok_or_else(|| {
-            Error::unsupported("the accessibility bus is not a socket in the file system")
-        })?;
-        let builder = Builder::unix_stream((self.connect)(path.into()).await?).user_id(self.user);
+        let builder = match (self.user, path) {
+            (Some(user), Some(path)) => {
+                Builder::unix_stream((self.connect)(path.into()).await?).user_id(user)
+            }
+            (None, _) if address.starts_with("unix:") && !address.contains(';') => {
+                Builder::address(address)
+            }
+            _ => {
+                return Err(Error::unsupported(
+                    "the accessibility bus is not a local socket",
+                ));
+            }
+        };
         let built = if is_direct { builder.p2p() } else { builder }
             .build()
             .await;

@@ -104,6 +104,15 @@ impl Widgets {
             .clone())
     }
 
+    /// How many programs publish their widgets.
+    pub async fn publishers(&self) -> Result<usize> {
+        let bus = self.bus().await?;
+        Ok(timeout(stretched(BUS_DEADLINE), bus.members())
+            .await
+            .map_err(|_| no_answer())??
+            .len())
+    }
+
     /// The node that stands for a window, and for the menus that are open over it.
     pub async fn root(&self, window: &Window) -> Result<Handle> {
         self.is_in_use.get_or_init(|| ());

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use deskbox_proto::{
-    Context,
-    v1::{Rect, Size},
-};
+use deskbox_proto::v1::{Rect, Size};
 use x11rb::{
     connection::Connection,
     protocol::{
@@ -49,15 +46,14 @@ pub(super) fn listen(link: Link, probe: Window, activity: Arc<Activity>) -> Repl
     activity.record(Event::Resized(link.size()?));
 
     let forward = move || {
-        while let Ok(event) = link.connection.wait_for_event() {
+        while let Ok(event) = link.connection.wait_for_event()
+            && !activity.is_closed()
+        {
             activity.record(translate(&link, probe, &event));
         }
         activity.close();
     };
-    std::thread::Builder::new()
-        .name("x11-events".into())
-        .spawn(forward)
-        .context("cannot start a thread")?;
+    crate::start_thread("x11-events", forward)?;
     Ok(())
 }
 

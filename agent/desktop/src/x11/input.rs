@@ -35,21 +35,23 @@ pub struct XTestInput {
 }
 
 impl XTestInput {
-    pub(super) fn new(link: Arc<Link>) -> Reply<Self> {
+    pub(super) fn new(link: Arc<Link>, is_borrowed: bool) -> Reply<Self> {
         let connection = &link.connection;
         connection.xkb_use_extension(1, 0)?.reply()?;
 
         // A program that grabs the server and stalls must not hold input up.
         connection.xtest_grab_control(true)?;
+        let mut devices = Devices::find(&link)?;
+        // The other pair is then its owner's.
+        devices.other.take_if(|_| is_borrowed);
         let input = Self {
-            devices: Devices::find(&link)?,
+            devices,
             link,
             detour: Mutex::default(),
         };
         // A server that crashed may have left keys and buttons down, on either pair.
         input.shut_others_out(true)?;
         input.shut_others_out(false)?;
-
         Ok(input)
     }
 

@@ -8,10 +8,9 @@ use x11rb::protocol::{
 use xkeysym::Keysym;
 
 use super::{Link, Reply, narrow};
-use crate::keys::{KeyCode, Keymap, Locks, SpareKey, Stroke, Symbol};
+use crate::keys::{KeyCode, Keymap, Locks, NUM_LOCK, SpareKey, Symbol};
 
 const SHIFT: u8 = 1;
-const NUM_LOCK: u8 = 1 << 4;
 /// Shift, Mod3 and Mod5 select levels. Control, Alt and Super would turn a key into a shortcut.
 const LEVEL_MODIFIERS: u8 = SHIFT | 1 << 5 | 1 << 7;
 /// One group, to which all others are redirected. That behaves like any key with one group, but no
@@ -137,18 +136,11 @@ pub(super) fn read(link: &Link, device: xkb::DeviceSpec) -> Reply<Keymap> {
             let Some(keysym) = map.keysym(key, group, held | locks & NUM_LOCK) else {
                 continue;
             };
-            let symbol = Symbol::of_keysym(keysym);
-            // Caps Lock is lifted for characters alone, so that its own key still toggles it.
-            let locks = if matches!(symbol, Symbol::Character(_)) {
-                locks & NUM_LOCK
-            } else {
-                locks
-            };
-            let with = with.map(|modifier| modifier.map(|(code, _)| code));
-            keymap
-                .layout
-                .entry(symbol)
-                .or_insert(Stroke { code, with, locks });
+            keymap.add(
+                Symbol::of_keysym(keysym),
+                code,
+                with.map(|modifier| modifier.map(|(code, _)| code)),
+            );
         }
     }
     keymap.spare_levels = spare_levels;
@@ -169,11 +161,14 @@ pub(super) fn bind(link: &Link, device: xkb::DeviceSpec, spares: &[SpareKey]) ->
             .map(|lent| lent.map_or(0, |symbol| symbol.keysym().raw()))
             .collect();
         syms.resize(width.into(), 0);
-        *key = KeySymMap {
-            kt_index: [spare_type, 0, 0, 0],
-            group_info: LENT,
-            width,
-            syms,
+        *key = match spare.levels.iter().any(Option::is_some) {
+            true => KeySymMap {
+                kt_index: [spare_type, 0, 0, 0],
+                group_info: LENT,
+                width,
+                syms,
+            },
+            false => KeySymMap::default(),
         };
     }
     // Chromium reloads its keymap only when told of a new keyboard. The server says so to everyone

@@ -15,19 +15,26 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskbox_proto::{Error, Result, v1::Size};
+use deskbox_proto::{
+    Error, Result,
+    v1::{Feature, Size},
+};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use x11rb::{
-    connection::Connection,
+    connection::{Connection, RequestConnection},
     errors::{ConnectionError, ReplyError, ReplyOrIdError},
     protocol::Event,
+    protocol::xkb::{self, ConnectionExt as _},
     protocol::xproto::{AtomEnum, ConnectionExt, CreateWindowAux, Window, WindowClass},
     rust_connection::RustConnection,
 };
 
 use crate::{
+    Wishes,
     activity::{Activity, display_lost},
-    backend::Backend,
+    backend::{Backend, Parts},
+    keys::Keymap,
+    uinput,
 };
 
 pub use randr::set_size;
@@ -64,15 +71,53 @@ x11rb::atom_manager! {
 }
 
 /// Input, capture and events each have a connection, so that none waits behind another.
-pub fn connect(display: &str) -> Result<Backend> {
+pub fn connect(display: &str, wishes: Option<&Wishes>) -> Result<Backend> {
     let activity = Arc::new(Activity::default());
     let control = Arc::new(Link::open(display)?);
+    if wishes.is_some() && control.has("XWAYLAND") {
+        return Err(Error::precondition(format!(
+            "display {display} is Xwayland, which sees only some windows"
+        ))
+        .with_hint("set WAYLAND_DISPLAY, as the desktop's own terminals do"));
+    }
     let probe = control.hidden_window(&CreateWindowAux::new())?;
-    let name = display.to_owned();
+    let (name, mut extras) = (display.to_owned(), vec![Feature::WindowPlaces]);
+    let (input, input_name) = if control.has("XTEST") && !wishes.is_some_and(|wishes| wishes.uinput)
+    {
+        extras.push(Feature::AnyText);
+        extras.extend(
+            wishes
+                .is_none()
+                .then_some([Feature::ExclusiveInput, Feature::KeyboardLayouts])
+                .into_iter()
+                .flatten(),
+        );
+        (
+            Arc::new(input::XTestInput::new(control.clone(), wishes.is_some())?) as _,
+            Ok("XTEST"),
+        )
+    } else {
+        let link = control.clone();
+        attempt(|| Ok(link.connection.xkb_use_extension(1, 0)?.reply()?))?;
+        let layout = move |_| {
+            Ok(Keymap {
+                spares: Vec::new(),
+                ..keymap::read(&link, xkb::ID::USE_CORE_KBD.into())?
+            })
+        };
+        uinput::input(activity.clone(), Box::new(layout))
+    };
+    let shell = shell::EwmhShell::new(control.clone(), probe);
+    let no_manager = || {
+        Error::unsupported("no EWMH window manager runs").with_hint("start one, such as openbox")
+    };
+    let windows = (wishes.is_none() || shell.has_window_manager()?)
+        .then_some("EWMH")
+        .ok_or_else(no_manager);
     let backend = Backend {
-        input: Box::new(input::XTestInput::new(control.clone())?),
-        shell: Box::new(shell::EwmhShell::new(control.clone(), probe)),
-        windows: Box::new(windows::EwmhWindows(control)),
+        input,
+        shell: Box::new(shell),
+        windows: Arc::new(windows::EwmhWindows(control)),
         selections: Box::new(selections::X11Selections {
             display: display.to_owned(),
             activity: activity.clone(),
@@ -80,6 +125,13 @@ pub fn connect(display: &str) -> Result<Backend> {
         open_capture: Box::new(move || Ok(Box::new(capture::ShmCapture::new(Link::open(&name)?)?))),
         hides_positions: false,
         activity: activity.clone(),
+        parts: Parts {
+            capture: "MIT-SHM",
+            input: input_name,
+            windows,
+            clipboard: Ok("X11 selections"),
+            extras,
+        },
     };
     events::listen(Link::open(display)?, probe, activity)?;
     Ok(backend)
@@ -170,6 +222,12 @@ impl Link {
             depth,
             atoms,
         })
+    }
+
+    fn has(&self, extension: &'static str) -> bool {
+        self.connection
+            .extension_information(extension)
+            .is_ok_and(|found| found.is_some())
     }
 
     fn size(&self) -> Reply<Size> {

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
-use deskbox_proto::{Context, Error, Result};
+use deskbox_proto::{Error, Result};
 use x11rb::{
     CURRENT_TIME, NONE,
     connection::Connection,
@@ -21,7 +21,8 @@ use x11rb::{
 use super::{Link, Reply, attempt, unless_gone};
 use crate::{
     activity::{self, Activity},
-    backend::{Selection, Selections, TEXT},
+    backend::{Contents, Selection, Selections, TEXT},
+    borrowed,
     clipboard::{self, MAX_TYPES, STEP_DEADLINE},
 };
 
@@ -77,29 +78,28 @@ impl Selections for X11Selections {
         })
     }
 
-    fn offer(&self, selection: Selection, mime_type: &str, data: Bytes) -> Result<()> {
+    fn offer(&self, selection: Selection, contents: Contents) -> Result<()> {
         attempt(|| {
             let party = self.party(selection)?;
-            let targets = clipboard::names_for(mime_type, &data)
+            let forms: Vec<_> = clipboard::under_all_names(contents)
                 .into_iter()
-                .map(|name| party.atom(name))
+                .map(|(name, data)| Ok((party.atom(&name)?, data)))
                 .collect::<Reply<_>>()?;
+            let window = if forms.is_empty() { NONE } else { party.window };
             party
                 .link
                 .connection
-                .set_selection_owner(party.window, party.selection, CURRENT_TIME)?
+                .set_selection_owner(window, party.selection, CURRENT_TIME)?
                 .check()?;
             let owner = Owner {
                 party,
-                targets,
-                data,
+                forms,
                 transfers: HashMap::new(),
                 activity: self.activity.clone(),
             };
-            std::thread::Builder::new()
-                .name("selection".into())
-                .spawn(move || owner.serve().is_ok())
-                .context("cannot start a thread")?;
+            if window != NONE {
+                borrowed::keep_offering(move || _ = owner.serve())?;
+            }
             Ok(())
         })
     }
@@ -184,8 +184,7 @@ impl Party {
 
 struct Owner {
     party: Party,
-    targets: Vec<Atom>,
-    data: Bytes,
+    forms: Vec<(Atom, Bytes)>,
     /// By the receiver's window and property: the type, and what is still to send.
     transfers: HashMap<(Window, Atom), (Atom, Bytes)>,
     activity: Arc<Activity>,
@@ -237,31 +236,31 @@ impl Owner {
         } else {
             request.property
         };
+        let data = self
+            .forms
+            .iter()
+            .find(|(name, _)| *name == target)
+            .map(|(_, data)| data);
         if target == atoms.TARGETS {
             connection.change_property32(
                 PropMode::REPLACE,
                 requestor,
                 property,
                 AtomEnum::ATOM,
-                &[&[target], &self.targets[..]].concat(),
+                &[target]
+                    .into_iter()
+                    .chain(self.forms.iter().map(|(name, _)| *name))
+                    .collect::<Vec<_>>(),
             )?;
-        } else if !self.targets.contains(&target) {
-            property = NONE;
-        } else if self.data.len() <= PIECE_BYTES {
-            connection.change_property8(
-                PropMode::REPLACE,
-                requestor,
-                property,
-                target,
-                &self.data,
-            )?;
+        } else if let Some(data) = data.filter(|data| data.len() <= PIECE_BYTES) {
+            connection.change_property8(PropMode::REPLACE, requestor, property, target, data)?;
             self.activity.record(activity::Event::Pasted);
-        } else {
+        } else if let Some(data) = data {
             connection.change_window_attributes(
                 requestor,
                 &ChangeWindowAttributesAux::new().event_mask(EventMask::PROPERTY_CHANGE),
             )?;
-            let size = u32::try_from(self.data.len()).unwrap_or(u32::MAX);
+            let size = u32::try_from(data.len()).unwrap_or(u32::MAX);
             connection.change_property32(
                 PropMode::REPLACE,
                 requestor,
@@ -270,8 +269,10 @@ impl Owner {
                 &[size],
             )?;
             self.transfers
-                .insert((requestor, property), (target, self.data.clone()));
+                .insert((requestor, property), (target, data.clone()));
             self.activity.record(activity::Event::Pasted);
+        } else {
+            property = NONE;
         }
         let answer = SelectionNotifyEvent {
             response_type: SELECTION_NOTIFY_EVENT,

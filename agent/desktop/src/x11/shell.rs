@@ -12,10 +12,12 @@ use deskbox_proto::{
 use x11rb::{
     CURRENT_TIME, NONE,
     connection::Connection,
+    protocol::randr::ConnectionExt as _,
     protocol::res::{ClientIdMask, ClientIdSpec, ConnectionExt as _},
+    protocol::shape::{self, ConnectionExt as _},
     protocol::xproto::{
-        ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt,
-        CreateGCAux, CreateWindowAux, EventMask, ImageFormat, Window, WindowClass,
+        ChangeWindowAttributesAux, ClientMessageEvent, ClipOrdering, ConfigureWindowAux,
+        ConnectionExt, CreateGCAux, CreateWindowAux, EventMask, ImageFormat, Window, WindowClass,
     },
     wrapper::ConnectionExt as _,
 };
@@ -42,7 +44,7 @@ impl EwmhShell {
         }
     }
 
-    fn has_window_manager(&self) -> Reply<bool> {
+    pub(super) fn has_window_manager(&self) -> Reply<bool> {
         // The root's property outlives a window manager that died, but the window that it names does not.
         let check = self.link.atoms._NET_SUPPORTING_WM_CHECK;
         match self.link.numbers(self.link.root, check)?[..] {
@@ -141,6 +143,8 @@ impl Shell for EwmhShell {
                 0,
                 &look,
             )?;
+            let (set, unsorted) = (shape::SO::SET, ClipOrdering::UNSORTED);
+            connection.shape_rectangles(set, shape::SK::INPUT, unsorted, id, 0, 0, &[])?;
             connection.map_window(id)?.check()?;
             Ok(id)
         };
@@ -156,6 +160,34 @@ impl Shell for EwmhShell {
 
     fn resize(&self, size: Size) -> Result<()> {
         Ok(super::randr::resize(&self.link, size)?)
+    }
+
+    fn monitors(&self) -> Result<Vec<Rect>> {
+        attempt(|| {
+            let Link {
+                connection, root, ..
+            } = &*self.link;
+            let listed = match self.link.has("RANDR") {
+                true => {
+                    connection
+                        .randr_get_monitors(*root, true)?
+                        .reply()?
+                        .monitors
+                }
+                false => Vec::new(),
+            };
+            let places = listed.iter().map(|monitor| Rect {
+                x: monitor.x.into(),
+                y: monitor.y.into(),
+                width: monitor.width.into(),
+                height: monitor.height.into(),
+            });
+            Ok(if listed.is_empty() {
+                vec![self.link.size()?.into()]
+            } else {
+                places.collect()
+            })
+        })
     }
 
     fn processes(&self) -> Result<Vec<u32>> {

@@ -9,7 +9,7 @@ use deskbox_proto::{
     units::{lifetime, show_bytes, show_duration},
     v1::{
         Approve, BoxChange, BoxEvent, BoxInfo, BoxRequest, BoxState, BuildImageRequest, Capability,
-        CreateBoxRequest, ListBoxesRequest, Network,
+        CreateBoxRequest, Feature, ListBoxesRequest, Network,
     },
 };
 
@@ -234,7 +234,16 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
             ("state", state(info)),
             ("failure", info.failure.clone()),
             ("runtime", info.runtime.clone()),
+            ("address", info.address.clone()),
             ("image", info.image.clone()),
+            (
+                "display",
+                if spec.wayland {
+                    "wayland".to_owned()
+                } else {
+                    String::new()
+                },
+            ),
             ("created", format!("{} ago", age(info.created_at))),
             ("size", spec.size.unwrap_or_default().to_string()),
             (
@@ -253,6 +262,9 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
                 or_unlimited(placement.cpus > 0.0, placement.cpus.to_string()),
             ),
         ];
+        rows.retain(|(name, _)| {
+            info.address.is_empty() || !["network", "memory", "cpus"].contains(name)
+        });
         rows.extend([
             ("apps", spec.apps.join(", ")),
             ("packages", spec.packages.join(", ")),
@@ -304,6 +316,13 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
             ),
             ("exposed at", info.exposed_at.clone()),
             ("capabilities", capabilities(info.capabilities())),
+            (
+                "features",
+                info.features()
+                    .map(|feature| short_form::<Feature>(feature.as_str_name()))
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            ),
             ("approve", spec_approve),
             ("watch", info.view_url.clone()),
         ]);

@@ -2,6 +2,7 @@
 
 mod access;
 mod acting;
+mod attach;
 mod boxes;
 mod browser;
 mod capacity;
@@ -47,6 +48,8 @@ use crate::output::Output;
 pub enum Command {
     /// Start a box, and print its id
     New(Box<boxes::New>),
+    /// Make a box of this desktop, or of one whose agent listens elsewhere, and print its id
+    Attach(attach::Attach),
     /// List the boxes
     #[command(alias = "list")]
     Ls(boxes::List),
@@ -252,6 +255,7 @@ impl Command {
             Self::Branching(command) => command.run(context).await,
             Self::Trace(command) => command.run(context).await,
             Self::New(command) => command.run(context).await,
+            Self::Attach(command) => command.run(context).await,
             Self::Ls(command) => command.run(context).await,
             Self::Expose(command) => command.run(context).await,
             Self::Tunnel(command) => command.run(context).await,

@@ -112,6 +112,7 @@ impl Fleet {
     /// The record says so before the box's files go, so after a crash `resume` finishes it.
     pub async fn reset(self: &Arc<Self>, selector: &str, name: String) -> Result<BoxInfo> {
         self.change(selector, async move |fleet, entry| {
+            entry.check_is_ours()?;
             let _in_use = entry.clone().begin_visit();
             let origin = if name.is_empty() {
                 fleet.usual_checkpoint(&entry)

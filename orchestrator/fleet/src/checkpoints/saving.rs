@@ -106,7 +106,7 @@ impl Fleet {
         name: &str,
         temporary: bool,
     ) -> Result<Arc<Held>> {
-        entry.check_is_handed_out()?;
+        entry.check_is_handed_out().and(entry.check_is_ours())?;
         let (_in_use, _turn) = (entry.clone().begin_visit(), entry.turn().await?);
         let (info, notes) = (entry.info(), entry.notes.lock().clone());
         check_no_person_has(&info)?;

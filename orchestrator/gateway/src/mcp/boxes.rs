@@ -32,10 +32,12 @@ fn is_given_to_models(info: &BoxInfo) -> bool {
 }
 
 fn check_may_use(info: &BoxInfo) -> Result<()> {
-    match way_to_the_host(info.spec.as_ref(), info.placement.as_ref())
-        .filter(|_| !is_given_to_models(info))
-    {
-        Some(way) => Err(not_given(info, &format!("has {way}"))),
+    let way = way_to_the_host(info.spec.as_ref(), info.placement.as_ref())
+        .map(|way| format!("has {way}"));
+    let reason =
+        way.or_else(|| (!info.address.is_empty()).then(|| "is somebody's own desktop".to_owned()));
+    match reason.filter(|_| !is_given_to_models(info)) {
+        Some(reason) => Err(not_given(info, &reason)),
         None => Ok(()),
     }
 }

@@ -1,5 +1,7 @@
 //! The clipboard and the primary selection.
 
+pub mod pipes;
+
 use std::time::Duration;
 
 use deskbox_proto::{
@@ -8,7 +10,7 @@ use deskbox_proto::{
     v1::{ClipboardContents, GetClipboardRequest, SetClipboardRequest},
 };
 
-use crate::backend::{Selection, Selections, TEXT};
+use crate::backend::{Contents, Selection, Selections, TEXT};
 
 /// What fits in one request, with room for its other fields.
 const MAX_BYTES: usize = 31 << 20;
@@ -17,6 +19,8 @@ pub const MAX_TYPES: usize = 200;
 /// How long the other program may take over each step of a transfer.
 pub const STEP_DEADLINE: Duration = Duration::from_secs(5);
 const UTF8_TEXT: &str = "text/plain;charset=utf-8";
+/// It keeps a password out of a clipboard's history.
+const PASSWORD_HINT: &str = "x-kde-passwordManagerHint";
 const LATIN_TEXT: &str = "STRING";
 /// The names that programs have for text, best first.
 const TEXT_NAMES: [&str; 4] = ["UTF8_STRING", UTF8_TEXT, TEXT, LATIN_TEXT];
@@ -28,7 +32,7 @@ pub fn mime_types(offered: Vec<String>) -> Vec<String> {
         .any(|name| TEXT_NAMES.contains(&name.as_str()));
     let others = offered
         .into_iter()
-        .filter(|name| name.contains('/') && !name.starts_with(TEXT));
+        .filter(|name| (name.contains('/') || name == PASSWORD_HINT) && !name.starts_with(TEXT));
     has_text
         .then(|| TEXT.to_owned())
         .into_iter()
@@ -50,15 +54,35 @@ pub fn as_utf8(name: &str, data: Vec<u8>) -> Vec<u8> {
     }
 }
 
-/// The names under which `data` is offered.
-pub fn names_for<'a>(mime_type: &'a str, data: &[u8]) -> Vec<&'a str> {
-    match mime_type {
-        TEXT | UTF8_TEXT => TEXT_NAMES
-            .into_iter()
-            .filter(|name| *name != LATIN_TEXT || data.is_ascii())
-            .collect(),
-        _ => vec![mime_type],
+/// The same, under each name that a program may ask for.
+pub fn under_all_names(contents: Contents) -> Contents {
+    let spread = |(mime_type, data): (String, bytes::Bytes)| match mime_type.as_str() {
+        TEXT | UTF8_TEXT => {
+            let names = TEXT_NAMES
+                .into_iter()
+                .filter(|name| *name != LATIN_TEXT || data.is_ascii());
+            names.map(|name| (name.to_owned(), data.clone())).collect()
+        }
+        _ => vec![(mime_type, data)],
+    };
+    contents.into_iter().flat_map(spread).collect()
+}
+
+/// Every form that the selection's owner will give.
+pub fn everything(selections: &dyn Selections, selection: Selection) -> Result<Contents> {
+    let (mut contents, mut room) = (Contents::new(), MAX_BYTES);
+    for mime_type in selections.types(selection)? {
+        match selections.read(selection, &mime_type, room) {
+            Ok(data) => {
+                room -= data.len().min(room);
+                contents.push((mime_type, data.into()));
+            }
+            // A picture comes in a dozen formats, of which the first few are enough.
+            Err(_) if !contents.is_empty() => break,
+            Err(error) => return Err(error),
+        }
     }
+    Ok(contents)
 }
 
 pub fn check_read(bytes: usize, limit: usize) -> Result<()> {
@@ -82,19 +106,30 @@ pub fn check_size(bytes: usize) -> Result<()> {
     .with_hint("copy a file with `cp`"))
 }
 
-fn selection(primary: bool) -> Selection {
-    if primary {
+fn selection(selections: &dyn Selections, primary: bool) -> Result<Selection> {
+    let selection = if primary {
         Selection::Primary
     } else {
         Selection::Clipboard
-    }
+    };
+    selections
+        .has(selection)
+        .then_some(selection)
+        .ok_or_else(|| Error::unsupported("this desktop does not share its primary selection"))
+}
+
+/// Those that the desktop has.
+pub fn both(selections: &dyn Selections) -> impl Iterator<Item = Selection> {
+    Selection::BOTH
+        .into_iter()
+        .filter(|selection| selections.has(*selection))
 }
 
 pub fn get(
     selections: &dyn Selections,
     request: &GetClipboardRequest,
 ) -> Result<ClipboardContents> {
-    let selection = selection(request.primary);
+    let selection = selection(selections, request.primary)?;
     let mut contents = ClipboardContents {
         types: selections.types(selection)?,
         ..ClipboardContents::default()
@@ -148,7 +183,7 @@ pub fn check(request: &SetClipboardRequest) -> Result<()> {
     check_size(request.text.len() + request.data.len())
 }
 
-pub fn set(selections: &dyn Selections, request: SetClipboardRequest) -> Result<()> {
+pub fn set(screen: &crate::Screen, request: SetClipboardRequest) -> Result<()> {
     check(&request)?;
     let kind = if request.mime_type.is_empty() {
         TEXT
@@ -160,5 +195,13 @@ pub fn set(selections: &dyn Selections, request: SetClipboardRequest) -> Result<
     } else {
         request.data
     };
-    selections.offer(selection(request.primary), kind, data)
+    let (selections, selection, contents) = (
+        &*screen.backend.selections,
+        selection(&*screen.backend.selections, request.primary)?,
+        vec![(kind.to_owned(), data)],
+    );
+    match &screen.loan {
+        Some(loan) => loan.replace(selections, selection, contents),
+        None => selections.offer(selection, contents),
+    }
 }
