@@ -50,16 +50,21 @@ test-wayland: typescript
 	scripts/install-tools test
 	DESKBOX_TEST_WAYLAND=1 cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture $(or $(ONLY),$(ON_BOTH_DISPLAYS)) $(SKIP)
 
+# `attach` on GNOME, KDE and labwc, which take an image of their own.
+test-desktops:
+	scripts/install-tools test
+	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),attached::desktops::)
+
 # These start a Docker and a Podman of their own, in namespaces of their own.
 test-engines:
 	scripts/install-tools engines
 	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(ONLY) \
-		--skip ::microvm:: --skip ::rootless:: --skip machines:: --skip nested::
+		--skip ::microvm:: --skip ::rootless:: --skip machines:: --skip nested:: --skip attached::
 
 # Under emulation, so that it needs no KVM. The conformance suite and `nested` are slow there.
 test-microvm:
 	scripts/install-tools microvm
-	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),::microvm:: machines:: nested::)
+	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),::microvm:: machines:: attached::devices:: nested::)
 
 # `make test` packs its debug build. This tries the real packages, and an install from the last commit.
 test-installs: dist
@@ -67,8 +72,8 @@ test-installs: dist
 	DESKBOX_DIST="$(CURDIR)/dist" $(MAKE) --no-print-directory test ONLY=installs::
 
 test-full:
-	DESKBOX_TEST_FULL=1 $(MAKE) --no-print-directory test test-engines
-	$(MAKE) --no-print-directory test-microvm test-installs check-macos
+	DESKBOX_TEST_FULL=1 $(MAKE) --no-print-directory test test-wayland test-engines
+	$(MAKE) --no-print-directory test-desktops test-microvm test-installs check-macos
 
 check-macos:
 	scripts/check-macos

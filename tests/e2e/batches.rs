@@ -69,10 +69,9 @@ fn a_batch_is_checked_whole_and_stops_at_a_failure() {
     refuse(json!({}), &["names no action"]);
     assert_eq!(page.ask("received"), json!([]));
 
-    let steps =
-        json!([{"type": "a"}, {"change_window": {"window": 5, "change": "focus"}}, {"type": "b"}]);
+    let steps = json!([{"type": "a"}, {"change_window": {"window": 999, "change": "focus"}}, {"type": "b"}]);
     let stopped = act(&desk, &[], &steps);
-    stopped.refused(1, &["step 2: there is no window 5"]);
+    stopped.refused(1, &["step 2: there is no window 999"]);
     assert!(stopped.text().contains("3. skipped"));
     assert_eq!(act(&desk, &["--keep-going"], &steps).status, 1);
     assert_eq!(page.ask("field.value"), "aab");

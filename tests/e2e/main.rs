@@ -3,6 +3,7 @@
 mod access;
 mod approvals;
 mod apps;
+mod attached;
 mod batches;
 mod browser;
 mod capacity;

@@ -1,6 +1,6 @@
 //! Secrets: where they go, and where they do not show.
 
-use deskbox_tests::{Home, Outcome, Page, TestBox, shell};
+use deskbox_tests::{Home, Outcome, Page, TestBox, by_display, shell};
 use serde_json::json;
 
 use crate::pages::assert_has;
@@ -110,7 +110,7 @@ fn a_bound_secret_goes_only_to_its_origin_or_its_app() {
     type_in(&desk, "Near field", "editor").refused(1, &["is only for mousepad"]);
     desk.ok("key", &["ctrl+l"]);
     desk.run("type", &["--secret", "site"])
-        .refused(1, &["the app \"Chromium"]);
+        .refused(1, &["the app", "hromium"]);
     desk.ok("key", &["Escape", "Escape"]);
     type_in(&desk, "Near field", "site").ok();
     assert_holds(
@@ -124,10 +124,15 @@ fn a_bound_secret_goes_only_to_its_origin_or_its_app() {
     );
 
     desk.launch(&["mousepad", "/tmp/note"]);
-    desk.run("type", &["--secret", "site"])
-        .refused(1, &["the app \"Mousepad\""]);
+    desk.run("type", &["--secret", "site"]).refused(
+        1,
+        &[by_display("the app \"Mousepad\"", "the app \"mousepad\"")],
+    );
     desk.run("fill", &["role:textbox", "--secret", "site"])
-        .refused(1, &["the app \"Mousepad\""]);
+        .refused(
+            1,
+            &[by_display("the app \"Mousepad\"", "the app \"mousepad\"")],
+        );
     desk.ok("fill", &["role:textbox", "--secret", "editor"]);
     desk.ok("key", &["ctrl+End"]);
     desk.ok("type", &["--secret", "editor"]);

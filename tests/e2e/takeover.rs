@@ -123,21 +123,27 @@ fn what_was_started_earlier_sends_no_more_input() {
         ran
     };
 
-    // A script that `exec` has left behind is paused, and goes on afterwards.
-    desk.shell("touch /tmp/injected; setsid -f python3 /tmp/fixtures/inject.py >/dev/null 2>&1");
-    page.expect("field.value.includes('xx')", true);
-    assert_eq!(assert_only_the_person_types(), 0);
-    page.expect("field.value.includes('personxx')", true);
-    desk.shell("pkill -f '[i]nject.py'");
+    let is_exclusive = desk.ok("inspect", &[]).contains("exclusive_input");
+    assert_eq!(is_exclusive, !deskbox_tests::is_wayland());
+    if is_exclusive {
+        // A script that `exec` has left behind is paused, and goes on afterwards.
+        desk.shell(
+            "touch /tmp/injected; setsid -f python3 /tmp/fixtures/inject.py >/dev/null 2>&1",
+        );
+        page.expect("field.value.includes('xx')", true);
+        assert_eq!(assert_only_the_person_types(), 0);
+        page.expect("field.value.includes('personxx')", true);
+        desk.shell("pkill -f '[i]nject.py'");
 
-    // One in a terminal runs on, as the terminal does, and its events reach nothing.
-    desk.ok("window focus", &[&terminal]);
-    desk.ok("type", &["python3 /tmp/fixtures/inject.py\n", "--no-wait"]);
-    desk.ok("click", &["css:#field", "--tab", "t1", "--no-wait"]);
-    page.expect("field.value.endsWith('xxxxxxxxxx')", true);
-    assert!(assert_only_the_person_types() > 2);
-    page.expect("field.value.includes('personxx')", true);
-    desk.shell("pkill -f '[i]nject.py'");
+        // One in a terminal runs on, as the terminal does, and its events reach nothing.
+        desk.ok("window focus", &[&terminal]);
+        desk.ok("type", &["python3 /tmp/fixtures/inject.py\n", "--no-wait"]);
+        desk.ok("click", &["css:#field", "--tab", "t1", "--no-wait"]);
+        page.expect("field.value.endsWith('xxxxxxxxxx')", true);
+        assert!(assert_only_the_person_types() > 2);
+        page.expect("field.value.includes('personxx')", true);
+        desk.shell("pkill -f '[i]nject.py'");
+    }
 
     // An action under way is broken off, also one that holds the screen while it waits.
     for batch in [

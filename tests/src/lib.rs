@@ -6,6 +6,7 @@ mod lines;
 mod namespaces;
 mod page;
 mod picture;
+mod session;
 mod site;
 mod viewer;
 pub mod world;
@@ -23,6 +24,7 @@ pub use lines::{JsonLines, McpClient};
 pub use namespaces::{Isolation, cover_file, isolated};
 pub use page::Page;
 pub use picture::Picture;
+pub use session::Session;
 pub use site::{
     EMULATION, PODMAN_SETTINGS, ROOTLESS_SETUP, Site, build_image, cache_folder, copy_image,
     on_runtime,

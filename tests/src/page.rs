@@ -11,12 +11,17 @@ pub struct Page<'a> {
 impl<'a> Page<'a> {
     /// Starts the fixtures' web server in the box, and opens one of its pages.
     pub fn open(desk: &'a TestBox<'a>, name: &str) -> Self {
+        let page = Self::serve(desk);
+        page.go(name);
+        page
+    }
+
+    /// The same for a browser that the test starts by itself.
+    pub fn serve(desk: &'a TestBox<'a>) -> Self {
         desk.put(&fixture(""), &["."], "/tmp/fixtures");
         // The server prints a line once it listens.
         desk.shell("read -r _ < <(python3 /tmp/fixtures/server.py 2>/tmp/server.log)");
-        let page = Self { desk };
-        page.go(name);
-        page
+        Self { desk }
     }
 
     pub fn go(&self, name: &str) {

@@ -6,17 +6,18 @@ use bytes::Bytes;
 use deskbox_proto::{
     Error, Result,
     boot::stretched,
-    v1::{Button, Motion, Point},
+    v1::{Button, Feature, Motion, Point},
 };
 use fastrand::Rng;
 use xkeysym::Keysym;
 
 use crate::{
+    Task,
     action::{Action, Gesture, Holdable},
     backend::{Backend, Input, Peer, Selection, TEXT},
     borrowed, clipboard,
     holds::{Held, Holds},
-    keys::{Chord, KeyReader, Keyboard, Symbol},
+    keys::{Chord, KeyReader, Keyboard, Symbol, symbols_of_text},
     motion::{self, STEP},
 };
 
@@ -165,13 +166,52 @@ impl Hands<'_> {
             text.len() - usize::from(text.last() == Some(&Symbol::Function(Keysym::Return))),
         );
         if let Some(&last) = body.last() {
-            self.minding_dialog(DIALOG_CHECK, || keyboard.type_text(body, pause))?;
+            self.minding_dialog(DIALOG_CHECK, || self.type_symbols(body, keyboard, pause))?;
             last_enter.iter().try_for_each(|_| pause(last))?;
         }
         last_enter
             .iter()
             .try_for_each(|enter| self.press(&Chord(vec![*enter]), keyboard))?;
         after_move()
+    }
+
+    /// On Wayland, Chromium keeps only 16 bits of a key's character. A wider one is entered by its number, as a person would.
+    fn type_symbols(
+        &self,
+        text: &[Symbol],
+        keyboard: &mut Keyboard,
+        pause: impl Fn(Symbol) -> Result<()>,
+    ) -> Result<()> {
+        let is_wide = |symbol: &Symbol| matches!(symbol, Symbol::Character('\u{10000}'..));
+        let cuts_characters = || {
+            Ok::<_, Error>(
+                self.backend
+                    .windows
+                    .list()?
+                    .iter()
+                    .any(|window| window.active && Task::is_chromium(window.pid)),
+            )
+        };
+        if !self.backend.parts.extras.contains(&Feature::AnyText)
+            || !self.backend.hides_positions
+            || !text.iter().any(is_wide)
+            || !cuts_characters()?
+        {
+            return keyboard.type_text(text, pause);
+        }
+        for run in text.chunk_by(|one, next| !is_wide(one) && !is_wide(next)) {
+            match run {
+                [wide @ Symbol::Character(character)] if is_wide(wide) => {
+                    keyboard.press(&Chord::parse("ctrl+shift+u")?)?;
+                    keyboard.type_text(
+                        &symbols_of_text(&format!("{:x} ", u32::from(*character)))?,
+                        |_| Ok(()),
+                    )?;
+                }
+                _ => keyboard.type_text(run, &pause)?,
+            }
+        }
+        Ok(())
     }
 
     /// What to do after a key that may have moved a cursor, before the next key.

@@ -41,12 +41,18 @@ macro_rules! notify {
 }
 
 impl PortalDevices {
-    pub fn new(portal: Arc<Portal>, is_scaled: bool) -> Self {
-        Self {
+    pub fn new(portal: Arc<Portal>, is_scaled: bool) -> Result<Self> {
+        let devices = Self {
             portal,
             is_scaled,
             pointer: Mutex::default(),
-        }
+        };
+        // GNOME makes each device at its first event, which programs then miss.
+        notify!(devices, "NotifyPointerMotion", 0.0, 0.0)?;
+        [true, false]
+            .into_iter()
+            .try_for_each(|down| devices.key(KeyCode::KEY_UNKNOWN, down))?;
+        Ok(devices)
     }
 }
 

@@ -281,7 +281,8 @@ impl Portal {
     /// Nothing where the portal has no input to give, and an error where the owner has kept it back.
     pub fn devices(self: &Arc<Self>, is_scaled: bool) -> Option<Result<Box<dyn Devices>>> {
         Some(match self.may_control? {
-            true => Ok(Box::new(input::PortalDevices::new(self.clone(), is_scaled))),
+            true => input::PortalDevices::new(self.clone(), is_scaled)
+                .map(|devices| Box::new(devices) as _),
             false => Err(Error::denied(
                 "the desktop's owner shares its picture, and not its pointer and keyboard",
             )

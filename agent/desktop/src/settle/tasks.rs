@@ -109,6 +109,13 @@ impl Task {
         seen
     }
 
+    /// Whether a process is Chromium, or a program that is built on it.
+    pub(crate) fn is_chromium(process: u32) -> bool {
+        let program = Self::read(process, process)
+            .and_then(|task| task.as_owner(|| fs::read_link(format!("/proc/{process}/exe")).ok()));
+        program.is_some_and(|program| program.with_file_name("chrome_100_percent.pak").exists())
+    }
+
     /// Whether it sleeps for a set time, and so will carry on without any input.
     pub(super) fn is_napping(&self) -> bool {
         let waits_in = self.as_owner(|| read_small::<64>(&format!("/proc/{}/wchan", self.id)));

@@ -94,7 +94,7 @@ impl WaylandShell {
 
 impl Shell for WaylandShell {
     fn resize(&self, size: Size) -> Result<()> {
-        self.sway()?.run(&format!("output * mode --custom {size}"))
+        self.sway()?.resize(size)
     }
 
     fn set_wallpaper(&self, pixels: &[u32], size: Size) -> Result<()> {

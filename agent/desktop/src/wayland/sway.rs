@@ -6,7 +6,7 @@ use std::{collections::HashMap, os::unix::net::UnixStream, path::Path, sync::Arc
 
 use deskbox_proto::{
     Context, Error, Result, text,
-    v1::{Rect, Window, WindowChange},
+    v1::{Rect, Size, Window, WindowChange},
 };
 use parking_lot::Mutex;
 use swayipc::{Connection, EventType, Node, NodeType, ShellType};
@@ -103,12 +103,21 @@ impl Sway {
     }
 
     /// Only numbers and our own words go into a command.
-    pub fn run(&self, command: &str) -> Result<()> {
+    fn run(&self, command: &str) -> Result<()> {
         let outcomes = self.socket.lock().run_command(command).map_err(failure)?;
         self.activity.record(Event::Windows);
         outcomes
             .into_iter()
             .try_for_each(|outcome| outcome.map_err(failure))
+    }
+
+    pub fn resize(&self, size: Size) -> Result<()> {
+        let before = self.list()?;
+        self.run(&format!("output * mode --custom {size}"))?;
+        before
+            .iter()
+            .filter(|window| window.maximized && !window.minimized)
+            .try_for_each(|window| self.put(window, self.room()?))
     }
 
     /// The part of the screen that panels leave to windows.
