@@ -163,6 +163,14 @@ fn menus_are_opened_or_invoked() {
     eventually(2, || desk.windows().len());
     desk.ok("fill", &["role:textbox", "second"]);
     desk.ok("click", &["role:textbox", "--button", "right"]);
+    let pointer = desk.json("pointer", &[])["x"].as_i64().unwrap();
+    let item = desk.json("find", &["Select All"])["elements"][0]["rect"]["x"]
+        .as_i64()
+        .unwrap();
+    assert!(
+        (0..=2).contains(&(item - pointer)),
+        "{item} beside {pointer}"
+    );
     desk.ok("click", &["Select All"]);
     desk.ok("type", &["replaced"]);
     assert_eq!(

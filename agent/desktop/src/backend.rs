@@ -124,6 +124,10 @@ pub trait Windows: Send + Sync {
     fn list(&self) -> Result<Vec<Window>>;
     fn change(&self, window: &Window, change: WindowChange) -> Result<()>;
     fn place(&self, window: &Window, frame: Rect) -> Result<()>;
+    /// Whether a maximised window must be restored before it can be placed.
+    fn pins_maximized(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -154,6 +154,12 @@ impl Camera {
         Ok(self.fingerprint.clone())
     }
 
+    pub fn look<T>(&mut self, at: impl FnOnce(&[u32], Size) -> T) -> Result<T> {
+        let frame = self.capture.grab()?;
+        self.stale.add(&frame.changed);
+        Ok(at(frame.pixels, frame.size))
+    }
+
     pub fn shoot(&mut self, shot: &Shot) -> Result<Image> {
         let sprite = shot.pointer.then(|| self.capture.sprite()).transpose()?;
         let frame = self.capture.grab()?;

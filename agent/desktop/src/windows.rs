@@ -67,7 +67,7 @@ pub fn change(backend: &Backend, request: &ChangeWindowRequest) -> Result<()> {
                 request.size.unwrap_or(frame.size()),
             );
             // A maximised window stays where it is, and has other borders.
-            if window.maximized {
+            if window.maximized && backend.windows.pins_maximized() {
                 backend.windows.change(
                     &Window {
                         minimized: false,

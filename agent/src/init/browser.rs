@@ -4,6 +4,7 @@
 //! the server, and a browser started from the panel can be controlled like any other.
 
 use std::{
+    fs::File,
     io,
     os::{
         fd::{AsRawFd, OwnedFd},
@@ -22,8 +23,12 @@ use rustix::{
 };
 
 use super::{Init, note, services::logged};
-use crate::session::{NO_SANDBOX_MARKER, ScreenId, USER_HOME};
+use crate::{
+    files::as_user,
+    session::{NO_SANDBOX_MARKER, ScreenId, USER_HOME, User},
+};
 
+const FIRST_PREFERENCES: &str = "/etc/deskbox/browser.json";
 /// Where `--remote-debugging-pipe` reads and writes.
 const PIPE_DESCRIPTORS: [i32; 2] = [3, 4];
 
@@ -121,7 +126,25 @@ fn command(init: &Init, screen: ScreenId, flags: &[&str], urls: &[String]) -> io
     Ok(command)
 }
 
+/// Chromium reads its own file of first preferences only on a first run, which it is told to skip.
+fn seed_profile(screen: ScreenId) -> Result<()> {
+    let seed = move || {
+        let folder = format!("{}/Default", profile(screen));
+        let (mut seed, _) = (
+            File::open(FIRST_PREFERENCES)?,
+            std::fs::create_dir_all(&folder)?,
+        );
+        io::copy(
+            &mut seed,
+            &mut File::create_new(format!("{folder}/Preferences"))?,
+        )
+        .map(drop)
+    };
+    futures::executor::block_on(as_user(User::desktop(), move || Ok(seed()?)))
+}
+
 fn start(init: &Arc<Init>, screen: ScreenId, urls: &[String]) -> io::Result<Arc<UnixStream>> {
+    let _ = seed_profile(screen);
     // A killed browser's lock can name a process id that is now another program's.
     let _ = std::fs::remove_file(format!("{}/SingletonLock", profile(screen)));
 

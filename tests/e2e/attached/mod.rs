@@ -86,7 +86,7 @@ fn an_x_session_is_driven_and_left_as_it_was() {
     };
     session.shell("gsettings set org.gnome.desktop.interface toolkit-accessibility false");
     let before = state();
-    let desk = session.attach(&["--accessibility", "--done-after", "3s"]);
+    let desk = session.attach(&["--accessibility", "--done-after", "5s"]);
     assert_eq!(
         parts(&desk),
         [
@@ -107,11 +107,12 @@ fn an_x_session_is_driven_and_left_as_it_was() {
         session.shell("ffmpeg -v error -f x11grab -i $DISPLAY -frames:v 1 -vf format=rgb24,crop=1:1:600:1 -f rawvideo - | od -An -tx1")
     };
     assert_eq!(desk.picture(&[]).pixel(600, 1), FRAME);
-    desk.ok("click", &["1,500"]);
+    desk.ok("click", &["1,500", "--no-wait"]);
+    assert_eq!(corner(), " ff 20 70");
     session
         .page
         .expect("only('mouseup').at(-1)", "mouseup 0 at 1,500");
-    eventually(" ff ff ff", corner);
+    eventually(false, || corner() == " ff 20 70");
     eventually(true, || {
         session
             .shell("cat /tmp/session/notices")

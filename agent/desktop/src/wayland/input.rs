@@ -9,7 +9,7 @@ use std::{
 
 use deskbox_proto::{
     Context, Result,
-    v1::{Button, Direction, Point, Rect},
+    v1::{Button, Direction, Point, Rect, Size},
 };
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
@@ -46,6 +46,9 @@ const MOST_UNREAD: u32 = 200;
 const KEYS_AHEAD_OF_READER: u32 = 500;
 /// A program that cannot be watched has read its keys once it has stopped drawing for this long.
 const UNKNOWN_READER: Duration = Duration::from_millis(50);
+const PIXEL: u32 = 128;
+/// A press this soon after a move belongs to it, and nobody else has moved the pointer between them.
+const SAME_ACTION: Duration = Duration::from_millis(100);
 /// How far libinput turns a wheel for each notch.
 const NOTCH_DEGREES: f64 = 15.0;
 
@@ -60,7 +63,9 @@ struct Devices {
     pointer: ZwlrVirtualPointerV1,
     keyboard: ZwpVirtualKeyboardV1,
     /// Nothing tells where the pointer is, so it is where we last put it.
-    at: Point,
+    at: Option<Point>,
+    moved: Instant,
+    buttons_down: u32,
     keys_down: Vec<KeyCode>,
     locks: Locks,
     spares: Vec<SpareKey>,
@@ -90,6 +95,16 @@ impl Devices {
         self.link.catch_up()
     }
 
+    /// It goes a little into the pixel, since the compositor divides by the size and could round to just below its edge.
+    fn move_within(&mut self, to: Point, fraction: u32, screen: Size) -> Result<()> {
+        let [x, y] = [to.x, to.y].map(|place| place.unsigned_abs() * PIXEL + fraction);
+        self.pointer
+            .motion_absolute(now(), x, y, screen.width * PIXEL, screen.height * PIXEL);
+        self.pointer.frame();
+        (self.at, self.moved) = (Some(to), Instant::now());
+        self.sent()
+    }
+
     /// The compositor does not work the modifiers out from a virtual keyboard's keys.
     fn send_modifiers(&mut self) -> Result<()> {
         let held = self
@@ -115,7 +130,9 @@ impl VirtualInput {
                 .bind::<ZwpVirtualKeyboardManagerV1>(1..=1)?
                 .create_virtual_keyboard(&seat, &link.handle, Unheard),
             link,
-            at: Rect::from(activity.size()).middle(),
+            at: None,
+            moved: Instant::now(),
+            buttons_down: 0,
             keys_down: Vec::new(),
             locks: 0,
             spares: Vec::new(),
@@ -162,20 +179,26 @@ impl VirtualInput {
 
 impl Input for VirtualInput {
     fn move_pointer(&self, to: Point) -> Result<()> {
-        let (mut devices, size) = (self.devices.lock(), self.activity.size());
-        // The compositor divides by the size, and could round to just below a pixel's edge.
-        let [x, y] = [to.x, to.y].map(|place| place.unsigned_abs() * 128 + 1);
-        devices
-            .pointer
-            .motion_absolute(now(), x, y, size.width * 128, size.height * 128);
-        devices.pointer.frame();
-        devices.at = to;
-        devices.sent()
+        let mut devices = self.devices.lock();
+        // What is dragged must not fall short by a rounding either.
+        let fraction = if devices.buttons_down > 0 { 3 } else { 1 };
+        devices.move_within(to, fraction, self.activity.size())
     }
 
     fn button(&self, button: Button, down: bool) -> Result<()> {
         let code = button_code(button).0.into();
         let mut devices = self.devices.lock();
+        // A move into another surface only enters it, and menus choose their item on motion.
+        if let Some(at) = devices
+            .at
+            .filter(|_| down && devices.moved.elapsed() < SAME_ACTION)
+        {
+            devices.move_within(at, 2, self.activity.size())?;
+        }
+        devices.buttons_down =
+            devices
+                .buttons_down
+                .saturating_add_signed(if down { 1 } else { -1 });
         devices.pointer.button(
             now(),
             code,
@@ -264,7 +287,11 @@ impl Input for VirtualInput {
     }
 
     fn pointer(&self) -> Result<Point> {
-        Ok(self.devices.lock().at)
+        Ok(self
+            .devices
+            .lock()
+            .at
+            .unwrap_or(Rect::from(self.activity.size()).middle()))
     }
 
     fn catch_up(&self) -> Result<()> {

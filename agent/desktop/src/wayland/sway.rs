@@ -157,6 +157,10 @@ impl Sway {
 }
 
 impl Windows for Sway {
+    fn pins_maximized(&self) -> bool {
+        false
+    }
+
     fn list(&self) -> Result<Vec<Window>> {
         let (tree, mut windows) = (self.socket.lock().get_tree().map_err(failure)?, Vec::new());
         collect(&tree, Rect::default(), &mut windows);

@@ -6,6 +6,7 @@ mod app;
 mod bus;
 mod holder;
 mod listing;
+mod menus;
 mod reach;
 mod read;
 mod roles;

@@ -7,6 +7,7 @@ use deskbox_proto::v1::{Point, Rect, Window};
 use super::{
     app::{App, Place, Toolkit},
     bus::Object,
+    menus,
 };
 
 /// A window, as the program and the display see it.
@@ -16,6 +17,8 @@ pub struct Site {
     /// Added to the program's coordinates.
     pub offset: Point,
     pub drift: OnceLock<Drift>,
+    /// Present where the program misplaces its menus. It is added to those too.
+    pub menu_shift: Option<Point>,
 }
 
 /// Until its first click, LibreOffice places all that it draws itself a menu bar too high. That is in a root pane,
@@ -33,7 +36,7 @@ pub fn distance(from: Rect, to: Rect) -> Point {
     }
 }
 
-fn moved(rect: Rect, by: Point) -> Rect {
+pub fn moved(rect: Rect, by: Point) -> Rect {
     Rect {
         x: rect.x + by.x,
         y: rect.y + by.y,
@@ -62,12 +65,24 @@ impl Site {
     }
 
     pub async fn rect_of(&self, app: &App, object: Object<'_>) -> Option<Rect> {
-        let rect = object.extents(app.toolkit == Toolkit::Gtk4).await?;
-        Some(match self.drift.get() {
-            Some(drift) if distance(object.extents(true).await?, rect) == drift.sign => {
-                moved(rect, drift.by)
+        let in_window = async {
+            if self.drift.get().is_some() || self.menu_shift.is_some() {
+                object.extents(true).await
+            } else {
+                None
             }
-            _ => moved(rect, self.offset),
+        };
+        let (rect, in_window) =
+            futures::join!(object.extents(app.toolkit == Toolkit::Gtk4), in_window);
+        let (own, rect) = (rect?, moved(rect?, self.offset));
+        Some(match (self.drift.get(), self.menu_shift) {
+            (_, Some(shift))
+                if let Some(shadow) = menus::shadow_of(object, own, in_window).await =>
+            {
+                moved(moved(rect, shadow), shift)
+            }
+            (Some(drift), _) if distance(in_window?, own) == drift.sign => moved(rect, drift.by),
+            _ => rect,
         })
     }
 }

@@ -1,0 +1,166 @@
+//! Where GTK 3's menus truly are on Wayland, which no compositor tells.
+//!
+//! GTK places each a shadow's width too far. It also counts a context menu from the widget that opened it,
+//! and not from the window, so that one is looked for on the screen.
+
+use std::time::Duration;
+
+use deskbox_proto::v1::{Point, Rect, Size};
+
+use super::{
+    app::App,
+    bus::Object,
+    roles::MENU,
+    site::{Site, distance, moved},
+};
+
+/// A menu, and its kinds of item.
+const MENU_ROLES: [u32; 5] = [MENU, 8, 35, 45, 50];
+const WIDEST_SHADOW: i32 = 32;
+/// How much brighter one side of an outline is than the other, of 765.
+const FAINTEST_OUTLINE: u32 = 20;
+/// Text has far stronger edges than any outline, and must not outweigh one.
+const STRONGEST_EDGE: u32 = 120;
+
+/// What to add to an object's place, if it is in a menu.
+pub async fn shadow_of(
+    object: Object<'_>,
+    on_screen: Rect,
+    in_surface: Option<Rect>,
+) -> Option<Point> {
+    let inset = in_surface
+        .filter(|own| *own != on_screen && (0..=WIDEST_SHADOW).contains(&own.x))?
+        .x;
+    let role: u32 = object.call("Accessible", "GetRole", ()).await.ok()?;
+    // Themes drop their shadows by a pixel.
+    MENU_ROLES.contains(&role).then_some(Point {
+        x: -inset,
+        y: (1 - inset).min(0),
+    })
+}
+
+/// How far an open context menu is from where its program has it.
+pub async fn context_shift(app: &App, site: &Site) -> Option<Point> {
+    for popup in app.popups(site).await {
+        let Some((_, path)) = app.object(&popup).children().await.ok()?.pop() else {
+            continue;
+        };
+        let menu = app.object(path.as_str());
+        let (Some(claimed), in_surface) = futures::join!(menu.extents(false), menu.extents(true))
+        else {
+            continue;
+        };
+        let Some(shadow) = shadow_of(menu, claimed, in_surface).await else {
+            continue;
+        };
+        let claimed = moved(moved(claimed, shadow), site.offset);
+        let look = move |screen: &crate::Screen| {
+            screen
+                .camera
+                .lock()
+                .look(|pixels, size| find_outline(pixels, size, claimed.size()))
+        };
+        return Some(distance(
+            claimed,
+            app.screen().ok()?.work(Duration::ZERO, look).await.ok()??,
+        ));
+    }
+    None
+}
+
+/// The rectangle of this size whose four sides are the clearest edges.
+fn find_outline(pixels: &[u32], screen: Size, size: Size) -> Option<Rect> {
+    let [across, down, width, height] =
+        [screen.width, screen.height, size.width, size.height].map(|length| length as usize);
+    let brightness = |x: usize, y: usize| {
+        pixels[y * across + x].to_le_bytes()[..3]
+            .iter()
+            .copied()
+            .map(u32::from)
+            .sum::<u32>()
+    };
+    // The screen's own border counts as an edge, since a menu can be pushed against it.
+    let edge = |x: usize, y: usize, before: Option<(usize, usize)>| match before {
+        Some((other_x, other_y)) if x < across && y < down => brightness(x, y)
+            .abs_diff(brightness(other_x, other_y))
+            .min(STRONGEST_EDGE),
+        _ => STRONGEST_EDGE,
+    };
+    // Sums of the edges so far, along each row and down each column.
+    let stride = across + 1;
+    let (mut rows, mut columns) = (vec![0; stride * (down + 1)], vec![0; stride * (down + 1)]);
+    for (x, y) in (0..=down).flat_map(|y| (0..=across).map(move |x| (x, y))) {
+        let at = y * stride + x;
+        if x < across {
+            rows[at + 1] = rows[at] + edge(x, y, y.checked_sub(1).map(|above| (x, above)));
+        }
+        if y < down {
+            columns[at + stride] = columns[at] + edge(x, y, x.checked_sub(1).map(|left| (left, y)));
+        }
+    }
+    let clearness = |&(x, y): &(usize, usize)| {
+        let level = [y, y + height]
+            .map(|y| (rows[y * stride + x + width] - rows[y * stride + x]) / size.width);
+        let upright = [x, x + width]
+            .map(|x| (columns[(y + height) * stride + x] - columns[y * stride + x]) / size.height);
+        let sides = [level, upright].as_flattened().try_into().unwrap_or([0; 4]);
+        (sides.into_iter().min(), sides.into_iter().sum::<u32>())
+    };
+    let (last_x, last_y) = (across.checked_sub(width)?, down.checked_sub(height)?);
+    let corners = (0..=last_y).flat_map(|y| (0..=last_x).map(move |x| (x, y)));
+    let (x, y) = corners
+        .max_by_key(clearness)
+        .filter(|corner| clearness(corner).0 >= Some(FAINTEST_OUTLINE))?;
+    Some(Rect::new(
+        Point {
+            x: x.try_into().ok()?,
+            y: y.try_into().ok()?,
+        },
+        size,
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_faint_menu_is_found_among_specks_of_text() {
+        let (mut random, screen) = (
+            fastrand::Rng::with_seed(3),
+            Size {
+                width: 120,
+                height: 90,
+            },
+        );
+        for _ in 0..30 {
+            let menu = Rect {
+                x: random.i32(0..=80),
+                y: random.i32(0..=40),
+                width: 40,
+                height: 50,
+            };
+            let colour = |(x, y)| match random.u8(..20) {
+                0 => 0,
+                _ if menu.contains(Point { x, y }) => 0xff_ffff,
+                _ => 0xe0_e0e0,
+            };
+            let pixels: Vec<u32> = (0..90)
+                .flat_map(|y| (0..120).map(move |x| (x, y)))
+                .map(colour)
+                .collect();
+            assert_eq!(find_outline(&pixels, screen, menu.size()), Some(menu));
+        }
+        assert_eq!(
+            find_outline(
+                &[0; 120 * 90],
+                screen,
+                Size {
+                    width: 40,
+                    height: 50
+                }
+            ),
+            None
+        );
+    }
+}
