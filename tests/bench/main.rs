@@ -18,6 +18,7 @@ mod startup;
 mod typing;
 mod viewing;
 mod vnc;
+mod wayland;
 
 use deskbox_tests::Home;
 
@@ -25,7 +26,7 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 22] = [
+const SECTIONS: [(&str, Section); 23] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("warm", fleet::warm),
@@ -43,6 +44,7 @@ const SECTIONS: [(&str, Section); 22] = [
     ("settle", settling::run),
     ("type", typing::run),
     ("viewer", viewing::run),
+    ("wayland", wayland::run),
     ("files", files::run),
     ("large-page", elements::large_page),
     ("small-page", elements::small_page),

@@ -47,6 +47,10 @@ impl<'a> Arena<'a> {
             &["cua-driver"],
             "/tmp/bench",
         );
+        Self::within(desk)
+    }
+
+    pub fn within(desk: TestBox<'a>) -> Self {
         put_large_page(&desk);
         put_scripts(&desk);
         let stopwatch = JsonLines::spawn(desk.command(

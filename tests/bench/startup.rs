@@ -98,8 +98,12 @@ fn wake_ups(pid: i32) -> u64 {
 }
 
 pub fn idle(home: &Home, _: &mut Interfaces) {
+    idle_with(home, &[]);
+}
+
+pub fn idle_with(home: &Home, flags: &[&str]) {
     println!("\nThe only box on the host, idle after a screenshot, without a browser");
-    let desk = home.start_online(&[]);
+    let desk = home.start_online(flags);
     desk.picture(&[]);
     // The agent's spare threads end after ten seconds.
     std::thread::sleep(IDLE + Duration::from_secs(2));

@@ -200,9 +200,17 @@ fn a_hold_lasts_until_its_release_its_time_or_a_crash() {
     desk.ok("hold", &["ctrl", "--for", "60s"]);
     desk.ok("hold", &["button:left", "--for", "60s"]);
     desk.as_root("kill -9 $PPID");
+    // On Wayland the devices go with the server, and a page hears of that only as a loss of focus.
+    if !is_wayland() {
+        page.expect(
+            &format!("[{ups}, only('mouseup').length]"),
+            json!([["Alt", "Control"], 1]),
+        );
+    }
+    desk.ok("click", &["700,500"]);
     page.expect(
-        &format!("[{ups}, only('mouseup').length]"),
-        json!([["Alt", "Control"], 1]),
+        "only('mouse').slice(-2)",
+        json!(["mousedown 0 at 700,500", "mouseup 0 at 700,500"]),
     );
     desk.run("hold", &["alt", "--for", "61s"])
         .refused(1, &["between 0s and 1m"]);

@@ -223,8 +223,9 @@ fn a_running_screen_is_resized_with_its_windows_and_wallpaper() {
             format!("mouseup 0 at {},400", width - 50),
         );
     }
-    desk.run("resize", &["4000x800"])
-        .refused(1, &["can grow to 3840x2160"]);
+    let (too_large, limit) =
+        by_display(("4000x800", "can grow to 3840x2160"), ("9000x800", "8192"));
+    desk.run("resize", &[too_large]).refused(1, &[limit]);
 
     desk.ok("window close", &[&desk.windows()[0]["id"].to_string()]);
     let noise = Picture::noise(1280, 800);

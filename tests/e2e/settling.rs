@@ -152,6 +152,7 @@ fn a_click_on_nothing_beside_a_blinking_caret_reports_nothing() {
     let home = Home::default();
     let desk = home.start(&[]);
     desk.shell(r"mkdir -p .config/gtk-4.0; printf '[Settings]\ngtk-cursor-blink=true\n' > .config/gtk-4.0/settings.ini");
+    desk.shell("gsettings set org.gnome.desktop.interface cursor-blink true");
     let page = Page::open(&desk, "settle.html");
     let empty = page.point_of("empty");
     click(&desk, &page.point_of("field"));

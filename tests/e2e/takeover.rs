@@ -123,13 +123,12 @@ fn what_was_started_earlier_sends_no_more_input() {
         ran
     };
 
+    desk.shell("touch /tmp/injected");
     let is_exclusive = desk.ok("inspect", &[]).contains("exclusive_input");
     assert_eq!(is_exclusive, !deskbox_tests::is_wayland());
     if is_exclusive {
         // A script that `exec` has left behind is paused, and goes on afterwards.
-        desk.shell(
-            "touch /tmp/injected; setsid -f python3 /tmp/fixtures/inject.py >/dev/null 2>&1",
-        );
+        desk.shell("setsid -f python3 /tmp/fixtures/inject.py >/dev/null 2>&1");
         page.expect("field.value.includes('xx')", true);
         assert_eq!(assert_only_the_person_types(), 0);
         page.expect("field.value.includes('personxx')", true);

@@ -16,7 +16,7 @@ use deskbox_proto::{
 use parking_lot::Mutex;
 
 use crate::{
-    activity::{Activity, Event},
+    activity::{Activity, Event, display_lost},
     backend::{Capture, Frame, Input, Sprite},
 };
 
@@ -173,6 +173,9 @@ impl Canvas {
     }
 
     pub fn await_picture(&self) -> Result<()> {
+        if self.activity.is_closed() {
+            return Err(display_lost());
+        }
         let is_whole = || Ok(self.latest.lock().dark.is_empty().then_some(()));
         self.activity
             .until(Instant::now() + stretched(FIRST_FRAME_DEADLINE), is_whole)?

@@ -188,7 +188,7 @@ fn a_sway_session_at_scale_two_is_driven_across_its_monitors() {
         .refused(125, &["never as root"]);
 
     // A second monitor, to the left and higher up, moves the first one's points.
-    session.shell("swaymsg 'create_output; output HEADLESS-1 pos 0 0; output HEADLESS-2 mode 600x400 pos -600 -100'");
+    session.shell("swaymsg 'create_output; output HEADLESS-1 pos 0 0; output HEADLESS-2 mode 600x400 scale 1 pos -600 -100'");
     eventually("1880x900", || {
         let picture = desk.picture(&[]);
         format!("{}x{}", picture.width, picture.height)

@@ -57,9 +57,22 @@ impl Task {
         })
     }
 
-    /// Whether a process's main thread waits for something to do, or has ended.
-    pub(crate) fn is_idle(process: u32) -> bool {
-        Self::read(process, process).is_none_or(|thread| matches!(thread.state, 'S' | 'Z'))
+    /// Says whether the threads that read a process's input wait for something to do, or have ended.
+    pub(crate) fn idleness(process: u32) -> impl Fn() -> bool + Send + use<> {
+        // Qt reads on a thread of its own, which then wakes the main one.
+        let reads = |id: &u32| {
+            read_small::<16>(&format!("/proc/{process}/task/{id}/comm"))
+                .is_some_and(|name| name.starts_with("WaylandEvent"))
+        };
+        let readers: Vec<_> = ids_in(&format!("/proc/{process}/task"))
+            .filter(reads)
+            .chain([process])
+            .collect();
+        move || {
+            readers.iter().all(|id| {
+                Self::read(process, *id).is_none_or(|thread| matches!(thread.state, 'S' | 'Z'))
+            })
+        }
     }
 
     fn is_runnable(&self) -> bool {

@@ -294,7 +294,9 @@ impl Input for VirtualInput {
             .unwrap_or(Rect::from(self.activity.size()).middle()))
     }
 
+    /// The compositor may send its first answer before what it has for other programs.
     fn catch_up(&self) -> Result<()> {
-        self.devices.lock().catch_up()
+        let mut devices = self.devices.lock();
+        devices.catch_up().and_then(|()| devices.catch_up())
     }
 }

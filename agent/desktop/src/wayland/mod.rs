@@ -18,7 +18,7 @@ use std::{path::Path, sync::Arc};
 
 use deskbox_proto::{
     Error, Result,
-    v1::{Feature, Rect},
+    v1::{Button, Feature, Rect},
 };
 use wayland_protocols_wlr::screencopy::v1::client::zwlr_screencopy_manager_v1::ZwlrScreencopyManagerV1;
 
@@ -103,6 +103,10 @@ fn assemble(
             }
         };
     if wishes.is_none() {
+        // An agent that crashed may have left buttons down.
+        [Button::Left, Button::Middle, Button::Right]
+            .into_iter()
+            .try_for_each(|button| input.button(button, false))?;
         input
             .move_pointer(input.pointer()?)
             .and_then(|()| input.flush())?;

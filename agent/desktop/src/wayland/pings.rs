@@ -25,7 +25,8 @@ const READ_DEADLINE: Duration = Duration::from_secs(30);
 
 pub fn await_reader(pid: u32, activity: &Activity) -> Result<()> {
     let deadline = Instant::now() + READ_DEADLINE;
-    while !Task::is_idle(pid) {
+    let is_idle = Task::idleness(pid);
+    while !is_idle() {
         if Instant::now() > deadline {
             return Err(Error::timeout(
                 "the focused program has stopped reading its keys",
@@ -43,7 +44,7 @@ pub fn start(
 ) -> Result<Sender<(Ping, Option<u32>)>> {
     let (sender, pings) = mpsc::channel();
     start_thread("wayland-pings", move || {
-        let mut waiting: Vec<(Ping, Option<u32>, Instant)> = Vec::new();
+        let mut waiting: Vec<(Ping, _, Instant)> = Vec::new();
         loop {
             // A program that has been stuck for long is looked at less often.
             let pause = waiting
@@ -51,13 +52,13 @@ pub fn start(
                 .map_or(Duration::MAX, |(.., sent)| SAMPLE.max(sent.elapsed() / 10));
             match pings.recv_timeout(pause) {
                 Ok((ping, pid)) if input.catch_up().is_ok() => {
-                    waiting.push((ping, pid, Instant::now()))
+                    waiting.push((ping, Option::map(pid, Task::idleness), Instant::now()))
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 _ => return,
             }
-            waiting.retain(|(ping, pid, sent)| {
-                let is_read = pid.is_none_or(Task::is_idle);
+            waiting.retain(|(ping, is_idle, sent)| {
+                let is_read = is_idle.as_ref().is_none_or(|is_idle| is_idle());
                 if is_read {
                     activity.record(Event::Answer(*ping));
                 }

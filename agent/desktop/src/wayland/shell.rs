@@ -25,6 +25,7 @@ use super::{
     sway::Sway,
 };
 use crate::{
+    Task,
     activity::{Activity, display_lost},
     backend::{BAR_COLOUR, Input, Peer, Ping, Shell, Windows},
     canvas::Canvas,
@@ -32,6 +33,9 @@ use crate::{
 
 /// How long the frame that shows a picture of ours is waited for. None comes if it changes nothing.
 const FRAME_PATIENCE: Duration = Duration::from_millis(50);
+
+/// They take clicks and start programs, but have no windows to be known by.
+const PANELS: [&str; 2] = ["waybar", "swaybar"];
 
 pub struct WaylandShell {
     sway: Option<Arc<Sway>>,
@@ -176,13 +180,19 @@ impl Shell for WaylandShell {
         {
             return Ok(pids.clone());
         }
-        let now = Instant::now();
+        let (now, panels) = (
+            Instant::now(),
+            Task::all()
+                .into_values()
+                .filter(|process| PANELS.contains(&process.name.as_str())),
+        );
         let pids = self
             .windows
             .list()?
             .iter()
             .map(|window| window.pid)
             .chain(self.compositor)
+            .chain(panels.map(|panel| panel.id))
             .collect();
         Ok(clients.insert((now, pids)).1.clone())
     }

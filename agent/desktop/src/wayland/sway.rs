@@ -19,8 +19,8 @@ use crate::{
 
 pub struct Sway {
     socket: Mutex<Connection>,
-    /// A box's configuration makes dialogs sticky, as the tree does not tell them.
-    marks_dialogs: bool,
+    /// It is a box's, and not somebody's own.
+    is_ours: bool,
     /// The frames of windows from before they were maximised.
     smaller: Mutex<HashMap<u32, Rect>>,
     activity: Arc<Activity>,
@@ -81,25 +81,49 @@ fn collect(node: &Node, room: Rect, windows: &mut Vec<Window>) {
 }
 
 impl Sway {
-    pub fn connect(path: &Path, marks_dialogs: bool, activity: Arc<Activity>) -> Result<Arc<Self>> {
+    pub fn connect(path: &Path, is_ours: bool, activity: Arc<Activity>) -> Result<Arc<Self>> {
         let open = || UnixStream::connect(path).context("cannot reach sway");
         let socket = open()?;
         let events = Connection::from(open()?)
             .subscribe([EventType::Window, EventType::Workspace])
             .map_err(failure)?;
-        let listener = activity.clone();
-        start_thread("sway-events", move || {
-            let heard = events.take_while(|event| {
-                !matches!(event, Err(swayipc::Error::Io(_))) && !listener.is_closed()
-            });
-            heard.for_each(|_| listener.record(Event::Windows));
-        })?;
-        Ok(Arc::new(Self {
+        let sway = Arc::new(Self {
             socket: Mutex::new(socket.into()),
-            marks_dialogs,
+            is_ours,
             smaller: Mutex::default(),
             activity,
-        }))
+        });
+        let listener = sway.clone();
+        start_thread("sway-events", move || {
+            for event in events.take_while(|event| {
+                !matches!(event, Err(swayipc::Error::Io(_))) && !listener.activity.is_closed()
+            }) {
+                if let Ok(swayipc::Event::Window(event)) = event
+                    && is_ours
+                    && event.change == swayipc::WindowChange::New
+                {
+                    let _ = listener.fit(event.container.id);
+                }
+                listener.activity.record(Event::Windows);
+            }
+        })?;
+        Ok(sway)
+    }
+
+    /// Sway lets a new window be larger than the screen, with its buttons out of reach.
+    fn fit(&self, id: i64) -> Result<()> {
+        let (room, window) = (
+            self.room()?,
+            self.list()?
+                .into_iter()
+                .find(|window| i64::from(window.id) == id),
+        );
+        match window.and_then(|window| Some((window.frame?, window))) {
+            Some((frame, window)) if !room.covers(frame) => {
+                self.put(&window, frame.intersection(room).unwrap_or(room))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Only numbers and our own words go into a command.
@@ -165,7 +189,8 @@ impl Windows for Sway {
         let (tree, mut windows) = (self.socket.lock().get_tree().map_err(failure)?, Vec::new());
         collect(&tree, Rect::default(), &mut windows);
         for window in &mut windows {
-            window.dialog &= self.marks_dialogs;
+            // A box's configuration makes dialogs sticky, as the tree does not tell them.
+            window.dialog &= self.is_ours;
             for rect in window.frame.iter_mut().chain(&mut window.client) {
                 (rect.x, rect.y) = (rect.x - tree.rect.x, rect.y - tree.rect.y);
             }

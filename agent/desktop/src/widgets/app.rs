@@ -9,7 +9,7 @@ use std::{
 use deskbox_elements::{Handle, Tree, new_serial, stale};
 use deskbox_proto::{
     Result,
-    v1::{Point, Window},
+    v1::{Point, Rect, Window},
 };
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -265,6 +265,27 @@ impl App {
             .collect()
     }
 
+    /// The title of a modal dialog, which keeps input from the program's other windows.
+    pub async fn blocker(&self, site: &Site) -> Option<String> {
+        let (own, tops) = (
+            self.place(site.root).ok()?.path,
+            self.object(ROOT_PATH).children().await.ok()?,
+        );
+        let is_modal = async |path: &str| {
+            self.object(path)
+                .states()
+                .await
+                .is_ok_and(|states| states.has(State::Modal) && states.has(State::Showing))
+        };
+        for (_, path) in tops.iter().filter(|(_, path)| *path.as_str() != *own) {
+            if is_modal(path.as_str()).await && !is_modal(&own).await {
+                return Some(self.object(path.as_str()).name().await)
+                    .filter(|title| !title.is_empty());
+            }
+        }
+        None
+    }
+
     /// The top objects that are no windows of the window manager's: menus, lists and bubbles.
     pub async fn popups(&self, site: &Site) -> Vec<Arc<str>> {
         let roots: Vec<_> = self.known.lock().roots.values().copied().collect();
@@ -308,12 +329,29 @@ impl App {
         let mut offset = Point::default();
         if self.toolkit == Toolkit::Gtk4 || self.screen()?.backend.hides_positions {
             let client = window.client.unwrap_or_default();
-            // A window that draws its own border leaves it out of its extents, and one with a shadow may count that.
-            let inner = self
-                .object(&self.place(root)?.path)
-                .extents(self.toolkit == Toolkit::Gtk4)
+            // A window that draws its own border leaves it out of its extents, and one with a shadow counts that.
+            let (path, in_window) = (self.place(root)?.path, self.toolkit == Toolkit::Gtk4);
+            let mut inner = self
+                .object(&path)
+                .extents(in_window)
                 .await
                 .unwrap_or(client.size().into());
+            if inner.width > client.width {
+                let children = self.object(&path).children().await.unwrap_or_default();
+                let parts = join_all(
+                    children
+                        .iter()
+                        .map(|(_, path)| self.object(path.as_str()).extents(in_window))
+                        .collect::<Vec<_>>(),
+                )
+                .await;
+                inner = parts
+                    .into_iter()
+                    .flatten()
+                    .reduce(Rect::union)
+                    .filter(|content| content.size() == client.size())
+                    .unwrap_or(inner);
+            }
             let border = (client.width.cast_signed() - inner.width.cast_signed()) / 2;
             offset = Point {
                 x: client.x + border - inner.x,

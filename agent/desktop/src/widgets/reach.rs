@@ -89,6 +89,13 @@ impl App {
         if aiming.must_be_enabled && element.is("disabled") {
             return Err(obstacle("is disabled"));
         }
+        // A window manager keeps such a dialog in front, and a compositor need not.
+        if self.screen()?.backend.hides_positions
+            && let Some(title) = self.blocker(&site).await
+        {
+            return Err(obstacle(format!("is blocked by the dialog {title:?}"))
+                .with_hint("close that first"));
+        }
         let mut view = Rect::from(self.screen()?.size());
         for scroller in &scrollers {
             let Some(frame) = site.rect_of(self, self.object(&scroller.path)).await else {

@@ -26,6 +26,7 @@ pub enum State {
     Expanded = 10,
     Focusable = 11,
     Focused = 12,
+    Modal = 16,
     Multiselectable = 18,
     Pressed = 20,
     Selected = 23,
