@@ -2,6 +2,8 @@
 
 use deskbox_tests::{Home, Session, TestBox, eventually};
 
+use serde_json::json;
+
 use super::{assert_is_driven, parts};
 
 const PACKAGES: &str = "gnome-shell,xdg-desktop-portal-gnome,kwin-wayland,xdg-desktop-portal-kde,xdg-desktop-portal,labwc,\
@@ -95,4 +97,41 @@ fn labwc_lists_its_windows_without_their_places() {
         desk.ok("window close", &[&window]);
     }
     eventually(0, || desk.windows().len());
+}
+
+#[test]
+#[ignore = "it builds an image with KWin"]
+fn kwin_tells_of_its_windows_and_their_places() {
+    let home = Home::default();
+    let machine = home.start(&["--wayland", "--package", "kwin-wayland"]);
+    let session = Session::log_in(&machine, &["kwin"], false);
+    let desk = session.attach(&["--accessibility"]);
+    assert_eq!(parts(&desk)[3], "KWin");
+    for (count, program) in [(1, "mousepad"), (2, "lxterminal")] {
+        session.start(&format!("env WAYLAND_DISPLAY=inner {program}"));
+        eventually(count, || desk.windows().len());
+    }
+    let editor = desk.windows()[1]["id"].to_string();
+    let change = |verb: &str, arguments: &[&str]| {
+        desk.json(
+            &format!("window {verb}"),
+            &[&[&*editor], arguments].concat(),
+        )["window"]
+            .take()
+    };
+    assert_eq!(change("focus", &[])["active"], true);
+    assert_eq!(change("min", &[])["minimized"], true);
+    assert_eq!(change("restore", &[])["minimized"], false);
+    assert_eq!(
+        change("max", &[])["frame"],
+        json!({"x": 0, "y": 0, "width": 1280, "height": 800})
+    );
+    change("resize", &["700x500"]);
+    assert_eq!(
+        change("move", &["300,200"])["frame"],
+        json!({"x": 300, "y": 200, "width": 700, "height": 500})
+    );
+    desk.ok("click", &["File"]);
+    desk.ok("click", &["Close Window"]);
+    eventually(1, || desk.windows().len());
 }

@@ -90,7 +90,20 @@ impl Listed {
 }
 
 impl Kwin {
-    pub fn connect(bus: SessionBus, activity: Arc<Activity>) -> Result<Arc<Self>> {
+    pub fn find(activity: &Arc<Activity>) -> Option<Arc<Self>> {
+        std::env::var("XDG_CURRENT_DESKTOP")
+            .ok()
+            .filter(|desktops| desktops.contains("KDE"))?;
+        Self::connect(
+            tokio::runtime::Handle::current()
+                .block_on(SessionBus::open())
+                .ok()?,
+            activity.clone(),
+        )
+        .ok()
+    }
+
+    fn connect(bus: SessionBus, activity: Arc<Activity>) -> Result<Arc<Self>> {
         let mut calls =
             bus.wait(bus.listen("type='method_call',interface='org.deskbox.Windows'"))?;
         let kwin = Self {

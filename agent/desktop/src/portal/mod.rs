@@ -274,10 +274,6 @@ impl Portal {
         self.bus.wait(self.bus.call(place, method, body))
     }
 
-    pub fn bus(&self) -> SessionBus {
-        self.bus.clone()
-    }
-
     /// Nothing where the portal has no input to give, and an error where the owner has kept it back.
     pub fn devices(self: &Arc<Self>, is_scaled: bool) -> Option<Result<Box<dyn Devices>>> {
         Some(match self.may_control? {

@@ -57,20 +57,24 @@ impl Task {
         })
     }
 
-    /// Says whether the threads that read a process's input wait for something to do, or have ended.
-    pub(crate) fn idleness(process: u32) -> impl Fn() -> bool + Send + use<> {
-        // Qt reads on a thread of its own, which then wakes the main one.
-        let reads = |id: &u32| {
-            read_small::<16>(&format!("/proc/{process}/task/{id}/comm"))
-                .is_some_and(|name| name.starts_with("WaylandEvent"))
+    /// Says whether the threads that pass input along these processes wait for something to do, or have ended.
+    pub(crate) fn idleness(processes: &[u32]) -> impl Fn() -> bool + Send + use<> {
+        let readers_of = |&process: &u32| {
+            // Qt reads on a thread of its own, which then wakes the main one.
+            let reads = move |id: &u32| {
+                let name = read_small::<16>(&format!("/proc/{process}/task/{id}/comm"))
+                    .unwrap_or_default();
+                name.starts_with("WaylandEvent") || name.starts_with("QXcbEventQueue")
+            };
+            ids_in(&format!("/proc/{process}/task"))
+                .filter(reads)
+                .chain([process])
+                .map(move |id| (process, id))
         };
-        let readers: Vec<_> = ids_in(&format!("/proc/{process}/task"))
-            .filter(reads)
-            .chain([process])
-            .collect();
+        let readers: Vec<_> = processes.iter().flat_map(readers_of).collect();
         move || {
-            readers.iter().all(|id| {
-                Self::read(process, *id).is_none_or(|thread| matches!(thread.state, 'S' | 'Z'))
+            readers.iter().all(|&(process, id)| {
+                Self::read(process, id).is_none_or(|thread| matches!(thread.state, 'S' | 'Z'))
             })
         }
     }

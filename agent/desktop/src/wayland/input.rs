@@ -161,14 +161,8 @@ impl VirtualInput {
         devices.keys_ahead = 0;
         devices.catch_up()?;
         drop(devices);
-        match self
-            .sway
-            .as_ref()
-            .map(|sway| sway.focused_client())
-            .transpose()?
-            .flatten()
-        {
-            Some(pid) => pings::await_reader(pid, &self.activity),
+        match &self.sway {
+            Some(sway) => pings::await_readers(&sway.key_readers()?, &self.activity),
             None => self
                 .activity
                 .still(UNKNOWN_READER, Instant::now() + UNKNOWN_READER * 20)

@@ -165,6 +165,10 @@ pub fn text(spares: &[SpareKey]) -> String {
     for (level, locks) in (1..).zip(SPARE_LEVELS).skip(1) {
         let _ = write!(selectors, "map[{}] = {level}; ", modifier_names(locks));
     }
+    // xkbcommon refuses an X server's keymap unless every level has a name.
+    for level in 1..=SPARE_LEVELS.len() {
+        let _ = write!(selectors, "level_name[{level}] = \"{level}\"; ");
+    }
     format!(
         "xkb_keymap {{
             xkb_keycodes {{ minimum = 8; maximum = 255; {codes} }};

@@ -114,13 +114,7 @@ fn assemble(
 
     let found: Result<(Arc<dyn Windows>, _)> = match &sway {
         Some(sway) => Ok((sway.clone(), "sway")),
-        None if is_whole
-            && let Some(kwin) = portal
-                .as_ref()
-                .and_then(|portal| Kwin::connect(portal.bus(), activity.clone()).ok()) =>
-        {
-            Ok((kwin, "KWin"))
-        }
+        None if is_whole && let Some(kwin) = Kwin::find(activity) => Ok((kwin, "KWin")),
         None => toplevels::Toplevels::new(display, activity.clone())
             .map(|toplevels| (Arc::new(toplevels) as _, "wlr-foreign-toplevel")),
     };

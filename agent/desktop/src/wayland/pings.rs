@@ -23,9 +23,9 @@ use crate::{
 const SAMPLE: Duration = Duration::from_micros(500);
 const READ_DEADLINE: Duration = Duration::from_secs(30);
 
-pub fn await_reader(pid: u32, activity: &Activity) -> Result<()> {
+pub fn await_readers(readers: &[u32], activity: &Activity) -> Result<()> {
     let deadline = Instant::now() + READ_DEADLINE;
-    let is_idle = Task::idleness(pid);
+    let is_idle = Task::idleness(readers);
     while !is_idle() {
         if Instant::now() > deadline {
             return Err(Error::timeout(
@@ -37,12 +37,9 @@ pub fn await_reader(pid: u32, activity: &Activity) -> Result<()> {
     Ok(())
 }
 
-/// Takes pings, each for a process or else for the compositor, and answers them through `activity`.
-pub fn start(
-    input: Arc<dyn Input>,
-    activity: Arc<Activity>,
-) -> Result<Sender<(Ping, Option<u32>)>> {
-    let (sender, pings) = mpsc::channel();
+/// Takes pings, each with the processes behind the compositor that it is for, and answers them through `activity`.
+pub fn start(input: Arc<dyn Input>, activity: Arc<Activity>) -> Result<Sender<(Ping, Vec<u32>)>> {
+    let (sender, pings) = mpsc::channel::<(Ping, Vec<u32>)>();
     start_thread("wayland-pings", move || {
         let mut waiting: Vec<(Ping, _, Instant)> = Vec::new();
         loop {
@@ -51,14 +48,14 @@ pub fn start(
                 .last()
                 .map_or(Duration::MAX, |(.., sent)| SAMPLE.max(sent.elapsed() / 10));
             match pings.recv_timeout(pause) {
-                Ok((ping, pid)) if input.catch_up().is_ok() => {
-                    waiting.push((ping, Option::map(pid, Task::idleness), Instant::now()))
+                Ok((ping, readers)) if input.catch_up().is_ok() => {
+                    waiting.push((ping, Task::idleness(&readers), Instant::now()))
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 _ => return,
             }
             waiting.retain(|(ping, is_idle, sent)| {
-                let is_read = is_idle.as_ref().is_none_or(|is_idle| is_idle());
+                let is_read = is_idle();
                 if is_read {
                     activity.record(Event::Answer(*ping));
                 }

@@ -46,7 +46,7 @@ pub struct WaylandShell {
     layers: Result<Mutex<Layers>>,
     wallpaper: Mutex<Option<Shown>>,
     bars: Mutex<HashMap<u32, Shown>>,
-    pings: Sender<(Ping, Option<u32>)>,
+    pings: Sender<(Ping, Vec<u32>)>,
     serial: AtomicU32,
     canvas: Arc<Canvas>,
     activity: Arc<Activity>,
@@ -155,21 +155,15 @@ impl Shell for WaylandShell {
     }
 
     fn ping(&self, whom: Peer) -> Result<Option<Ping>> {
-        let pid = match whom {
-            Peer::WindowManager => None,
-            Peer::FocusedClient => match self
-                .sway
-                .as_ref()
-                .map(|sway| sway.focused_client())
-                .transpose()?
-                .flatten()
-            {
-                None => return Ok(None),
-                pid => pid,
-            },
+        let readers = match (whom, &self.sway) {
+            (Peer::WindowManager, _) => Vec::new(),
+            (Peer::FocusedClient, Some(sway)) => sway.key_readers()?,
+            (Peer::FocusedClient, None) => return Ok(None),
         };
         let ping = Ping(self.serial.fetch_add(1, Ordering::Relaxed));
-        self.pings.send((ping, pid)).map_err(|_| display_lost())?;
+        self.pings
+            .send((ping, readers))
+            .map_err(|_| display_lost())?;
         Ok(Some(ping))
     }
 

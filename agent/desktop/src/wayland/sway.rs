@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use swayipc::{Connection, EventType, Node, NodeType, ShellType};
 
 use crate::{
+    Task,
     activity::{Activity, Event, display_lost},
     backend::{MAX_WINDOW_TEXT, MAX_WINDOWS, Windows},
     start_thread,
@@ -154,11 +155,20 @@ impl Sway {
             .unwrap_or_default())
     }
 
-    /// Nothing for a program behind Xwayland, which reads its events for it.
-    pub fn focused_client(&self) -> Result<Option<u32>> {
+    /// The processes that keys pass through, of which the focused program is the last.
+    pub fn key_readers(&self) -> Result<Vec<u32>> {
         let tree = self.socket.lock().get_tree().map_err(failure)?;
-        let focused = tree.find(|node| node.focused && node.shell == Some(ShellType::XdgShell));
-        Ok(focused.and_then(|node| node.pid).map(i32::unsigned_abs))
+        let Some(focused) = tree.find(|node| node.focused && node.pid > Some(0)) else {
+            return Ok(Vec::new());
+        };
+        let others = (focused.shell == Some(ShellType::Xwayland))
+            .then(Task::all)
+            .unwrap_or_default();
+        let xwayland = others
+            .into_values()
+            .filter(|process| process.name == "Xwayland")
+            .map(|process| process.id);
+        Ok(xwayland.chain(focused.pid.map(i32::unsigned_abs)).collect())
     }
 
     /// In sway's own coordinates, which need not begin at 0,0.
