@@ -48,7 +48,7 @@ ON_BOTH_DISPLAYS := batches:: browser:: clipboard:: healing:: keyboard:: pages::
 	secrets:: settling:: tabs:: takeover:: viewing:: widgets:: windows:: clients::the_viewer
 test-wayland: typescript
 	scripts/install-tools test
-	DESKBOX_TEST_WAYLAND=1 cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture $(or $(ONLY),$(ON_BOTH_DISPLAYS)) $(SKIP)
+	DESKBOX_TEST_WAYLAND=1 cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture $(or $(ONLY),$(ON_BOTH_DISPLAYS))
 
 # `attach` on GNOME, KDE and labwc, which take an image of their own.
 test-desktops:

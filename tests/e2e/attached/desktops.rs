@@ -1,4 +1,4 @@
-//! GNOME, KDE and labwc, from Debian's packages and without a monitor.
+//! GNOME, KWin and labwc, from Debian's packages and without a monitor.
 
 use deskbox_tests::{Home, Session, TestBox, eventually};
 
@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{assert_is_driven, parts};
 
-const PACKAGES: &str = "gnome-shell,xdg-desktop-portal-gnome,kwin-wayland,xdg-desktop-portal-kde,xdg-desktop-portal,labwc,\
+const PACKAGES: &str = "gnome-shell,xdg-desktop-portal-gnome,xdg-desktop-portal,labwc,\
     pipewire,wireplumber,gstreamer1.0-pipewire,gstreamer1.0-tools,gstreamer1.0-plugins-base,python3-gi";
 const PORTALS: [&str; 3] = [
     "ScreenCast portal",
@@ -62,19 +62,19 @@ fn gnome(scale: &str) {
 }
 
 #[test]
-#[ignore = "it builds an image with GNOME and KDE"]
+#[ignore = "it builds an image with GNOME and labwc"]
 fn gnome_shares_itself_through_its_portals() {
     gnome("1");
 }
 
 #[test]
-#[ignore = "it builds an image with GNOME and KDE"]
+#[ignore = "it builds an image with GNOME and labwc"]
 fn gnome_at_scale_two() {
     gnome("2");
 }
 
 #[test]
-#[ignore = "it builds an image with GNOME and KDE"]
+#[ignore = "it builds an image with GNOME and labwc"]
 fn labwc_lists_its_windows_without_their_places() {
     let home = Home::default();
     let machine = machine(&home);
