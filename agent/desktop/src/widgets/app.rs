@@ -358,20 +358,14 @@ impl App {
                 y: client.y + border - inner.y,
             };
         }
-        let mut site = Site {
-            menu_shift: None,
+        let site = Site {
+            menus: (self.toolkit == Toolkit::Gtk3 && self.screen()?.backend.hides_positions)
+                .then(Default::default),
             window,
             root,
             offset,
             drift: Default::default(),
         };
-        if self.toolkit == Toolkit::Gtk3 && self.screen()?.backend.hides_positions {
-            site.menu_shift = Some(
-                super::menus::context_shift(self, &site)
-                    .await
-                    .unwrap_or_default(),
-            );
-        }
         if let Some(pane) = self
             .ancestors(place)
             .iter()

@@ -1,17 +1,18 @@
 //! Where GTK 3's menus truly are on Wayland, which no compositor tells.
 //!
-//! GTK places each a shadow's width too far. It also counts a context menu from the widget that opened it,
-//! and not from the window, so that one is looked for on the screen.
+//! GTK counts a menu's place from the widget that opened it, and not from the window. Its size is right, so it is looked for on the screen.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use deskbox_proto::v1::{Point, Rect, Size};
+use futures::future::join_all;
+use tokio::sync::Mutex;
 
 use super::{
     app::App,
-    bus::Object,
+    bus::{Object, Reference},
     roles::MENU,
-    site::{Site, distance, moved},
+    site::{distance, moved},
 };
 
 /// A menu, and its kinds of item.
@@ -22,50 +23,63 @@ const FAINTEST_OUTLINE: u32 = 20;
 /// Text has far stronger edges than any outline, and must not outweigh one.
 const STRONGEST_EDGE: u32 = 120;
 
-/// What to add to an object's place, if it is in a menu.
-pub async fn shadow_of(
-    object: Object<'_>,
-    on_screen: Rect,
-    in_surface: Option<Rect>,
-) -> Option<Point> {
-    let inset = in_surface
-        .filter(|own| *own != on_screen && (0..=WIDEST_SHADOW).contains(&own.x))?
-        .x;
-    let role: u32 = object.call("Accessible", "GetRole", ()).await.ok()?;
-    // Themes drop their shadows by a pixel.
-    MENU_ROLES.contains(&role).then_some(Point {
-        x: -inset,
-        y: (1 - inset).min(0),
-    })
+/// Where each open menu's surface begins, by where its program has that corner.
+#[derive(Default)]
+pub struct Menus(Mutex<HashMap<[i32; 2], Option<Point>>>);
+
+pub async fn is_in_menu(object: Object<'_>, claimed: Rect, in_surface: Rect) -> bool {
+    claimed != in_surface
+        && (0..=WIDEST_SHADOW).contains(&in_surface.x)
+        && object
+            .call("Accessible", "GetRole", ())
+            .await
+            .is_ok_and(|role| MENU_ROLES.contains(&role))
 }
 
-/// How far an open context menu is from where its program has it.
-pub async fn context_shift(app: &App, site: &Site) -> Option<Point> {
-    for popup in app.popups(site).await {
-        let Some((_, path)) = app.object(&popup).children().await.ok()?.pop() else {
-            continue;
+impl Menus {
+    /// Nothing if its menu is not to be seen, since a guess would click on another item.
+    pub async fn place(
+        &self,
+        app: &App,
+        object: Object<'_>,
+        claimed: Rect,
+        in_surface: Rect,
+    ) -> Option<Rect> {
+        let (corner, mut shifts) = (distance(in_surface, claimed), self.0.lock().await);
+        let shift = match shifts.get(&[corner.x, corner.y]) {
+            Some(known) => *known,
+            None => find_surface(app, object).await,
         };
-        let menu = app.object(path.as_str());
-        let (Some(claimed), in_surface) = futures::join!(menu.extents(false), menu.extents(true))
-        else {
-            continue;
-        };
-        let Some(shadow) = shadow_of(menu, claimed, in_surface).await else {
-            continue;
-        };
-        let claimed = moved(moved(claimed, shadow), site.offset);
-        let look = move |screen: &crate::Screen| {
-            screen
-                .camera
-                .lock()
-                .look(|pixels, size| find_outline(pixels, size, claimed.size()))
-        };
-        return Some(distance(
-            claimed,
-            app.screen().ok()?.work(Duration::ZERO, look).await.ok()??,
-        ));
+        shifts.insert([corner.x, corner.y], shift);
+        Some(moved(in_surface, shift?))
     }
-    None
+}
+
+/// Where on the screen the surface of an item's menu begins.
+async fn find_surface(app: &App, item: Object<'_>) -> Option<Point> {
+    let (_, parent): Reference = item.get("Accessible", "Parent").await.ok()?;
+    let items = app.object(parent.as_str()).children().await.ok()?;
+    let places = join_all(
+        items
+            .iter()
+            .map(|(_, path)| app.object(path.as_str()).extents(true))
+            .collect::<Vec<_>>(),
+    )
+    .await;
+    let all = places.into_iter().flatten().reduce(Rect::union)?;
+    // Above the items are the padding, and a shadow that themes drop by a pixel.
+    let padding = all.y - (all.x - 1).max(0);
+    let menu = Rect::between(all.x, all.y - padding, all.right(), all.bottom() + padding);
+    let look = move |screen: &crate::Screen| {
+        screen
+            .camera
+            .lock()
+            .look(|pixels, size| find_outline(pixels, size, menu.size()))
+    };
+    Some(distance(
+        menu,
+        app.screen().ok()?.work(Duration::ZERO, look).await.ok()??,
+    ))
 }
 
 /// The rectangle of this size whose four sides are the clearest edges.

@@ -17,8 +17,8 @@ pub struct Site {
     /// Added to the program's coordinates.
     pub offset: Point,
     pub drift: OnceLock<Drift>,
-    /// Present where the program misplaces its menus. It is added to those too.
-    pub menu_shift: Option<Point>,
+    /// Present where the program misplaces its menus.
+    pub menus: Option<menus::Menus>,
 }
 
 /// Until its first click, LibreOffice places all that it draws itself a menu bar too high. That is in a root pane,
@@ -66,7 +66,7 @@ impl Site {
 
     pub async fn rect_of(&self, app: &App, object: Object<'_>) -> Option<Rect> {
         let in_window = async {
-            if self.drift.get().is_some() || self.menu_shift.is_some() {
+            if self.drift.get().is_some() || self.menus.is_some() {
                 object.extents(true).await
             } else {
                 None
@@ -75,14 +75,14 @@ impl Site {
         let (rect, in_window) =
             futures::join!(object.extents(app.toolkit == Toolkit::Gtk4), in_window);
         let (own, rect) = (rect?, moved(rect?, self.offset));
-        Some(match (self.drift.get(), self.menu_shift) {
-            (_, Some(shift))
-                if let Some(shadow) = menus::shadow_of(object, own, in_window).await =>
-            {
-                moved(moved(rect, shadow), shift)
+        match (self.drift.get(), &self.menus) {
+            (_, Some(menus)) if menus::is_in_menu(object, own, in_window?).await => {
+                menus.place(app, object, own, in_window?).await
             }
-            (Some(drift), _) if distance(in_window?, own) == drift.sign => moved(rect, drift.by),
-            _ => rect,
-        })
+            (Some(drift), _) if distance(in_window?, own) == drift.sign => {
+                Some(moved(rect, drift.by))
+            }
+            _ => Some(rect),
+        }
     }
 }
