@@ -87,6 +87,7 @@ impl Screen {
                 }
                 Display::Borrowed(wishes) => borrowed::connect(&wishes)?,
             };
+            drop(backend.activity.attend());
             Ok(((backend.open_capture)()?, backend))
         };
         let (capture, backend) = blocking(patience + stretched(DISPLAY_DEADLINE), connect).await?;

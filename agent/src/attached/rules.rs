@@ -5,11 +5,11 @@ use deskbox_proto::{
     boot::Attached,
     catalog::{self, Operation},
     json,
-    v1::ActRequest,
+    v1::{ActRequest, ReadFileRequest},
 };
 use prost::Message;
 
-use crate::session::attached;
+use crate::{recorder, session::attached};
 
 pub fn no_browser() -> Error {
     Error::unsupported("an attached desktop has no browser of deskbox's")
@@ -46,6 +46,12 @@ fn permit_by(owner: &Attached, operation: &Operation, request: &[u8]) -> Result<
                     .try_for_each(|action| permit_by(owner, action, &[]))
             }),
         ("Processes" | "Tunnels", _) | (_, "launch") => allowed(owner.commands, "commands"),
+        (_, "read_file")
+            if ReadFileRequest::decode(request)
+                .is_ok_and(|read| recorder::has_made(&read.path)) =>
+        {
+            Ok(())
+        }
         ("Files", _) => allowed(owner.files, "files"),
         ("Browser" | "DevTools" | "SiteData", _) | (_, "attach") => Err(no_browser()),
         (

@@ -68,6 +68,13 @@ fn folder_of(screen: ScreenId) -> PathBuf {
     PathBuf::from(session::folder(FOLDER)).join(screen.number().to_string())
 }
 
+/// Whether a file is the first screen's finished recording.
+pub fn has_made(path: &str) -> bool {
+    Reel::load(ScreenId::default())
+        .and_then(|reel| Some(reel.path(reel.file.as_ref()?)))
+        .is_some_and(|made| made.as_os_str() == path)
+}
+
 impl Reel {
     fn load(screen: ScreenId) -> Option<Self> {
         serde_json::from_slice(&fs::read(folder_of(screen).join("reel.json")).ok()?).ok()

@@ -8,6 +8,11 @@ impl Client {
         Call::unary(self, "/deskbox.v1.Fleet/CreateBox", v1::CreateBoxRequest { ..Default::default() })
     }
 
+    /// Makes a box of a desktop that exists already, by the address of its agent. Removing that box only detaches.
+    pub fn attach_box(&self, address: impl Into<String>) -> Call<v1::AttachBoxRequest, v1::BoxInfo> {
+        Call::unary(self, "/deskbox.v1.Fleet/AttachBox", v1::AttachBoxRequest { address: address.into(), ..Default::default() })
+    }
+
     /// Lists every box, oldest first.
     pub fn list_boxes(&self) -> Call<v1::ListBoxesRequest, v1::ListBoxesResponse> {
         Call::unary(self, "/deskbox.v1.Fleet/ListBoxes", v1::ListBoxesRequest { ..Default::default() })

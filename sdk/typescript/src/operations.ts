@@ -11,6 +11,16 @@ export interface CreateBoxOptions extends OnceOptions {
   labels?: Record<string, string>;
 }
 
+export interface AttachBoxOptions extends CallOptions {
+  /** The agent's own, which a Unix socket does not need. It is stored encrypted. */
+  token?: string;
+  /** A name to use in place of the id. */
+  name?: string;
+  labels?: Record<string, string>;
+  /** Keeps no trace of it. */
+  no_trace?: boolean;
+}
+
 export interface ListBoxesOptions extends CallOptions {
   /** Only boxes with all of these labels, each as `KEY` or `KEY=VALUE`. */
   labels?: string | readonly string[];
@@ -1014,6 +1024,11 @@ export class ClientOperations extends Caller {
   /** Starts a box, and returns once its desktop is painted. */
   createBox(more: CreateBoxOptions = {}): Promise<types.BoxInfo> {
     return this.call({ method: "POST", path: "/v1/boxes", fields: { ...more } }, ["spec.files.data"]);
+  }
+
+  /** Makes a box of a desktop that exists already, by the address of its agent. Removing that box only detaches. */
+  attachBox(address: string, more: AttachBoxOptions = {}): Promise<types.BoxInfo> {
+    return this.call({ method: "POST", path: "/v1/attach", fields: { ...more, address } }, ["spec.files.data"]);
   }
 
   /** Lists every box, oldest first. */

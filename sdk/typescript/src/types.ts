@@ -73,6 +73,8 @@ export interface BoxSpecParam {
   approval_timeout?: Duration;
   /** A checkpoint to start from. What else the request gives is laid over that checkpoint's spec and placement. */
   checkpoint?: string;
+  /** Runs sway, with Xwayland, in place of an X server. */
+  wayland?: boolean;
 }
 
 export interface MountParam {
@@ -583,6 +585,8 @@ export interface BoxSpec {
   approval_timeout?: Duration;
   /** A checkpoint to start from. What else the request gives is laid over that checkpoint's spec and placement. */
   checkpoint: string;
+  /** Runs sway, with Xwayland, in place of an X server. */
+  wayland: boolean;
 }
 
 export interface Mount {
@@ -702,6 +706,10 @@ export interface BoxInfo {
   view_url: string;
   /** What it has got from the checkpoint in its spec. */
   restored: "unspecified" | "files" | "memory";
+  /** What its desktop can do. A call that needs anything else is refused. */
+  features: Array<"unspecified" | "input" | "any_text" | "clipboard" | "windows" | "window_places" | "browser" | "commands" | "files" | "screens" | "keyboard_layouts" | "exclusive_input">;
+  /** Where the agent of an attached desktop listens. */
+  address: string;
 }
 
 export interface ListBoxesResponse {

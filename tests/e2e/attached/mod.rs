@@ -62,8 +62,8 @@ fn assert_is_driven(session: &Session, desk: &TestBox, text: &str) {
 }
 
 /// The session must have no window that covers others.
-fn assert_has_widgets(session: &Session, desk: &TestBox) {
-    session.start("mousepad");
+fn assert_has_widgets(session: &Session, desk: &TestBox, scale: u32) {
+    session.start(&format!("env GDK_SCALE={scale} mousepad --disable-server"));
     eventually(true, || desk.ok("window ls", &[]).contains("Mousepad"));
     desk.ok("fill", &["role:textbox", "by name", "--timeout", "20s"]);
     desk.ok("click", &["Edit"]);
@@ -73,7 +73,8 @@ fn assert_has_widgets(session: &Session, desk: &TestBox) {
         desk.ok("read", &["--scope", "role:textbox", "--format", "text"]),
         "by point"
     );
-    session.shell("pkill -x mousepad");
+    session.shell("pkill -x mousepad; rm -rf ~/.local/share/Mousepad");
+    eventually(0, || desk.windows().len());
 }
 
 #[test]
@@ -98,9 +99,16 @@ fn an_x_session_is_driven_and_left_as_it_was() {
             "AT-SPI"
         ]
     );
-    assert_has_widgets(&session, &desk);
+    assert_has_widgets(&session, &desk, 1);
+    assert_has_widgets(&session, &desk, 2);
     session.show("input.html");
+    desk.ok("record start", &[]);
     assert_is_driven(&session, &desk, FOREIGN);
+    desk.ok("record stop", &["/tmp/seen.mp4"]);
+    assert_eq!(
+        session.shell("ffprobe -v error -show_entries stream=width -of csv=p=0 /tmp/seen.mp4"),
+        "1280"
+    );
 
     // The owner sees a frame while an agent acts, and is told when it has stopped.
     let corner = || {
@@ -173,7 +181,7 @@ fn a_sway_session_at_scale_two_is_driven_across_its_monitors() {
             "AT-SPI"
         ]
     );
-    assert_has_widgets(&session, &desk);
+    assert_has_widgets(&session, &desk, 1);
     session.show("input.html");
     assert_eq!(session.page.ask("devicePixelRatio"), 2);
     assert_is_driven(&session, &desk, FOREIGN);

@@ -7,10 +7,7 @@ use std::{
 };
 
 use deskbox_elements::{Handle, Tree, new_serial, stale};
-use deskbox_proto::{
-    Result,
-    v1::{Point, Rect, Window},
-};
+use deskbox_proto::{Result, v1::Window};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use zbus::Connection;
@@ -326,44 +323,14 @@ impl App {
         let (window, root) = window
             .zip(root)
             .ok_or_else(|| stale("its window has closed"))?;
-        let mut offset = Point::default();
-        if self.toolkit == Toolkit::Gtk4 || self.screen()?.backend.hides_positions {
-            let client = window.client.unwrap_or_default();
-            // A window that draws its own border leaves it out of its extents, and one with a shadow counts that.
-            let (path, in_window) = (self.place(root)?.path, self.toolkit == Toolkit::Gtk4);
-            let mut inner = self
-                .object(&path)
-                .extents(in_window)
-                .await
-                .unwrap_or(client.size().into());
-            if inner.width > client.width {
-                let children = self.object(&path).children().await.unwrap_or_default();
-                let parts = join_all(
-                    children
-                        .iter()
-                        .map(|(_, path)| self.object(path.as_str()).extents(in_window))
-                        .collect::<Vec<_>>(),
-                )
-                .await;
-                inner = parts
-                    .into_iter()
-                    .flatten()
-                    .reduce(Rect::union)
-                    .filter(|content| content.size() == client.size())
-                    .unwrap_or(inner);
-            }
-            let border = (client.width.cast_signed() - inner.width.cast_signed()) / 2;
-            offset = Point {
-                x: client.x + border - inner.x,
-                y: client.y + border - inner.y,
-            };
-        }
+        let (offset, scale) = self.placement(root, &window).await?;
         let site = Site {
             menus: (self.toolkit == Toolkit::Gtk3 && self.screen()?.backend.hides_positions)
                 .then(Default::default),
             window,
             root,
             offset,
+            scale,
             drift: Default::default(),
         };
         if let Some(pane) = self

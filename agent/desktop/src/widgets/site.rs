@@ -2,7 +2,11 @@
 
 use std::sync::OnceLock;
 
-use deskbox_proto::v1::{Point, Rect, Window};
+use deskbox_proto::{
+    Result,
+    v1::{Point, Rect, Window},
+};
+use futures::future::join_all;
 
 use super::{
     app::{App, Place, Toolkit},
@@ -14,7 +18,9 @@ use super::{
 pub struct Site {
     pub window: Window,
     pub root: u32,
-    /// Added to the program's coordinates.
+    /// The program's coordinates are multiplied by this.
+    pub scale: u32,
+    /// Then this is added.
     pub offset: Point,
     pub drift: OnceLock<Drift>,
     /// Present where the program misplaces its menus.
@@ -41,6 +47,80 @@ pub fn moved(rect: Rect, by: Point) -> Rect {
         x: rect.x + by.x,
         y: rect.y + by.y,
         ..rect
+    }
+}
+
+impl App {
+    /// A site's offset and scale.
+    pub(super) async fn placement(&self, root: u32, window: &Window) -> Result<(Point, u32)> {
+        let (screen, in_window, client) = (
+            self.screen()?,
+            self.toolkit == Toolkit::Gtk4,
+            window.client.unwrap_or_default(),
+        );
+        let is_relative = in_window || screen.backend.hides_positions;
+        if !is_relative && screen.loan.is_none() {
+            return Ok((Point::default(), 1));
+        }
+        let path = self.place(root)?.path;
+        let mut inner = self
+            .object(&path)
+            .extents(in_window)
+            .await
+            .unwrap_or(client.size().into());
+        // On X11, a program that draws itself larger still counts in its own pixels.
+        let scale = if screen.backend.hides_positions {
+            1
+        } else {
+            ((client.width + inner.width / 2) / inner.width.max(1)).max(1)
+        };
+        if !is_relative {
+            return Ok((Point::default(), scale));
+        }
+        // A window that draws its own border leaves it out of its extents, and one with a shadow counts that.
+        if inner.width > client.width {
+            let children = self.object(&path).children().await.unwrap_or_default();
+            let parts = join_all(
+                children
+                    .iter()
+                    .map(|(_, path)| self.object(path.as_str()).extents(in_window))
+                    .collect::<Vec<_>>(),
+            )
+            .await;
+            inner = parts
+                .into_iter()
+                .flatten()
+                .reduce(Rect::union)
+                .filter(|content| content.size() == client.size())
+                .unwrap_or(inner);
+        }
+        let inner = scaled(inner, scale);
+        let border = (client.width.cast_signed() - inner.width.cast_signed()) / 2;
+        Ok((
+            Point {
+                x: client.x + border - inner.x,
+                y: client.y + border - inner.y,
+            },
+            scale,
+        ))
+    }
+}
+
+fn scaled(
+    Rect {
+        x,
+        y,
+        width,
+        height,
+    }: Rect,
+    scale: u32,
+) -> Rect {
+    let [x, y] = [x, y].map(|place| place.saturating_mul(scale.cast_signed()));
+    Rect {
+        x,
+        y,
+        width: width.saturating_mul(scale),
+        height: height.saturating_mul(scale),
     }
 }
 
@@ -74,14 +154,15 @@ impl Site {
         };
         let (rect, in_window) =
             futures::join!(object.extents(app.toolkit == Toolkit::Gtk4), in_window);
-        let (own, rect) = (rect?, moved(rect?, self.offset));
+        let (own, rect) = (rect?, moved(scaled(rect?, self.scale), self.offset));
         match (self.drift.get(), &self.menus) {
             (_, Some(menus)) if menus::is_in_menu(object, own, in_window?).await => {
                 menus.place(app, object, own, in_window?).await
             }
-            (Some(drift), _) if distance(in_window?, own) == drift.sign => {
-                Some(moved(rect, drift.by))
-            }
+            (Some(drift), _) if distance(in_window?, own) == drift.sign => Some(moved(
+                rect,
+                scaled(Rect::new(drift.by, Default::default()), self.scale).origin(),
+            )),
             _ => Some(rect),
         }
     }

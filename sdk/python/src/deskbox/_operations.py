@@ -19,6 +19,17 @@ class ClientOperations(Caller):
         """
         return self._call(Call("POST", "/v1/boxes", {"name": name, "spec": spec, "placement": placement, "labels": labels}, request_id), types.BoxInfo)
 
+    def attach_box(self, address: str, *, token: str | None = None, name: str | None = None, labels: Mapping[str, str] | None = None, no_trace: bool | None = None) -> types.BoxInfo:
+        """Makes a box of a desktop that exists already, by the address of its agent. Removing that box only detaches.
+
+        Args:
+            address: `HOST:PORT`, `https://HOST:PORT`, or `unix:PATH` on the server's host.
+            token: The agent's own, which a Unix socket does not need. It is stored encrypted.
+            name: A name to use in place of the id.
+            no_trace: Keeps no trace of it.
+        """
+        return self._call(Call("POST", "/v1/attach", {"address": address, "token": token, "name": name, "labels": labels, "no_trace": no_trace}), types.BoxInfo)
+
     def list_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None, attend: bool | None = None, id: str | None = None) -> types.ListBoxesResponse:
         """Lists every box, oldest first.
 
@@ -1289,6 +1300,17 @@ class AsyncClientOperations(AsyncCaller):
             name: A name to use in place of the id: up to 63 letters, digits, `.`, `_` and `-`.
         """
         return await self._call(Call("POST", "/v1/boxes", {"name": name, "spec": spec, "placement": placement, "labels": labels}, request_id), types.BoxInfo)
+
+    async def attach_box(self, address: str, *, token: str | None = None, name: str | None = None, labels: Mapping[str, str] | None = None, no_trace: bool | None = None) -> types.BoxInfo:
+        """Makes a box of a desktop that exists already, by the address of its agent. Removing that box only detaches.
+
+        Args:
+            address: `HOST:PORT`, `https://HOST:PORT`, or `unix:PATH` on the server's host.
+            token: The agent's own, which a Unix socket does not need. It is stored encrypted.
+            name: A name to use in place of the id.
+            no_trace: Keeps no trace of it.
+        """
+        return await self._call(Call("POST", "/v1/attach", {"address": address, "token": token, "name": name, "labels": labels, "no_trace": no_trace}), types.BoxInfo)
 
     async def list_boxes(self, *, labels: Sequence[str] | None = None, pooled: bool | None = None, attend: bool | None = None, id: str | None = None) -> types.ListBoxesResponse:
         """Lists every box, oldest first.

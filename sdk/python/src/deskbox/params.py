@@ -89,6 +89,8 @@ class BoxSpecParam(TypedDict, total=False):
     """How long such a call waits before it is refused: 2m by default, and at most 24h."""
     checkpoint: str
     """A checkpoint to start from. What else the request gives is laid over that checkpoint's spec and placement."""
+    wayland: bool
+    """Runs sway, with Xwayland, in place of an X server."""
 
 
 class MountParam(TypedDict, total=False):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     Approve = Literal["unspecified", "input", "commands", "changes", "all"]
     Capability = Literal["unspecified", "pause", "memory_limit", "cpu_limit", "disk_limit", "mounts", "network", "engine_images", "memory_checkpoints"]
     CheckpointKind = Literal["unspecified", "files", "memory"]
+    Feature = Literal["unspecified", "input", "any_text", "clipboard", "windows", "window_places", "browser", "commands", "files", "screens", "keyboard_layouts", "exclusive_input"]
     BoxChange = Literal["unspecified", "existing", "current", "created", "updated", "removed"]
     Verdict = Literal["unspecified", "ok", "warning", "failed"]
     RuntimeKind = Literal["unspecified", "local", "docker", "podman", "microvm"]
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     StepKind = Literal["unspecified", "call", "lifecycle", "custody", "gap"]
 else:
     # A newer server may have more values.
-    BoxState = Network = Approve = Capability = CheckpointKind = BoxChange = Verdict = RuntimeKind = TokenScope = ErrorCode = Button = Motion = ImageFormat = Direction = WindowChange = FileKind = Limit = RecordingState = StepKind = str
+    BoxState = Network = Approve = Capability = CheckpointKind = Feature = BoxChange = Verdict = RuntimeKind = TokenScope = ErrorCode = Button = Motion = ImageFormat = Direction = WindowChange = FileKind = Limit = RecordingState = StepKind = str
 
 
 class Size(Struct, kw_only=True):
@@ -102,6 +103,8 @@ class BoxSpec(Struct, kw_only=True):
     """How long such a call waits before it is refused: 2m by default, and at most 24h."""
     checkpoint: str = ""
     """A checkpoint to start from. What else the request gives is laid over that checkpoint's spec and placement."""
+    wayland: bool = False
+    """Runs sway, with Xwayland, in place of an X server."""
 
 
 class Mount(Struct, kw_only=True):
@@ -221,6 +224,10 @@ class BoxInfo(Struct, kw_only=True):
     """A link for watching it, good for at least 8 hours. Only the answers about one box have it."""
     restored: CheckpointKind = "unspecified"
     """What it has got from the checkpoint in its spec."""
+    features: list[Feature] = []
+    """What its desktop can do. A call that needs anything else is refused."""
+    address: str = ""
+    """Where the agent of an attached desktop listens."""
 
 
 class ListBoxesResponse(Struct, kw_only=True):
