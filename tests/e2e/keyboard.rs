@@ -26,6 +26,8 @@ fn any_text_arrives_exactly() {
     for text in [MIXED, &ascii(), &han(300), "e\u{301} 👩‍👩‍👧 ß€\u{a0}אב", MIXED] {
         assert_typed(&desk, &page, text);
     }
+    desk.ok("key", &["🙂"]);
+    page.expect("field.value", format!("{MIXED}🙂"));
 }
 
 #[test]

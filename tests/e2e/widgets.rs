@@ -88,6 +88,7 @@ fn operates_the_form(program: &[&str]) {
 #[test]
 fn gtk_3() {
     operates_the_form(&["/tmp/gtk_form.py", "3"]);
+    operates_the_form(&["/tmp/gtk_form.py", "3", "--named"]);
 }
 
 #[test]
@@ -98,6 +99,23 @@ fn gtk_4() {
 #[test]
 fn qt() {
     operates_the_form(&["/tmp/qt_form.py"]);
+}
+
+#[test]
+fn an_x11_program_has_its_true_places_on_either_display() {
+    let home = Home::default();
+    let desk = home.start(&[]);
+    let window = desk.launch(&["env", "GDK_BACKEND=x11", "mousepad"]);
+    desk.ok("window resize", &[&window, "400x200"]);
+    desk.ok("window move", &[&window, "200,100"]);
+    desk.ok("click", &["File"]);
+    // The menu is longer than its window.
+    assert_has(
+        &desk.ok("screenshot", &[&home.scratch("marks.png"), "--marks"]),
+        &["\"Quit\""],
+    );
+    desk.ok("click", &["New Window"]);
+    eventually(2, || desk.windows().len());
 }
 
 #[test]

@@ -11,7 +11,9 @@ use parking_lot::Mutex;
 use crate::{
     Screen,
     backend::{Backend, Contents, Selection, Selections},
-    clipboard, marks,
+    clipboard,
+    keys::SpareKey,
+    marks,
     screen::DISPLAY_DEADLINE,
     start_thread, wayland, x11,
 };
@@ -178,6 +180,18 @@ impl Screen {
         let outcomes = [
             self.change_hands(false).await,
             self.show_frame(false).await,
+            // A held key keeps its loan beyond its action.
+            self.work(Duration::ZERO, |screen| {
+                let mut keymap = screen.backend.input.keymap().unwrap_or_default();
+                let has_lent = !keymap.spares.iter().all(SpareKey::is_empty);
+                keymap.take_back_spares();
+                if has_lent {
+                    screen.backend.input.bind(&keymap.spares)
+                } else {
+                    Ok(())
+                }
+            })
+            .await,
             self.work(DISPLAY_DEADLINE, |screen| {
                 let put_back = |selection| {
                     screen

@@ -55,6 +55,12 @@ impl Screen {
 
     fn try_pointer(&self) -> Result<String> {
         let input = &self.backend.input;
+        // Only XTEST tells where the pointer is, so any other could not be moved back.
+        if self.loan.is_some() && self.parts().input != Ok("XTEST") {
+            return input.catch_up().map(|()| {
+                "its device is there, and the owner's pointer was left alone".to_owned()
+            });
+        }
         let start = input.pointer()?;
         for to in [
             Point {

@@ -241,6 +241,9 @@ impl Hands<'_> {
         };
         match chord.0.iter().any(pushes_buttons) {
             true => self.minding_dialog(DIALOG_BUTTON, || keyboard.press(chord)),
+            false if matches!(chord.0[..], [Symbol::Character('\u{10000}'..)]) => {
+                self.type_symbols(&chord.0, keyboard, |_| Ok(()))
+            }
             false => keyboard.press(chord),
         }
     }

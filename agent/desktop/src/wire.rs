@@ -62,7 +62,7 @@ impl Input for Wire<'_> {
     }
 
     fn bind(&self, keys: &[SpareKey]) -> Result<()> {
-        self.live(false)?.bind(keys)
+        self.live(keys.iter().all(SpareKey::is_empty))?.bind(keys)
     }
 
     fn flush(&self) -> Result<()> {

@@ -35,8 +35,13 @@ pub fn run(runtime: Runtime) -> Result<()> {
     let outcome = runtime.block_on(serve(attached));
     runtime.shutdown_background();
     let _ = std::fs::remove_dir_all(&attached.folder);
-    // Standard input is the listener.
-    let _ = std::fs::File::open("/dev/null").map(rustix::stdio::dup2_stdin);
+    // These two are the listener, and the lock that keeps a second agent off the desktop.
+    let _ = std::fs::File::open("/dev/null").map(|nothing| {
+        (
+            rustix::stdio::dup2_stdin(&nothing),
+            rustix::stdio::dup2_stdout(&nothing),
+        )
+    });
     for ending in ENDINGS {
         // SAFETY: No handler is installed, and the runtime that had one is gone.
         unsafe { libc::signal(ending.as_raw_value(), libc::SIG_DFL) };

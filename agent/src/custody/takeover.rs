@@ -120,6 +120,9 @@ impl Custodian {
     }
 
     pub fn refusal(&self) -> Error {
+        if crate::session::attached().is_some() && self.state.borrow().takeover.is_none() {
+            return Error::precondition("the desktop has been detached");
+        }
         let refusal =
             Error::precondition("a person has taken over the box, so programs may only read");
         match self.state.borrow().takeover.as_ref().and_then(|takeover| takeover.away_since) {

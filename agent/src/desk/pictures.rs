@@ -33,9 +33,15 @@ impl Desk {
             {
                 Ok(tree) => {
                     let in_view = |node: &deskbox_elements::Node| {
+                        // A menu can reach beyond its window.
+                        let view = if node.role.starts_with("menuitem") && !node.is("offscreen") {
+                            Some(self.screen.size().into())
+                        } else {
+                            tree.viewport
+                        };
                         let rect = node
                             .rect?
-                            .intersection(tree.viewport?)
+                            .intersection(view?)
                             .filter(|_| node.is_control() && !node.is("empty"))?;
                         Some(deskbox_proto::v1::Element {
                             rect: Some(rect),

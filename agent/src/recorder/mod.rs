@@ -213,8 +213,12 @@ impl Recorder {
         let limit = bounded_term("limit", request.limit, DEFAULT_LIMIT)?;
         if !self.session.has_program("ffmpeg") {
             return Err(
-                Error::unsupported("recording needs ffmpeg, which this box's image lacks")
-                    .with_hint("start a box without --minimal, or with --package ffmpeg"),
+                Error::unsupported("recording needs ffmpeg, which this box lacks").with_hint(
+                    match session::attached() {
+                        Some(_) => "install it on that desktop",
+                        None => "start a box without --minimal, or with --package ffmpeg",
+                    },
+                ),
             );
         }
         let mut slot = self.running[screen.index()].lock().await;

@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use deskbox_proto::{
-    Error, Result, guard,
+    Error, ErrorCode, Result, guard,
     serve::to_the_end,
     text,
     transport::Transport,
@@ -122,7 +122,14 @@ impl Fleet {
             fleet.registry.announce(BoxChange::Created, &entry, "");
             let start = async {
                 fleet.save(&entry, &entry.info()).await?;
-                unless_aborted(&abort, fleet.boot(&entry, async { Ok(()) })).await?;
+                unless_aborted(&abort, fleet.boot(&entry, async { Ok(()) }))
+                    .await
+                    .map_err(|error| match error.code() {
+                        // The caller's own token is right.
+                        ErrorCode::Unauthenticated => Error::invalid("the agent's token is wrong")
+                            .with_hint("give the one that `deskbox attach --listen` printed"),
+                        _ => error,
+                    })?;
                 let info = entry.info();
                 fleet.traces.begin(
                     info.clone(),

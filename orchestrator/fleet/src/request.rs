@@ -116,7 +116,7 @@ fn complete_image(spec: &mut BoxSpec) -> Result<()> {
     {
         return Err(Error::invalid(
             "give an image, an image folder, or what to put in deskbox's own image, and only one of them",
-        ));
+        ).with_hint("minimal, wayland, audio, apps and packages are for deskbox's own"));
     }
     check_word(
         "an image's name",

@@ -65,6 +65,7 @@ fn assert_is_driven(session: &Session, desk: &TestBox, text: &str) {
 fn assert_has_widgets(session: &Session, desk: &TestBox, scale: u32) {
     session.start(&format!("env GDK_SCALE={scale} mousepad --disable-server"));
     eventually(true, || desk.ok("window ls", &[]).contains("Mousepad"));
+    desk.ok("window max", &[&desk.windows()[0]["id"].to_string()]);
     desk.ok("fill", &["role:textbox", "by name", "--timeout", "20s"]);
     desk.ok("click", &["Edit"]);
     desk.ok("click", &["Select All"]);
@@ -147,8 +148,34 @@ fn an_x_session_is_driven_and_left_as_it_was() {
 
     session.shell("printf mine | xclip -selection clipboard >/dev/null 2>&1");
     desk.ok("clipboard set", &["the agent's"]);
+    session
+        .home
+        .run(&["attach"])
+        .refused(1, &["this desktop is attached already"]);
+    let mut model =
+        deskbox_tests::JsonLines::spawn(session.home.command(&["mcp", "--box", &desk.id]));
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+    let greeting =
+        model.ask(&json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}));
+    assert!(
+        greeting["result"]["instructions"]
+            .as_str()
+            .unwrap()
+            .contains("is a person's own")
+    );
+
+    desk.ok("click", &["100,100"]);
     desk.ok("hold", &["shift", "--for", "60s"]);
-    desk.ok("rm", &[]);
+    std::thread::scope(|scope| {
+        let typing = scope.spawn(|| desk.run("type", &[&"Ж".repeat(500), "--delay", "100ms"]));
+        session.page.expect("field.value.length > 0", true);
+        desk.ok("rm", &[]);
+        let stopped = typing.join().unwrap();
+        assert!(
+            stopped.status == 1 && !stopped.stderr.contains("taken over"),
+            "{stopped:?}"
+        );
+    });
     eventually("consent", || {
         session.shell("ls ~/.local/state/deskbox/attached")
     });
@@ -250,9 +277,7 @@ fn an_agent_elsewhere_is_attached_by_its_address_and_token() {
         .refused(1, &["there is no desktop here"]);
     attach("sesame-street").refused(1, &["cannot reach the agent at 127.0.0.1:7000"]);
     listen();
-    eventually(true, || {
-        attach("wrong").stderr.contains("the token is wrong")
-    });
+    eventually(true, || attach("wrong").stderr.contains("token is wrong"));
     let desk = TestBox {
         home: &session.home,
         id: attach("sesame-street\r\n").ok(),

@@ -5,7 +5,7 @@ pub mod pipes;
 use std::time::Duration;
 
 use deskbox_proto::{
-    Error, Result, text,
+    Error, ErrorCode, Result, text,
     units::show_bytes,
     v1::{ClipboardContents, GetClipboardRequest, SetClipboardRequest},
 };
@@ -77,8 +77,8 @@ pub fn everything(selections: &dyn Selections, selection: Selection) -> Result<C
                 room -= data.len().min(room);
                 contents.push((mime_type, data.into()));
             }
-            // A picture comes in a dozen formats, of which the first few are enough.
-            Err(_) if !contents.is_empty() => break,
+            // A picture comes in a dozen formats, and one that its program cannot make is of no use to anyone.
+            Err(error) if error.code() != ErrorCode::Timeout && !contents.is_empty() => {}
             Err(error) => return Err(error),
         }
     }

@@ -38,6 +38,12 @@ pub struct SpareKey {
     pub levels: Vec<Option<Symbol>>,
 }
 
+impl SpareKey {
+    pub fn is_empty(&self) -> bool {
+        self.levels.iter().all(Option::is_none)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Keymap {
     pub layout: HashMap<Symbol, Stroke>,
@@ -133,11 +139,7 @@ impl Keymap {
     /// Lends a whole spare key to `symbol`, if one is free.
     pub fn lend_key(&mut self, symbol: Symbol) {
         let levels = self.whole_key(symbol);
-        if let Some(key) = self
-            .spares
-            .iter_mut()
-            .find(|key| key.levels.iter().all(Option::is_none))
-        {
+        if let Some(key) = self.spares.iter_mut().find(|key| key.is_empty()) {
             key.levels = levels;
         }
     }

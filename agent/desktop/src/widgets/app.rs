@@ -323,10 +323,9 @@ impl App {
         let (window, root) = window
             .zip(root)
             .ok_or_else(|| stale("its window has closed"))?;
-        let (offset, scale) = self.placement(root, &window).await?;
+        let (offset, scale, is_at_corner) = self.placement(root, &window).await?;
         let site = Site {
-            menus: (self.toolkit == Toolkit::Gtk3 && self.screen()?.backend.hides_positions)
-                .then(Default::default),
+            menus: (self.toolkit == Toolkit::Gtk3 && is_at_corner).then(Default::default),
             window,
             root,
             offset,

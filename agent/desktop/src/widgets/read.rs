@@ -217,6 +217,14 @@ impl<'a> Reader<'a> {
                 None
             }
         };
+        let choice = async {
+            let is_asked = role == "combobox" && self.app.toolkit == Toolkit::Gtk3;
+            let chosen: Reference = is_asked
+                .then(|| object.call("Selection", "GetSelectedChild", 0))?
+                .await
+                .ok()?;
+            Some(self.app.object(chosen.1.as_str()).name().await).filter(|name| !name.is_empty())
+        };
         let property = async |name| {
             if is_control && !widget.is_hidden {
                 object.get("Accessible", name).await.unwrap_or_default()
@@ -224,7 +232,8 @@ impl<'a> Reader<'a> {
                 String::new()
             }
         };
-        let (value, label, description, id) = futures::join!(
+        let (choice, value, label, description, id) = futures::join!(
+            choice,
             value,
             label,
             property("Description"),
@@ -246,7 +255,10 @@ impl<'a> Reader<'a> {
                 widget.name = std::mem::take(&mut widget.value)
             }
             "gridcell" if widget.name == widget.value => widget.value.clear(),
-            // These toolkits name a drop-down after its choice.
+            "combobox" if let Some(choice) = choice.filter(|choice| *choice != widget.name) => {
+                widget.value = choice
+            }
+            // These toolkits name a drop-down after its choice, unless it has a name of its own.
             "combobox"
                 if self.app.toolkit != Toolkit::Gtk4 && label.as_ref() != Some(&widget.name) =>
             {

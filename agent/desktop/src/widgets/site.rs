@@ -51,8 +51,8 @@ pub fn moved(rect: Rect, by: Point) -> Rect {
 }
 
 impl App {
-    /// A site's offset and scale.
-    pub(super) async fn placement(&self, root: u32, window: &Window) -> Result<(Point, u32)> {
+    /// A site's offset and scale, and whether the program takes its window to be at 0,0.
+    pub(super) async fn placement(&self, root: u32, window: &Window) -> Result<(Point, u32, bool)> {
         let (screen, in_window, client) = (
             self.screen()?,
             self.toolkit == Toolkit::Gtk4,
@@ -60,7 +60,7 @@ impl App {
         );
         let is_relative = in_window || screen.backend.hides_positions;
         if !is_relative && screen.loan.is_none() {
-            return Ok((Point::default(), 1));
+            return Ok((Point::default(), 1, false));
         }
         let path = self.place(root)?.path;
         let mut inner = self
@@ -75,8 +75,9 @@ impl App {
             ((client.width + inner.width / 2) / inner.width.max(1)).max(1)
         };
         if !is_relative {
-            return Ok((Point::default(), scale));
+            return Ok((Point::default(), scale, false));
         }
+        let is_at_corner = inner.origin() == Point::default();
         // A window that draws its own border leaves it out of its extents, and one with a shadow counts that.
         if inner.width > client.width {
             let children = self.object(&path).children().await.unwrap_or_default();
@@ -102,6 +103,7 @@ impl App {
                 y: client.y + border - inner.y,
             },
             scale,
+            is_at_corner,
         ))
     }
 }

@@ -161,7 +161,7 @@ pub(super) fn bind(link: &Link, device: xkb::DeviceSpec, spares: &[SpareKey]) ->
             .map(|lent| lent.map_or(0, |symbol| symbol.keysym().raw()))
             .collect();
         syms.resize(width.into(), 0);
-        *key = match spare.levels.iter().any(Option::is_some) {
+        *key = match !spare.is_empty() {
             true => KeySymMap {
                 kt_index: [spare_type, 0, 0, 0],
                 group_info: LENT,

@@ -29,6 +29,8 @@ use crate::{input::read_hidden, output::note, values};
 
 const TOKEN_VARIABLE: &str = "DESKBOX_AGENT_TOKEN";
 const DONE_AFTER: Duration = Duration::from_secs(30);
+/// How long an agent that has just been detached may take to end.
+const LEAVING: Duration = Duration::from_secs(3);
 const OWNER: &str = "What this desktop allows";
 const ELSEWHERE: &str = "For a server on another machine";
 
@@ -91,8 +93,12 @@ fn given_token() -> Option<String> {
 }
 
 impl Terms {
-    /// The agent, ready to be run. `listen` is given its folder.
-    fn agent(self, door: Door, listen: impl FnOnce(&Path) -> Result<OwnedFd>) -> Result<Command> {
+    /// The agent, ready to be run, with its listener as standard input and its lock as standard output. `listen` is given its folder.
+    async fn agent(
+        self,
+        door: Door,
+        listen: impl FnOnce(&Path) -> Result<OwnedFd>,
+    ) -> Result<Command> {
         let agent = this_executable()?.with_file_name("deskbox-agent");
         if !cfg!(target_os = "linux") {
             return Err(Error::unsupported("only a Linux desktop can be attached"));
@@ -100,7 +106,21 @@ impl Terms {
         fs::metadata(&agent)
             .context(format_args!("cannot find the agent at {}", agent.display()))?;
         let done_after = bounded_duration("--done-after", self.done_after, DONE_AFTER, DAY)?;
-        let all = Home::locate()?.state.join("attached");
+        let (home, display) = (
+            Home::locate()?,
+            ["XDG_RUNTIME_DIR", "WAYLAND_DISPLAY", "DISPLAY"]
+                .map(|name| std::env::var(name).unwrap_or_default()),
+        );
+        // Two agents would put back each other's clipboard and keys.
+        let name = format!(
+            "attached-{}.lock",
+            hex::encode(&guard::hash(&display.join("\n"))[..6])
+        );
+        let lock = tokio::time::timeout(LEAVING, home.lock(&name)).await;
+        let lock = lock.map_err(|_| {
+            Error::taken("this desktop is attached already").with_hint("`deskbox ls` shows its box")
+        })??;
+        let all = home.state.join("attached");
         let (folder, consent) = (all.join(guard::random_hex::<6>()?), all.join("consent"));
         if self.forget && consent.exists() {
             fs::remove_dir_all(&consent).context(consent.display())?;
@@ -139,7 +159,7 @@ impl Terms {
             .arg("attach")
             .current_dir("/")
             .stdin(listen(&folder)?)
-            .stdout(Stdio::null());
+            .stdout(lock);
         command
             .env(BOOT_VARIABLE, serde_json::json!(boot).to_string())
             .env_remove(TOKEN_VARIABLE)
@@ -147,18 +167,20 @@ impl Terms {
         Ok(command)
     }
 
-    fn listen(self, address: SocketAddr, public_url: Option<url::Url>) -> Result<()> {
+    async fn listen(self, address: SocketAddr, public_url: Option<url::Url>) -> Result<()> {
         let listener =
             TcpListener::bind(address).context(format_args!("cannot listen at {address}"))?;
         let address = listener.local_addr().context("cannot listen")?;
         let token = given_token().map_or_else(guard::new_secret, Ok)?;
-        let mut agent = self.agent(
-            Door::Port {
-                token: guard::hash(&token),
-                public_url,
-            },
-            |_| Ok(listener.into()),
-        )?;
+        let mut agent = self
+            .agent(
+                Door::Port {
+                    token: guard::hash(&token),
+                    public_url,
+                },
+                |_| Ok(listener.into()),
+            )
+            .await?;
         if !address.ip().is_loopback() {
             note(
                 "warning: the screen, the keys and the token cross the network unencrypted; an SSH tunnel to 127.0.0.1 avoids that",
@@ -172,14 +194,16 @@ impl Terms {
     }
 
     /// Gives its process and its address.
-    fn start_in_background(self) -> Result<(Pid, String)> {
+    async fn start_in_background(self) -> Result<(Pid, String)> {
         let mut socket = PathBuf::new();
-        let mut agent = self.agent(Door::Private, |folder| {
-            socket = folder.join("agent.sock");
-            with_socket_address(&socket, |address| UnixListener::bind(address))
-                .map(OwnedFd::from)
-                .context(socket.display())
-        })?;
+        let mut agent = self
+            .agent(Door::Private, |folder| {
+                socket = folder.join("agent.sock");
+                with_socket_address(&socket, |address| UnixListener::bind(address))
+                    .map(OwnedFd::from)
+                    .context(socket.display())
+            })
+            .await?;
         // SAFETY: `setsid` is async-signal-safe.
         unsafe { agent.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
         let child = agent
@@ -196,7 +220,11 @@ impl Terms {
 impl Attach {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (own_agent, address, token) = match (self.address, self.listen) {
-            (_, Some(address)) => return self.terms.listen(address, self.public_url),
+            (_, Some(address)) => return self.terms.listen(address, self.public_url).await,
+            (Some(name), _) if !name.contains(':') => {
+                return Err(Error::invalid(format!("{name:?} is not HOST:PORT"))
+                    .with_hint("to name this desktop, use --name"));
+            }
             (Some(address), _) => (
                 None,
                 address,
@@ -213,6 +241,7 @@ impl Attach {
             (None, None) => self
                 .terms
                 .start_in_background()
+                .await
                 .map(|(pid, address)| (Some(pid), address, String::new()))?,
         };
         let request = AttachBoxRequest {

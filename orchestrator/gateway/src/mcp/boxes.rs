@@ -65,14 +65,29 @@ fn describe(info: &BoxInfo) -> String {
         .as_ref()
         .and_then(|spec| spec.size)
         .unwrap_or_default();
+    let owned = if info.address.is_empty() {
+        ""
+    } else {
+        "; it is a person's own desktop, where nothing can be reset"
+    };
     format!(
-        "box {}{name} is {}, with a {size} screen",
+        "box {}{name} is {}, with a {size} screen{owned}",
         info.id,
         short_form::<BoxState>(info.state().as_str_name())
     )
 }
 
 impl<'a> Boxes<'a> {
+    pub async fn is_only_an_attached_one(mut self) -> bool {
+        let Some(only) = self.only else { return false };
+        self.fleet
+            .get_box(BoxRequest {
+                r#box: only.to_owned(),
+            })
+            .await
+            .is_ok_and(|info| !info.get_ref().address.is_empty())
+    }
+
     pub fn new(transport: &Transport, only: Option<&'a str>) -> Self {
         Self {
             fleet: FleetClient::new(transport.clone()),
