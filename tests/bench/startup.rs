@@ -114,7 +114,7 @@ pub fn idle_with(home: &Home, flags: &[&str]) {
     for (pid, before) in pids.into_iter().zip(before) {
         let name = fs::read_to_string(format!("/proc/{pid}/comm")).unwrap();
         let megabytes = megabytes_of(pid);
-        let wake_ups = wake_ups(pid) - before;
+        let wake_ups = wake_ups(pid).saturating_sub(before);
         println!(
             "  {:<34} {megabytes:>9.1} MB  {wake_ups} wake-ups in {IDLE:?}",
             name.trim()

@@ -1,7 +1,7 @@
 //! A Wayland box, beside Wayland's own tools and beside an X11 box.
 
 use deskbox_proto::v1::ScreenshotRequest;
-use deskbox_tests::{Home, Page, TestBox};
+use deskbox_tests::{Home, Page, TestBox, eventually};
 
 use crate::{
     interfaces::Interfaces,
@@ -121,6 +121,12 @@ fn typing(
             desk.ok("wait", &["--still", "300ms"]);
         }
         exact[contender] += usize::from(page.ask("field.value") == text);
+        // Chromium takes some of wtype's key codes for shortcuts, such as F1.
+        if contender == 2 {
+            desk.shell("pkill -KILL -x chromium; while pgrep -x chromium; do :; done");
+            eventually(0, || desk.run("open", &["about:blank"]).status);
+            page.go("input.html");
+        }
     }
     race.print();
     race.expect_faster(WAYLAND, WTYPE, 2.0);

@@ -141,10 +141,8 @@ fn a_window_opens_at_once_after_much_foreign_text_and_saves_it() {
     desk.launch(&["editor"]);
     let text = format!("{MIXED} {} {}", ascii(), han(600));
     desk.ok("type", &[&text, "--no-wait"]);
-    assert_eq!(
-        desk.json("key", &["ctrl+s"])["report"]["opened"][0]["title"],
-        "Save As"
-    );
+    let report = desk.json("key", &["ctrl+s"])["report"].take();
+    assert_eq!(report["opened"][0]["title"], "Save As", "{report}");
     desk.ok("type", &["résumé.txt\n"]);
     assert_eq!(desk.shell("cat résumé.txt"), text);
 }

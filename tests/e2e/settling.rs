@@ -157,6 +157,7 @@ fn a_click_on_nothing_beside_a_blinking_caret_reports_nothing() {
     let empty = page.point_of("empty");
     click(&desk, &page.point_of("field"));
     click(&desk, &empty);
+    page.expect("document.hasFocus() && document.activeElement.id", "field");
     let first = desk.picture(&[]);
     deskbox_tests::eventually(true, || desk.picture(&[]) != first);
     repeatedly(|| {

@@ -88,7 +88,7 @@ fn operates_the_form(program: &[&str]) {
 #[test]
 fn gtk_3() {
     operates_the_form(&["/tmp/gtk_form.py", "3"]);
-    operates_the_form(&["/tmp/gtk_form.py", "3", "--named"]);
+    operates_the_form(&["/tmp/gtk_form.py", "3", "named"]);
 }
 
 #[test]

@@ -74,9 +74,22 @@ impl Task {
         let readers: Vec<_> = processes.iter().flat_map(readers_of).collect();
         move || {
             readers.iter().all(|&(process, id)| {
-                Self::read(process, id).is_none_or(|thread| matches!(thread.state, 'S' | 'Z'))
+                Self::read(process, id).is_none_or(|thread| thread.is_idle(process))
             })
         }
+    }
+
+    /// A thread that sleeps on a lock may be waiting for another that works for it.
+    fn is_idle(&self, process: u32) -> bool {
+        let is_polling = || {
+            self.as_owner(|| read_small::<64>(&format!("/proc/{process}/task/{}/wchan", self.id)))
+                .is_some_and(|function| function.contains("poll"))
+        };
+        self.state == 'Z'
+            || self.state == 'S'
+                && (is_polling()
+                    || Self::read(process, process)
+                        .is_none_or(|main| main.runnable_threads().is_empty()))
     }
 
     fn is_runnable(&self) -> bool {

@@ -152,6 +152,16 @@ impl VirtualInput {
         link.offers::<ZwlrVirtualPointerManagerV1>() && link.offers::<ZwpVirtualKeyboardManagerV1>()
     }
 
+    /// Makes ours the seat's keyboard. After another has gone the seat has none, and Chromium crashes as it starts.
+    pub fn take_seat(&self) -> Result<()> {
+        let mut devices = self.devices.lock();
+        // Only a change counts, and Mod3 means nothing to programs.
+        devices
+            .keyboard
+            .modifiers(0, 0, (devices.locks ^ 0x20).into(), 0);
+        devices.send_modifiers().and_then(|()| devices.catch_up())
+    }
+
     fn keep_pace_with_reader(&self) -> Result<()> {
         let mut devices = self.devices.lock();
         devices.keys_ahead += 1;

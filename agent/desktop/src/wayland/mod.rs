@@ -58,6 +58,7 @@ fn assemble(
         Canvas::new(activity.clone()),
         Vec::new(),
     );
+    let own_sway = sway.filter(|_| wishes.is_none());
     let sway = match sway.map(|path| Sway::connect(path, wishes.is_none(), activity.clone())) {
         Some(Err(error)) if wishes.is_none() => return Err(error),
         found => found.and_then(Result::ok),
@@ -83,10 +84,12 @@ fn assemble(
         match portal.as_ref().and_then(|portal| portal.devices(is_scaled)) {
             _ if VirtualInput::is_offered(&link) && !wants_uinput && is_whole => {
                 extras.push(Feature::AnyText);
-                (
-                    Arc::new(VirtualInput::new(display, sway.clone(), activity.clone())?),
-                    Ok("wlroots virtual devices"),
-                )
+                let input = Arc::new(VirtualInput::new(display, sway.clone(), activity.clone())?);
+                if let Some(path) = own_sway {
+                    let keyboard = input.clone();
+                    Sway::on_device_gone(path, move || keyboard.take_seat())?;
+                }
+                (input, Ok("wlroots virtual devices"))
             }
             Some(Ok(devices)) => (
                 Arc::new(PlainInput::new(devices, layout, activity.size())),

@@ -34,8 +34,14 @@ use crate::{
 /// How long the frame that shows a picture of ours is waited for. None comes if it changes nothing.
 const FRAME_PATIENCE: Duration = Duration::from_millis(50);
 
-/// They take clicks and start programs, but have no windows to be known by.
-const PANELS: [&str; 2] = ["waybar", "swaybar"];
+/// They have no windows to be known by. Panels take clicks, and a program that waits for a bus's answer looks idle.
+const HELPERS: [&str; 5] = [
+    "waybar",
+    "swaybar",
+    "dbus-daemon",
+    "dconf-service",
+    "at-spi2-registr",
+];
 
 pub struct WaylandShell {
     sway: Option<Arc<Sway>>,
@@ -174,11 +180,11 @@ impl Shell for WaylandShell {
         {
             return Ok(pids.clone());
         }
-        let (now, panels) = (
+        let (now, helpers) = (
             Instant::now(),
             Task::all()
                 .into_values()
-                .filter(|process| PANELS.contains(&process.name.as_str())),
+                .filter(|process| HELPERS.contains(&process.name.as_str())),
         );
         let pids = self
             .windows
@@ -186,7 +192,7 @@ impl Shell for WaylandShell {
             .iter()
             .map(|window| window.pid)
             .chain(self.compositor)
-            .chain(panels.map(|panel| panel.id))
+            .chain(helpers.map(|helper| helper.id))
             .collect();
         Ok(clients.insert((now, pids)).1.clone())
     }

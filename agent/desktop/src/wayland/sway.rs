@@ -111,6 +111,22 @@ impl Sway {
         Ok(sway)
     }
 
+    /// Calls `react` each time that an input device has gone.
+    pub fn on_device_gone(
+        path: &Path,
+        react: impl Fn() -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let events = Connection::from(UnixStream::connect(path).context("cannot reach sway")?)
+            .subscribe([EventType::Input])
+            .map_err(failure)?;
+        start_thread("sway-devices", move || {
+            let heard = events.take_while(|event| !matches!(event, Err(swayipc::Error::Io(_))));
+            let mut gone = heard.flatten().filter(|event| matches!(event, swayipc::Event::Input(input) if matches!(input.change, swayipc::InputChange::Removed)));
+            let _ = gone.try_for_each(|_| react());
+        })
+        .map(drop)
+    }
+
     /// Sway lets a new window be larger than the screen, with its buttons out of reach.
     fn fit(&self, id: i64) -> Result<()> {
         let (room, window) = (
