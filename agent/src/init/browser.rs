@@ -14,7 +14,10 @@ use std::{
     sync::Arc,
 };
 
-use deskbox_proto::{Context, Result, boot::BROWSER_PROFILE};
+use deskbox_proto::{
+    Context, Result,
+    boot::{BROWSER_PROFILE, Boot},
+};
 use parking_lot::Mutex;
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
@@ -28,6 +31,7 @@ use crate::{
     session::{NO_SANDBOX_MARKER, ScreenId, USER_HOME, User},
 };
 
+const PANEL_HEIGHT: u32 = 44;
 const FIRST_PREFERENCES: &str = "/etc/deskbox/browser.json";
 /// Where `--remote-debugging-pipe` reads and writes.
 const PIPE_DESCRIPTORS: [i32; 2] = [3, 4];
@@ -110,10 +114,18 @@ fn command(init: &Init, screen: ScreenId, flags: &[&str], urls: &[String]) -> io
     )?;
     command
         .arg(format!("--user-data-dir={}", profile(screen)))
-        .arg(if init.session.boot.wayland {
-            "--ozone-platform=wayland"
-        } else {
-            "--ozone-platform=x11"
+        .args(match init.session.boot {
+            // Sway sizes its window, but follows a program that is late with a size of its own.
+            Boot {
+                wayland: true,
+                width,
+                height,
+                ..
+            } => vec![
+                "--ozone-platform=wayland".to_owned(),
+                format!("--window-size={width},{}", height - PANEL_HEIGHT),
+            ],
+            _ => vec!["--ozone-platform=x11".to_owned()],
         })
         .args(flags)
         .args(

@@ -163,7 +163,11 @@ impl Shell for WaylandShell {
     fn ping(&self, whom: Peer) -> Result<Option<Ping>> {
         let readers = match (whom, &self.sway) {
             (Peer::WindowManager, _) => Vec::new(),
-            (Peer::FocusedClient, Some(sway)) => sway.key_readers()?,
+            (Peer::FocusedClient, Some(sway)) => self
+                .compositor
+                .into_iter()
+                .chain(sway.key_readers()?)
+                .collect(),
             (Peer::FocusedClient, None) => return Ok(None),
         };
         let ping = Ping(self.serial.fetch_add(1, Ordering::Relaxed));
