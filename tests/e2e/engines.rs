@@ -232,6 +232,9 @@ fn the_image_runs_alone() {
 
             let run = |arguments: &[&str]| home.run_at(&url, "open-sesame", arguments);
             run(&["ls"]).refused(1, &["runs alone"]);
+            let attached = Outcome::of(&mut home.command(&["attach", &url]), b"open-sesame").ok();
+            home.run(&["click", &attached, "5,5"]).ok();
+            home.run(&["rm", &attached]).ok();
             let authorized = |route: &str, flags: &[&str]| {
                 get(
                     &format!("/v1/{route}"),

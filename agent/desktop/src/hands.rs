@@ -370,6 +370,10 @@ impl Hands<'_> {
     fn hold(&self, what: &Holdable, until: Instant, keyboard: &mut Keyboard) -> Result<()> {
         match what {
             Holdable::Button(button) => {
+                // A person's double click can come in one batch.
+                let last = self.backend.activity.trail.borrow().click;
+                last.and_then(|(at, _)| CLICK_INTERVAL.checked_sub(at.elapsed()))
+                    .map_or(Ok(()), |left| self.pause(left))?;
                 self.input.button(*button, true)?;
                 self.holds.add(Held::Button(*button), until);
             }

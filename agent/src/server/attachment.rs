@@ -46,9 +46,9 @@ impl Attachment for Server {
                 async { SessionBus::open().await?.notifier().await }.await,
             ));
         }
-        // An attached desktop is of use with these alone.
+        // A desktop is of use with these alone.
         let verdict = |part| {
-            if is_attached && !["capture", "pointer", "keyboard"].contains(&part) {
+            if !["capture", "pointer", "keyboard"].contains(&part) {
                 Verdict::Warning
             } else {
                 Verdict::Failed

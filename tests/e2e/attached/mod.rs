@@ -167,7 +167,7 @@ fn an_x_session_is_driven_and_left_as_it_was() {
     desk.ok("click", &["100,100"]);
     desk.ok("hold", &["shift", "--for", "60s"]);
     std::thread::scope(|scope| {
-        let typing = scope.spawn(|| desk.run("type", &[&"Ж".repeat(500), "--delay", "100ms"]));
+        let typing = scope.spawn(|| desk.run("type", &[&"жЖ".repeat(250), "--delay", "100ms"]));
         session.page.expect("field.value.length > 0", true);
         desk.ok("rm", &[]);
         let stopped = typing.join().unwrap();

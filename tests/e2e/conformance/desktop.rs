@@ -45,8 +45,11 @@ pub fn a_desktop_takes_input_and_carries_bytes(site: &Site) {
     desk.picture(&[]);
     let report = desk.ok("doctor", &[]);
     for check in [
-        "screen",
-        "input",
+        "capture",
+        "pointer",
+        "keyboard",
+        "clipboard",
+        "accessibility",
         "memory limit",
         "CPU limit",
         "network",

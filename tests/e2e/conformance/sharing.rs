@@ -140,11 +140,13 @@ pub fn ports_lead_both_ways(site: &Site) {
                 .status
         )
     );
-    eventually(2, || {
+    // curl may try both of localhost's addresses.
+    eventually(true, || {
         tunnel
             .said()
             .matches("cannot connect to localhost:9:")
             .count()
+            >= 2
     });
     desk.ok("rm", &[]);
     eventually(true, || tunnel.has_ended());
