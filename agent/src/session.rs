@@ -162,12 +162,7 @@ impl ScreenId {
     /// Each screen has a bus of its own, or a second copy of a program would open on the first one's screen.
     pub fn bus_address(self) -> String {
         if attached().is_some() {
-            let usual = || {
-                format!(
-                    "unix:path={}/bus",
-                    std::env::var("XDG_RUNTIME_DIR").unwrap_or_default()
-                )
-            };
+            let usual = || format!("unix:path=/run/user/{}/bus", User::desktop().id);
             return std::env::var("DBUS_SESSION_BUS_ADDRESS").unwrap_or_else(|_| usual());
         }
         format!("unix:path={RUNTIME_FOLDER}/{}", self.name("bus"))

@@ -142,10 +142,8 @@ fn command(init: &Init, screen: ScreenId, flags: &[&str], urls: &[String]) -> io
 fn seed_profile(screen: ScreenId) -> Result<()> {
     let seed = move || {
         let folder = format!("{}/Default", profile(screen));
-        let (mut seed, _) = (
-            File::open(FIRST_PREFERENCES)?,
-            std::fs::create_dir_all(&folder)?,
-        );
+        let mut seed = File::open(FIRST_PREFERENCES)?;
+        std::fs::create_dir_all(&folder)?;
         io::copy(
             &mut seed,
             &mut File::create_new(format!("{folder}/Preferences"))?,

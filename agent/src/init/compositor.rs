@@ -16,25 +16,8 @@ static STARTING: Mutex<()> = Mutex::const_new(());
 fn write_blank_cursors() -> io::Result<()> {
     const IMAGE: u32 = 0xfffd_0002;
     // An Xcursor file's header, its one entry, and an image of one clear pixel.
-    let words = [
-        u32::from_le_bytes(*b"Xcur"),
-        16,
-        0x1_0000,
-        1,
-        IMAGE,
-        24,
-        28,
-        36,
-        IMAGE,
-        24,
-        1,
-        1,
-        1,
-        0,
-        0,
-        0,
-        0,
-    ];
+    #[rustfmt::skip]
+    let words = [u32::from_le_bytes(*b"Xcur"), 16, 0x1_0000, 1, IMAGE, 24, 28, 36, IMAGE, 24, 1, 1, 1, 0, 0, 0, 0];
     let (file, themes) = (
         Path::new(BLANK_CURSORS).join("blank"),
         Path::new(BLANK_CURSORS),

@@ -47,91 +47,65 @@ pub fn answers(display: &Path) -> bool {
     Link::<()>::open(display).is_ok()
 }
 
-fn assemble(
-    display: &Path,
-    sway: Option<&Path>,
-    wishes: Option<&Wishes>,
-    activity: &Arc<Activity>,
-) -> Result<Backend> {
-    let (mut link, canvas, mut extras) = (
-        Link::<()>::open(display)?,
-        Canvas::new(activity.clone()),
-        Vec::new(),
-    );
-    let own_sway = sway.filter(|_| wishes.is_none());
-    let sway = match sway.map(|path| Sway::connect(path, wishes.is_none(), activity.clone())) {
-        Some(Err(error)) if wishes.is_none() => return Err(error),
-        found => found.and_then(Result::ok),
-    };
-    let (monitors, wants_uinput) = (link.monitors()?, wishes.is_some_and(|wishes| wishes.uinput));
-    let portal = match wishes.filter(|_| !link.offers::<ZwlrScreencopyManagerV1>()) {
-        Some(wishes) => Some(Portal::open(wishes, &canvas)?),
-        None => capture::watch(display, canvas.clone(), wishes.is_some()).map(|()| None)?,
-    };
-    // The portal's owner may share only some monitors.
-    let is_whole = monitors
-        .iter()
-        .map(|monitor| monitor.place)
-        .reduce(Rect::union)
-        == Some(activity.size().into());
+/// A part, and its name or else why there is none.
+type Chosen<Part> = (Part, Result<&'static str>);
 
-    let path = display.to_owned();
-    let layout: devices::Layout = Box::new(move |locks| layout::read(&path, locks));
-    let is_scaled = monitors
-        .iter()
-        .any(|monitor| monitor.place.area() != Rect::from(monitor.mode).area());
-    let (input, input_name): (Arc<dyn Input>, _) =
-        match portal.as_ref().and_then(|portal| portal.devices(is_scaled)) {
-            _ if VirtualInput::is_offered(&link) && !wants_uinput && is_whole => {
-                extras.push(Feature::AnyText);
-                let input = Arc::new(VirtualInput::new(display, sway.clone(), activity.clone())?);
-                if let Some(path) = own_sway {
-                    let keyboard = input.clone();
-                    Sway::on_device_gone(path, move || keyboard.take_seat())?;
-                }
-                (input, Ok("wlroots virtual devices"))
+/// What the compositor has been found to offer.
+struct Offers<'a> {
+    display: &'a Path,
+    activity: &'a Arc<Activity>,
+    sway: Option<Arc<Sway>>,
+    portal: Option<Arc<Portal>>,
+    /// The screen has all monitors. A portal's owner may share only some.
+    is_whole: bool,
+    is_scaled: bool,
+}
+
+impl Offers<'_> {
+    fn plain_input(&self) -> Chosen<Arc<dyn Input>> {
+        let path = self.display.to_owned();
+        let layout: devices::Layout = Box::new(move |locks| layout::read(&path, locks));
+        let lack = match self
+            .portal
+            .as_ref()
+            .and_then(|portal| portal.devices(self.is_scaled))
+        {
+            Some(Ok(devices)) => {
+                return (
+                    Arc::new(PlainInput::new(devices, layout, self.activity.size())),
+                    Ok("RemoteDesktop portal"),
+                );
             }
-            Some(Ok(devices)) => (
-                Arc::new(PlainInput::new(devices, layout, activity.size())),
-                Ok("RemoteDesktop portal"),
-            ),
-            Some(Err(refusal)) => (Arc::new(Lacking(refusal.clone())), Err(refusal)),
-            None if is_whole => uinput::input(activity.clone(), layout),
-            None => {
-                let uncertain = Error::unsupported(
-                    "the pointer's place is not certain, since not all monitors are shared",
-                )
-                .with_hint("share every monitor");
-                (Arc::new(Lacking(uncertain.clone())), Err(uncertain))
-            }
+            // uinput must not get around an owner's no.
+            Some(Err(refusal)) => refusal,
+            None if self.is_whole => return uinput::input(self.activity.clone(), layout),
+            None => Error::unsupported(
+                "the pointer's place is not certain, since not all monitors are shared",
+            )
+            .with_hint("share every monitor"),
         };
-    if wishes.is_none() {
-        // An agent that crashed may have left buttons down.
-        [Button::Left, Button::Middle, Button::Right]
-            .into_iter()
-            .try_for_each(|button| input.button(button, false))?;
-        input
-            .move_pointer(input.pointer()?)
-            .and_then(|()| input.flush())?;
+        (Arc::new(Lacking(lack.clone())), Err(lack))
     }
 
-    let found: Result<(Arc<dyn Windows>, _)> = match &sway {
-        Some(sway) => Ok((sway.clone(), "sway")),
-        None if is_whole && let Some(kwin) = Kwin::find(activity) => Ok((kwin, "KWin")),
-        None => toplevels::Toplevels::new(display, activity.clone())
-            .map(|toplevels| (Arc::new(toplevels) as _, "wlr-foreign-toplevel")),
-    };
-    let windows_name = found.as_ref().map(|(_, name)| *name).map_err(Clone::clone);
-    let windows = found.map_or_else(
-        |error| Arc::new(Lacking(error)) as _,
-        |(windows, _)| windows,
-    );
-    extras.extend(matches!(windows_name, Ok("sway" | "KWin")).then_some(Feature::WindowPlaces));
+    fn windows(&self) -> Chosen<Arc<dyn Windows>> {
+        match &self.sway {
+            Some(sway) => (sway.clone(), Ok("sway")),
+            None if self.is_whole
+                && let Some(kwin) = Kwin::find(self.activity) =>
+            {
+                (kwin, Ok("KWin"))
+            }
+            None => match toplevels::Toplevels::new(self.display, self.activity.clone()) {
+                Ok(toplevels) => (Arc::new(toplevels), Ok("wlr-foreign-toplevel")),
+                Err(lack) => (Arc::new(Lacking(lack.clone())), Err(lack)),
+            },
+        }
+    }
 
-    let (selections, clipboard): (Box<dyn Selections>, _) =
-        match selections::DataControl::new(display, activity.clone()) {
+    fn selections(&self) -> Chosen<Box<dyn Selections>> {
+        match selections::DataControl::new(self.display, self.activity.clone()) {
             Ok(control) => (Box::new(control), Ok("wlr-data-control")),
-            Err(_) if let Some(clipboard) = portal.as_ref().and_then(Portal::clipboard) => {
+            Err(_) if let Some(clipboard) = self.portal.as_ref().and_then(Portal::clipboard) => {
                 (Box::new(clipboard), Ok("Clipboard portal"))
             }
             Err(_) => {
@@ -141,13 +115,82 @@ fn assemble(
                     );
                 (Box::new(Lacking(lack.clone())), Err(lack))
             }
-        };
+        }
+    }
+}
 
-    let capture = if portal.is_some() {
-        "ScreenCast portal"
-    } else {
-        "wlr-screencopy"
+/// In a box, ours are the only devices that last.
+fn take_charge(input: &Arc<VirtualInput>, sway: &Path) -> Result<()> {
+    let keyboard = input.clone();
+    Sway::on_device_gone(sway, move || keyboard.take_seat())?;
+    // An agent that crashed may have left buttons down.
+    [Button::Left, Button::Middle, Button::Right]
+        .into_iter()
+        .try_for_each(|button| input.button(button, false))?;
+    input
+        .move_pointer(input.pointer()?)
+        .and_then(|()| input.flush())
+}
+
+fn assemble(
+    display: &Path,
+    sway_socket: Option<&Path>,
+    wishes: Option<&Wishes>,
+    activity: &Arc<Activity>,
+) -> Result<Backend> {
+    let (mut link, canvas) = (Link::<()>::open(display)?, Canvas::new(activity.clone()));
+    let sway = match sway_socket.map(|path| Sway::connect(path, wishes.is_none(), activity.clone()))
+    {
+        Some(Err(error)) if wishes.is_none() => return Err(error),
+        found => found.and_then(Result::ok),
     };
+    let monitors = link.monitors()?;
+    let (portal, capture) = match wishes.filter(|_| !link.offers::<ZwlrScreencopyManagerV1>()) {
+        Some(wishes) => (Some(Portal::open(wishes, &canvas)?), "ScreenCast portal"),
+        None => capture::watch(display, canvas.clone(), wishes.is_some())
+            .map(|()| (None, "wlr-screencopy"))?,
+    };
+    let offers = Offers {
+        display,
+        activity,
+        sway,
+        portal,
+        is_whole: monitors
+            .iter()
+            .map(|monitor| monitor.place)
+            .reduce(Rect::union)
+            == Some(activity.size().into()),
+        is_scaled: monitors
+            .iter()
+            .any(|monitor| monitor.place.area() != Rect::from(monitor.mode).area()),
+    };
+    let is_virtual = VirtualInput::is_offered(&link)
+        && offers.is_whole
+        && !wishes.is_some_and(|wishes| wishes.uinput);
+    let (input, input_name): Chosen<Arc<dyn Input>> = if is_virtual {
+        let input = Arc::new(VirtualInput::new(
+            display,
+            offers.sway.clone(),
+            activity.clone(),
+        )?);
+        sway_socket
+            .filter(|_| wishes.is_none())
+            .map_or(Ok(()), |socket| take_charge(&input, socket))?;
+        (input, Ok("wlroots virtual devices"))
+    } else {
+        offers.plain_input()
+    };
+    let ((windows, windows_name), (selections, clipboard)) =
+        (offers.windows(), offers.selections());
+    let extras = [
+        (Feature::AnyText, is_virtual),
+        (
+            Feature::WindowPlaces,
+            matches!(windows_name, Ok("sway" | "KWin")),
+        ),
+    ];
+
+    let Offers { sway, portal, .. } = offers;
     if portal.is_some() {
         // Its streams keep the size that they began with, so other monitors need another session.
         let activity = activity.clone();
@@ -173,7 +216,10 @@ fn assemble(
         input: input.clone(),
         windows,
         selections,
-        open_capture: Box::new(move || Ok((canvas.capture(input.clone()), &portal).0)),
+        open_capture: Box::new(move || {
+            let _keeps_its_frames_coming = &portal;
+            Ok(canvas.capture(input.clone()))
+        }),
         hides_positions: true,
         activity: activity.clone(),
         parts: Parts {
@@ -181,7 +227,10 @@ fn assemble(
             input: input_name,
             windows: windows_name,
             clipboard,
-            extras,
+            extras: extras
+                .into_iter()
+                .filter_map(|(feature, has)| has.then_some(feature))
+                .collect(),
         },
     })
 }

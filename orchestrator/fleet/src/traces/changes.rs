@@ -100,7 +100,10 @@ impl Keeper {
             .as_ref()
             .map(|spec| &spec.checkpoint)
             .filter(|name| !name.is_empty());
-        let subject = format!("on {} from {}", info.runtime, origin.unwrap_or(&info.image));
+        let subject = match info.address.as_str() {
+            "" => format!("on {} from {}", info.runtime, origin.unwrap_or(&info.image)),
+            address => format!("by attaching {address}"),
+        };
         let mut step = TraceStep {
             arguments: masking::shown(json::encode_given(&shown)).to_string(),
             ..step(StepKind::Lifecycle, "created", &subject)

@@ -1,8 +1,9 @@
 //! Carries out actions with a backend's primitives.
 
+mod paste;
+
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use deskbox_proto::{
     Error, Result,
     boot::stretched,
@@ -14,8 +15,8 @@ use xkeysym::Keysym;
 use crate::{
     Task,
     action::{Action, Gesture, Holdable},
-    backend::{Backend, Input, Peer, Selection, TEXT},
-    borrowed, clipboard,
+    backend::{Backend, Input, Peer},
+    borrowed,
     holds::{Held, Holds},
     keys::{Chord, KeyReader, Keyboard, Symbol, symbols_of_text},
     motion::{self, STEP},
@@ -24,7 +25,6 @@ use crate::{
 /// How long input waits for a stalled program before it goes ahead without it.
 const PATIENCE: Duration = Duration::from_secs(2);
 const READ_DEADLINE: Duration = Duration::from_secs(30);
-const PASTE_DEADLINE: Duration = Duration::from_secs(3);
 /// Chromium takes two presses with the same timestamp for one.
 const CLICK_INTERVAL: Duration = Duration::from_millis(5);
 /// GTK's file dialog enables its button 150 ms after the last key, and until then ignores Enter.
@@ -311,60 +311,6 @@ impl Hands<'_> {
             rest()
         });
         dragged.and(input.button(button, false))
-    }
-
-    /// Terminals paste the primary selection on Shift+Insert, and everything else the clipboard.
-    fn paste(&self, text: &Bytes, keyboard: &mut Keyboard) -> Result<()> {
-        let Backend {
-            selections,
-            activity,
-            ..
-        } = self.backend;
-        for selection in clipboard::both(&**selections) {
-            selections.offer(selection, vec![(TEXT.to_owned(), text.clone())])?;
-        }
-        let before = activity.pastes();
-        // Without the primary selection, a terminal would paste whatever its owner has selected.
-        let keys = if selections.has(Selection::Primary) {
-            [Keysym::Shift_L, Keysym::Insert]
-        } else {
-            [Keysym::Control_L, Keysym::v]
-        };
-        keyboard.press(&Chord(keys.map(Symbol::of_keysym).into()))?;
-        self.input.flush()?;
-        let taken = activity.until(Instant::now() + PASTE_DEADLINE, || {
-            Ok((activity.pastes() > before).then_some(()))
-        })?;
-        taken.ok_or_else(|| {
-            Error::precondition("nothing took the pasted text")
-                .with_hint("click into a text field first")
-        })
-    }
-
-    fn paste_and_put_back(&self, text: &Bytes, keyboard: &mut Keyboard) -> Result<()> {
-        let Backend {
-            selections,
-            activity,
-            ..
-        } = self.backend;
-        let kept: Vec<_> = clipboard::both(&**selections)
-            .map(|selection| clipboard::everything(&**selections, selection))
-            .collect::<Result<_>>()?;
-        let began = Instant::now();
-        let pasted = self.paste(text, keyboard).and_then(|()| {
-            // A clipboard manager takes the text too, and a program that came late would paste the owner's.
-            activity.until(began + PASTE_DEADLINE, || {
-                Ok((activity.last_drawing() > Some(began)).then_some(()))
-            })?;
-            self.wait_for_keys()?;
-            activity
-                .still(UNPINGABLE_STILLNESS, Instant::now() + PATIENCE)
-                .map(drop)
-        });
-        clipboard::both(&**selections)
-            .zip(kept)
-            .map(|(selection, contents)| selections.offer(selection, contents))
-            .fold(pasted, Result::and)
     }
 
     fn hold(&self, what: &Holdable, until: Instant, keyboard: &mut Keyboard) -> Result<()> {
