@@ -78,7 +78,7 @@ fn describe(info: &BoxInfo) -> String {
 }
 
 impl<'a> Boxes<'a> {
-    pub async fn is_only_an_attached_one(mut self) -> bool {
+    pub async fn is_only_an_attached_one(&mut self) -> bool {
         let Some(only) = self.only else { return false };
         self.fleet
             .get_box(BoxRequest {
