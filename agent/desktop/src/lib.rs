@@ -27,6 +27,7 @@ mod portal;
 mod screen;
 mod session_bus;
 mod settle;
+mod shared_memory;
 mod target;
 mod turn;
 mod uinput;

@@ -29,7 +29,7 @@ use wayland_protocols_wlr::virtual_pointer::v1::client::{
 
 use super::{
     keymap,
-    link::{Link, Unheard, shared_file},
+    link::{Link, Unheard},
     pings,
     sway::Sway,
 };
@@ -38,6 +38,7 @@ use crate::{
     backend::Input,
     devices::{button_code, wheel_turn},
     keys::{CAPS_LOCK, CODE_OFFSET, KeyCode, Keymap, Locks, NUM_LOCK, SpareKey},
+    shared_memory::shared_file,
 };
 
 /// A full socket is an error, so the compositor must have read before more than this many events are sent.

@@ -1,9 +1,8 @@
-//! A connection to the compositor, and the memory that is shared with it.
+//! A connection to the compositor.
 
 use std::{fs::File, ops::RangeInclusive, os::unix::net::UnixStream, path::Path};
 
-use deskbox_proto::{Context, Error, Result, v1::Size};
-use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+use deskbox_proto::{Error, Result, v1::Size};
 use wayland_client::{
     Connection, Dispatch, DispatchError, EventQueue, Proxy, QueueHandle,
     backend::WaylandError,
@@ -16,7 +15,7 @@ use wayland_client::{
 };
 
 use super::monitors::Monitors;
-use crate::activity::display_lost;
+use crate::{activity::display_lost, shared_memory::shared_file};
 
 /// What a connection's events have said.
 #[derive(Default)]
@@ -158,18 +157,4 @@ fn peer_of(socket: &UnixStream) -> Option<u32> {
     let peer =
         nix::sys::socket::getsockopt(socket, nix::sys::socket::sockopt::PeerCredentials).ok()?;
     Some(peer.pid().unsigned_abs()).filter(|pid| *pid > 1)
-}
-
-/// It cannot shrink, so that it is safe to map.
-pub fn shared_file(bytes: u64) -> Result<File> {
-    let make = || {
-        let file = File::from(memfd_create(
-            "deskbox",
-            MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
-        )?);
-        file.set_len(bytes)?;
-        fcntl_add_seals(&file, SealFlags::SHRINK)?;
-        std::io::Result::Ok(file)
-    };
-    make().context("cannot share memory with the display")
 }

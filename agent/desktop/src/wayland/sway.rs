@@ -34,6 +34,21 @@ fn failure(error: swayipc::Error) -> Error {
     }
 }
 
+fn open(path: &Path) -> Result<Connection> {
+    Ok(UnixStream::connect(path)
+        .context("cannot reach sway")?
+        .into())
+}
+
+/// They end with sway.
+fn subscribe(
+    path: &Path,
+    kinds: &[EventType],
+) -> Result<impl Iterator<Item = swayipc::Fallible<swayipc::Event>> + use<>> {
+    let events = open(path)?.subscribe(kinds).map_err(failure)?;
+    Ok(events.take_while(|event| !matches!(event, Err(swayipc::Error::Io(_)))))
+}
+
 fn rect_of(rect: swayipc::Rect) -> Rect {
     Rect::between(rect.x, rect.y, rect.x + rect.width, rect.y + rect.height)
 }
@@ -83,22 +98,16 @@ fn collect(node: &Node, room: Rect, windows: &mut Vec<Window>) {
 
 impl Sway {
     pub fn connect(path: &Path, is_ours: bool, activity: Arc<Activity>) -> Result<Arc<Self>> {
-        let open = || UnixStream::connect(path).context("cannot reach sway");
-        let socket = open()?;
-        let events = Connection::from(open()?)
-            .subscribe([EventType::Window, EventType::Workspace])
-            .map_err(failure)?;
+        let events = subscribe(path, &[EventType::Window, EventType::Workspace])?;
         let sway = Arc::new(Self {
-            socket: Mutex::new(socket.into()),
+            socket: Mutex::new(open(path)?),
             is_ours,
             smaller: Mutex::default(),
             activity,
         });
         let listener = sway.clone();
         start_thread("sway-events", move || {
-            for event in events.take_while(|event| {
-                !matches!(event, Err(swayipc::Error::Io(_))) && !listener.activity.is_closed()
-            }) {
+            for event in events.take_while(|_| !listener.activity.is_closed()) {
                 if let Ok(swayipc::Event::Window(event)) = event
                     && is_ours
                     && event.change == swayipc::WindowChange::New
@@ -116,15 +125,11 @@ impl Sway {
         path: &Path,
         react: impl Fn() -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let events = Connection::from(UnixStream::connect(path).context("cannot reach sway")?)
-            .subscribe([EventType::Input])
-            .map_err(failure)?;
-        start_thread("sway-devices", move || {
-            let heard = events.take_while(|event| !matches!(event, Err(swayipc::Error::Io(_))));
-            let mut gone = heard.flatten().filter(|event| matches!(event, swayipc::Event::Input(input) if matches!(input.change, swayipc::InputChange::Removed)));
-            let _ = gone.try_for_each(|_| react());
-        })
-        .map(drop)
+        let is_removal = |event: &swayipc::Event| matches!(event, swayipc::Event::Input(input) if matches!(input.change, swayipc::InputChange::Removed));
+        let mut gone = subscribe(path, &[EventType::Input])?
+            .flatten()
+            .filter(is_removal);
+        start_thread("sway-devices", move || _ = gone.try_for_each(|_| react())).map(drop)
     }
 
     /// Sway lets a new window be larger than the screen, with its buttons out of reach.

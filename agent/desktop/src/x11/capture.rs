@@ -1,13 +1,12 @@
 //! Frames through shared memory. DAMAGE says which rows need copying.
 
-use std::{fs::File, ops::Range};
+use std::ops::Range;
 
 use deskbox_proto::{
     Context, Result,
     v1::{Point, Rect, Size},
 };
 use memmap2::Mmap;
-use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use x11rb::{
     NONE,
     connection::Connection,
@@ -20,7 +19,10 @@ use x11rb::{
 };
 
 use super::{Link, Reply, attempt, narrow};
-use crate::backend::{Capture, Frame, Sprite};
+use crate::{
+    backend::{Capture, Frame, Sprite},
+    shared_memory::shared_file,
+};
 
 const BYTES_PER_PIXEL: u32 = 4;
 
@@ -103,16 +105,9 @@ impl ShmCapture {
     }
 
     fn attach(&self, size: Size) -> Reply<Segment> {
-        let doing = "cannot share memory with the display";
-        let file = File::from(
-            memfd_create("frame", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)
-                .context(doing)?,
-        );
-        file.set_len((size.width * size.height * BYTES_PER_PIXEL).into())
-            .context(doing)?;
-        fcntl_add_seals(&file, SealFlags::SHRINK).context(doing)?;
+        let file = shared_file((size.width * size.height * BYTES_PER_PIXEL).into())?;
         // SAFETY: The file cannot shrink, and the server writes to it only while `refresh` waits.
-        let memory = unsafe { Mmap::map(&file) }.context(doing)?;
+        let memory = unsafe { Mmap::map(&file) }.context("cannot share memory with the display")?;
         let id = self.link.connection.generate_id()?;
         self.link
             .connection
