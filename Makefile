@@ -9,7 +9,7 @@ ifneq ($(shell id -u),0)
 AS_ROOT := --config 'target."cfg(unix)".runner = ["sudo", "--preserve-env=DESKBOX_TEST_FULL,DESKBOX_TEST_WAYLAND,DESKBOX_PEERS,DESKBOX_DIST", "env", "PATH=$(PATH)"]'
 endif
 
-.PHONY: build install demo dist packages typescript test test-wayland test-desktops test-engines test-microvm test-installs test-full check-macos generate lint bench
+.PHONY: build install demo dist packages typescript test test-wayland test-desktops test-engines test-microvm test-kubernetes test-installs test-full check-macos generate lint bench
 
 build:
 	cargo build --release --locked
@@ -59,12 +59,17 @@ test-desktops:
 test-engines:
 	scripts/install-tools engines
 	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(ONLY) \
-		--skip ::microvm:: --skip ::rootless:: --skip machines:: --skip nested:: --skip attached::
+		--skip kubernetes:: --skip ::microvm:: --skip ::rootless:: --skip machines:: --skip nested:: --skip attached::
 
 # Under emulation, so that it needs no KVM. The conformance suite and `nested` are slow there.
 test-microvm:
 	scripts/install-tools microvm
 	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),::microvm:: machines:: attached::devices:: nested::)
+
+# Each starts a cluster of one node, and installs the chart on it.
+test-kubernetes:
+	scripts/install-tools kubernetes
+	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),kubernetes::)
 
 # `make test` packs its debug build. This tries the real packages, and an install from the last commit.
 test-installs: dist
@@ -73,7 +78,7 @@ test-installs: dist
 
 test-full:
 	DESKBOX_TEST_FULL=1 $(MAKE) --no-print-directory test test-wayland test-engines
-	$(MAKE) --no-print-directory test-desktops test-microvm test-installs check-macos
+	$(MAKE) --no-print-directory test-desktops test-microvm test-kubernetes test-installs check-macos
 
 check-macos:
 	scripts/check-macos

@@ -4,7 +4,7 @@
 //! child, and answers the API. `browser` is what the desktop's own launchers run. `relay`,
 //! `addresses` and `alone` are for container engines. `guest` is PID 1 of a virtual machine, in
 //! which it runs `init`, and `fence` holds the firewall around such a machine. `attach` serves a
-//! desktop that is somebody's own.
+//! desktop that is somebody's own. `install` and `seed` fill a pod's volumes.
 
 mod attached;
 mod control;
@@ -17,6 +17,7 @@ mod init;
 mod invocation;
 mod limits;
 mod logs;
+mod pod;
 mod process;
 mod recorder;
 mod server;
@@ -57,6 +58,8 @@ fn run(arguments: &[String]) -> Result<()> {
         "guest" => guest::run(),
         "fence" => guest::fence::run(rest),
         "alone" => door::alone::run(),
+        "install" => pod::install().context("cannot install the agent"),
+        "seed" => pod::seed().context("cannot fill the home's volume"),
         "addresses" => {
             let networks = own_networks().context("cannot list the addresses")?;
             networks

@@ -9,6 +9,7 @@ use std::{
     sync::LazyLock,
 };
 
+pub use deskbox_proto::boot::USER_HOME;
 use deskbox_proto::{
     Context, Error, Result,
     boot::{Attached, BOOT_VARIABLE, Boot, MAX_SCREENS},
@@ -23,7 +24,6 @@ const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sb
 pub const RUNTIME_FOLDER: &str = "/run/user/1000";
 
 pub const BLANK_CURSORS: &str = "/run/deskbox/cursors";
-pub const USER_HOME: &str = "/home/user";
 /// It exists when the kernel refuses the namespaces that Chromium's sandbox needs.
 pub const NO_SANDBOX_MARKER: &str = "/run/deskbox/no-sandbox";
 

@@ -30,6 +30,14 @@ pub const RESOLVER: std::net::Ipv4Addr = std::net::Ipv4Addr::new(10, 0, 2, 3);
 pub const SLOWNESS: u32 = 10;
 /// Where a box that runs alone listens.
 pub const LONE_PORT: u16 = 7000;
+pub const WELCOME: u8 = 1;
+pub const USER_HOME: &str = "/home/user";
+/// Where a pod keeps what it has changed outside its home.
+pub const KEPT_FOLDER: &str = "/.deskbox-kept";
+/// Where the containers that run before a box find the folder that they fill.
+pub const FILLED_FOLDER: &str = "/.deskbox-filled";
+/// The environment variable with the address of a pod's node.
+pub const NODE_VARIABLE: &str = "DESKBOX_NODE";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Boot {
@@ -105,6 +113,19 @@ pub enum Door {
         token: SecretHash,
         public_url: Option<Url>,
     },
+    /// [`LONE_PORT`] of a pod. Each connection starts with the token, and is answered with [`WELCOME`].
+    Pod(Pod),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pod {
+    pub token: SecretHash,
+    /// Whether the home and [`KEPT_FOLDER`] outlast the pod.
+    pub has_volume: bool,
+    /// The first connection brings a checkpoint's changes, and gets a second [`WELCOME`] once they are in place.
+    pub awaits_changes: bool,
+    /// No program is started, since only its files are wanted.
+    pub is_asleep: bool,
 }
 
 impl Boot {

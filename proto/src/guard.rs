@@ -100,8 +100,9 @@ impl Site {
     fn is_own_host(&self, url: &Url) -> bool {
         let is_ours = |address: IpAddr| address.is_loopback() || !self.address.is_loopback();
         self.public_url
-            .as_ref()
-            .is_some_and(|public| public.host() == url.host())
+            .iter()
+            .chain(&self.allowed_origins)
+            .any(|known| known.host() == url.host())
             || match url.host() {
                 Some(Host::Domain(name)) => name == "localhost",
                 Some(Host::Ipv4(address)) => is_ours(address.into()),

@@ -4,6 +4,7 @@ pub mod apps;
 pub mod archive;
 pub mod boot;
 mod bundle;
+pub mod calls;
 pub mod catalog;
 pub mod channel;
 pub mod check;

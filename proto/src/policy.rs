@@ -38,6 +38,9 @@ pub struct Firewall {
     pub open: Vec<SocketAddrV4>,
     /// If there are any, nothing else can be reached.
     pub domains: Domains,
+    /// Nothing at all can be reached, for a box whose runtime must give it a network.
+    #[serde(default)]
+    pub is_closed: bool,
 }
 
 impl Firewall {

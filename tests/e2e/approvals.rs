@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[test]
-fn denial_timeout_and_nobody_to_ask_all_refuse() {
+pub fn denial_timeout_and_nobody_to_ask_all_refuse() {
     let home = Home::default();
     let desk = home.start(&[
         "--approve",

@@ -7,7 +7,7 @@ use deskbox_tests::{Home, Outcome, TestBox, on_runtime, shell};
 use crate::conformance::checkpoints::{forks_of, listed};
 
 #[test]
-fn an_import_is_whole_or_nothing_and_gives_no_way_to_the_host() {
+pub fn an_import_is_whole_or_nothing_and_gives_no_way_to_the_host() {
     let (home, other) = (Home::default(), Home::default());
     let (file, folder) = (home.scratch("file.tar"), home.scratch("folder"));
     fs::create_dir(&folder).unwrap();
@@ -67,7 +67,7 @@ fn a_copy_gets_no_right_that_its_caller_lacks() {
 }
 
 #[test]
-fn forks_come_all_or_none_and_keep_secrets_masked() {
+pub fn forks_come_all_or_none_and_keep_secrets_masked() {
     let home = Home::default();
     home.configure("[runtimes.local]\nmax_boxes = 3\n[queue]\nlength = 0\n");
     Outcome::of(

@@ -17,7 +17,7 @@ fn exists(desk: &TestBox) -> bool {
 }
 
 #[test]
-fn a_box_ends_only_by_a_lifetime_that_was_set_and_the_stream_says_why() {
+pub fn a_box_ends_only_by_a_lifetime_that_was_set_and_the_stream_says_why() {
     let home = Home::default();
     let lasting = home.start(&["--name", "lasting"]);
     home.run(&["shutdown"]).ok();
@@ -92,7 +92,7 @@ fn a_box_ends_only_by_a_lifetime_that_was_set_and_the_stream_says_why() {
 }
 
 #[test]
-fn a_leased_box_ends_with_its_holder() {
+pub fn a_leased_box_ends_with_its_holder() {
     let home = Home::default();
     home.run(&["image", "build"]).ok();
     let holder = tokio::runtime::Runtime::new().unwrap();
@@ -126,7 +126,7 @@ fn a_leased_box_ends_with_its_holder() {
 }
 
 #[test]
-fn a_repeated_request_gives_the_same_box() {
+pub fn a_repeated_request_gives_the_same_box() {
     let home = Home::default();
     let flags = ["--request-id", "job-1", "--name", "once"];
     let ids = std::thread::scope(|scope| {

@@ -168,3 +168,23 @@ fn a_box_with_audio_records_its_sound_in_time() {
         "the sound of {before} to {after} begins at {began}"
     );
 }
+
+#[test]
+pub fn a_video_outlives_its_box() {
+    let home = Home::default();
+    let (desk, [given, kept]) = (
+        home.start(&[]),
+        ["given.mp4", "kept.mp4"].map(|name| home.scratch(name)),
+    );
+    desk.ok("record start", &[]);
+    desk.launch(&["editor"]);
+    desk.ok("record stop", &[&given]);
+    desk.ok("rm", &[]);
+    desk.ok("trace", &["--export", &kept]);
+    assert!(std::fs::read(given).unwrap() == std::fs::read(kept).unwrap());
+    desk.run("trace", &["--export", &home.scratch("kept.gif")])
+        .refused(1, &["no .gif recording"]);
+    assert_eq!(home.objects("traces/videos"), 1);
+    desk.ok("trace rm", &[]);
+    assert_eq!(home.objects("traces/videos"), 0);
+}

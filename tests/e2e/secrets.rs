@@ -1,6 +1,6 @@
 //! Secrets: where they go, and where they do not show.
 
-use deskbox_tests::{Home, Outcome, Page, TestBox, by_display, shell};
+use deskbox_tests::{Home, Outcome, Page, TestBox, by_display};
 use serde_json::json;
 
 use crate::pages::assert_has;
@@ -24,7 +24,7 @@ fn assert_holds(page: &Page, expression: &str, expected: &str) {
 }
 
 #[test]
-fn a_secret_reaches_its_field_and_no_result() {
+pub fn a_secret_reaches_its_field_and_no_result() {
     let home = Home::default();
     set(&home, &["Pass"], &format!("\u{feff}{VALUE}\r\n")).ok();
     let desk = home.start(&[]);
@@ -67,13 +67,7 @@ fn a_secret_reaches_its_field_and_no_result() {
     }
     said += &desk.run("eval", &["throw new Error(field('name'))"]).stderr;
     assert!(!said.contains("Tr0u"), "{said}");
-    assert_eq!(
-        shell(&format!(
-            "cat {}/*.log {0}/store.db* | grep -ac Tr0u || true",
-            home.path.display()
-        )),
-        "0"
-    );
+    assert!(!home.has_stored("Tr0u"));
     desk.run("type", &["--secret", "pass"])
         .refused(1, &["there is no secret \"pass\""]);
 }

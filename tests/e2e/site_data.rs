@@ -102,7 +102,7 @@ fn cookies_are_set_listed_and_cleared_in_each_context() {
 }
 
 #[test]
-fn a_login_moves_between_boxes_by_file_and_by_name() {
+pub fn a_login_moves_between_boxes_by_file_and_by_name() {
     let home = Home::default();
     let (first, file) = (home.start(&[]), home.scratch("login.json"));
     Page::open(&first, "form.html");
@@ -162,7 +162,5 @@ fn a_login_moves_between_boxes_by_file_and_by_name() {
     }
     home.run(&["login", "rm", "work"]).ok();
     home.run(&["login", "rm", "work"]).refused(1, &["no login"]);
-    assert!(
-        !String::from_utf8_lossy(&fs::read(home.path.join("store.db")).unwrap()).contains("secret")
-    );
+    assert!(!home.has_stored("id=secret") && !home.has_stored("\"secret\""));
 }

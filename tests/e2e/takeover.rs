@@ -24,7 +24,7 @@ fn field_of(desk: &TestBox) -> String {
 }
 
 #[test]
-fn programs_may_only_read_until_the_handback() {
+pub fn programs_may_only_read_until_the_handback() {
     let home = Home::default();
     let desk = home.start(&[]);
     let page = Page::open(&desk, "input.html");

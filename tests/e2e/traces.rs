@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::pages::assert_has;
 
-fn steps_of(desk: &TestBox) -> Vec<Value> {
+pub fn steps_of(desk: &TestBox) -> Vec<Value> {
     desk.ok("trace", &["--json"])
         .lines()
         .map(|line| line.parse().unwrap())
@@ -34,14 +34,8 @@ fn listed(home: &Home) -> Vec<String> {
         .collect()
 }
 
-fn frames_in(home: &Home) -> usize {
-    fs::read_dir(home.path.join("traces/frames"))
-        .unwrap()
-        .count()
-}
-
 #[test]
-fn a_trace_has_all_that_happened_and_outlives_its_box() {
+pub fn a_trace_has_all_that_happened_and_outlives_its_box() {
     let home = Home::default();
     let desk = home.start(&["--name", "work"]);
     let mut follower = Daemon::start(
@@ -87,7 +81,7 @@ fn a_trace_has_all_that_happened_and_outlives_its_box() {
     );
     assert!(steps[2..8].iter().all(|step| step["duration"].is_string()));
     assert_eq!(
-        (&steps[2]["frames"], frames_in(&home)),
+        (&steps[2]["frames"], home.objects("traces/frames")),
         (&steps[3]["frames"], 1)
     );
 
@@ -118,7 +112,7 @@ fn a_trace_has_all_that_happened_and_outlives_its_box() {
 }
 
 #[test]
-fn no_secret_is_in_a_trace_or_its_exports() {
+pub fn no_secret_is_in_a_trace_or_its_exports() {
     let home = Home::default();
     let set = |name: &str, value: &str| {
         Outcome::of(
@@ -183,13 +177,8 @@ fn no_secret_is_in_a_trace_or_its_exports() {
             &["\"text\":\"plain\"", "[secret:named]", "[secret:later]"],
         );
     }
-    assert_eq!(
-        shell(&format!(
-            "grep -rla hidden- {}/traces || true",
-            home.path.display()
-        )),
-        ""
-    );
+    assert!(home.has_stored("secret:named"));
+    assert!(!home.has_stored("hidden-"));
 }
 
 #[test]
@@ -208,7 +197,7 @@ fn a_native_password_is_masked_although_no_widget_was_asked_for() {
 }
 
 #[test]
-fn traces_expire_by_age_and_size_unless_pinned() {
+pub fn traces_expire_by_age_and_size_unless_pinned() {
     let home = Home::default();
     let trace_one = |name: &str, noise: &str| {
         let desk = home.start(&["--name", name]);
@@ -231,7 +220,7 @@ fn traces_expire_by_age_and_size_unless_pinned() {
         .unwrap();
     restart_with(&format!("max_size = '{}'", one * 3 / 2));
     assert_eq!(
-        (listed(&home), frames_in(&home)),
+        (listed(&home), home.objects("traces/frames")),
         (vec!["new".to_owned(), "pinned".to_owned()], 2)
     );
 
@@ -246,7 +235,7 @@ fn traces_expire_by_age_and_size_unless_pinned() {
 }
 
 #[test]
-fn a_replay_stops_at_the_first_difference() {
+pub fn a_replay_stops_at_the_first_difference() {
     let home = Home::default();
     let given = home.scratch("given");
     shell(&format!("mkdir {given}; echo old > {given}/news"));

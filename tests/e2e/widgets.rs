@@ -125,6 +125,8 @@ fn a_spreadsheet_beside_a_stopped_program_gives_a_partial_answer() {
     let editor = desk.launch(&["editor"]);
     let calc = desk.launch(&["libreoffice", "--", "--calc"]);
     desk.shell("pkill -STOP mousepad");
+    // On a busy machine the screen can stand still before the menus are made.
+    desk.ok("wait", &["role:menuitem[name=Format]", "--timeout", "60s"]);
     desk.ok("wait", &["--still", "1s", "--timeout", "60s"]);
     let sheet = desk.json("snapshot", &[]);
     assert_has(

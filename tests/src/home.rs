@@ -11,7 +11,12 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Picture, by_display, eventually, executable};
+use crate::{
+    Picture, by_display,
+    cluster::Release,
+    eventually, executable,
+    stores::{Variables, arranged_home, arranged_stores, value_of},
+};
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -76,12 +81,16 @@ pub struct Home {
     pub launcher: Vec<String>,
     /// The user's own cache is shared unless this is set, so that images are built once.
     pub cache: Option<PathBuf>,
+    /// For each command, and so for the server that one starts.
+    pub variables: Variables,
+    /// Its server, if that runs in a cluster.
+    pub release: Option<Release>,
     scratch: TempDir,
 }
 
 impl Default for Home {
     fn default() -> Self {
-        Self::within(Path::new("/var/tmp"))
+        arranged_home().unwrap_or_else(|| Self::within(Path::new("/var/tmp")))
     }
 }
 
@@ -96,6 +105,8 @@ impl Home {
             path: scratch.path().join("home"),
             launcher,
             cache: None,
+            variables: Vec::new(),
+            release: None,
             scratch,
         }
     }
@@ -127,7 +138,8 @@ impl Home {
             .env("DESKBOX_HOME", &self.path);
         command
             .env_remove("DESKBOX_SERVER")
-            .env_remove("DESKBOX_TOKEN");
+            .env_remove("DESKBOX_TOKEN")
+            .envs(self.variables.iter().cloned());
         command.envs(self.cache.iter().map(|cache| ("DESKBOX_CACHE", cache)));
         command
     }
@@ -171,7 +183,35 @@ impl Home {
         fs::read_dir(self.path.join("boxes")).map_or(0, Iterator::count)
     }
 
+    /// How many things its object store has in a folder.
+    pub fn objects(&self, folder: &str) -> usize {
+        let names = match (&self.release, arranged_stores()) {
+            (Some(release), _) => release.cluster.stores.objects(&release.variables, folder),
+            (_, Some(stores)) => stores.objects(&self.variables, folder),
+            _ => return fs::read_dir(self.path.join(folder)).map_or(0, Iterator::count),
+        };
+        names
+            .iter()
+            .map(|name| name.split('/').next())
+            .collect::<std::collections::HashSet<_>>()
+            .len()
+    }
+
+    /// Whether its database or its log has `text` in the clear.
+    pub fn has_stored(&self, text: &str) -> bool {
+        let in_files = !crate::shell(&format!(
+            "cd {}; grep -las '{text}' *.db* *.log || true",
+            self.path.display()
+        ))
+        .is_empty();
+        in_files
+            || arranged_stores().is_some_and(|stores| stores.dump(&self.variables).contains(text))
+    }
+
     pub fn server_pid(&self) -> i32 {
+        if let Some(release) = &self.release {
+            return release.leader_pid();
+        }
         fs::read_to_string(self.path.join("server.lock"))
             .unwrap()
             .parse()
@@ -179,6 +219,9 @@ impl Home {
     }
 
     pub fn kill_server(&self) {
+        if let Some(release) = &self.release {
+            return release.kill_leader();
+        }
         kill_process(Pid::from_raw(self.server_pid()).unwrap(), Signal::KILL).unwrap();
         File::open(self.path.join("server.lock"))
             .unwrap()
@@ -212,7 +255,7 @@ impl Home {
                 .unwrap()
                 .to_owned(),
             token: fs::read_to_string(self.path.join("token"))
-                .unwrap()
+                .unwrap_or_else(|_| value_of(&self.variables, "DESKBOX_TOKEN").to_owned())
                 .trim()
                 .to_owned(),
         }
@@ -221,7 +264,11 @@ impl Home {
 
 impl Drop for Home {
     fn drop(&mut self) {
-        if self.path.join("store.db").exists() {
+        // A cluster's boxes end with it.
+        if self.release.is_some() {
+            return;
+        }
+        if self.path.join("server.lock").exists() {
             let firsts = |listing: &[&str]| -> Vec<String> {
                 self.run(listing)
                     .text()

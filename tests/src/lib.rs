@@ -1,5 +1,6 @@
 //! Real servers, boxes and pages, driven as users drive them.
 
+mod cluster;
 mod daemon;
 mod home;
 mod lines;
@@ -8,6 +9,7 @@ mod page;
 mod picture;
 mod session;
 mod site;
+pub mod stores;
 mod viewer;
 pub mod world;
 
@@ -18,6 +20,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use cluster::{Cluster, Release};
 pub use daemon::Daemon;
 pub use home::{Home, Listening, Outcome, TestBox};
 pub use lines::{JsonLines, McpClient};
@@ -29,6 +32,7 @@ pub use site::{
     EMULATION, PODMAN_SETTINGS, ROOTLESS_SETUP, Site, build_image, cache_folder, copy_image,
     on_runtime,
 };
+pub use stores::Stores;
 pub use viewer::{Counted, Viewer};
 pub use world::{World, in_a_made_up_world};
 

@@ -1,14 +1,15 @@
-//! A runtime to test on: `local`, an emulated microVM, or a real engine that is started for the test.
+//! A runtime to test on: `local`, an emulated microVM, or a real engine or cluster that is started for the test.
 
 use std::{
     fs::{self, File},
     path::PathBuf,
     process::Command,
+    sync::Arc,
 };
 
 use tempfile::TempDir;
 
-use crate::{Daemon, Home, Outcome, World, eventually, executable, shell, world::cut_off};
+use crate::{Cluster, Daemon, Home, Outcome, World, eventually, executable, shell, world::cut_off};
 
 /// They would not start here with their defaults, which ask for systemd, crun and high limits.
 pub const PODMAN_SETTINGS: &str = "[containers]\ndefault_ulimits = ['nofile=16384:16384', 'nproc=16384:16384']\n\
@@ -22,13 +23,14 @@ pub const ROOTLESS_SETUP: &str = "useradd tester; chown -R tester /var/cache/des
 const AS_TESTER: &str = r#"echo $$ > /sys/fs/cgroup/tester/server/cgroup.procs; cd /; exec setpriv --reuid tester --regid tester --clear-groups "$@""#;
 
 pub struct Site<'a> {
-    /// `local`, `microvm`, `docker` or `podman`.
+    /// `local`, `microvm`, `docker`, `podman` or `kubernetes`.
     pub runtime: &'static str,
     pub world: &'a World,
     is_rootless: bool,
     homes: TempDir,
     shared: TempDir,
     engine: Option<Daemon>,
+    pub cluster: Option<Arc<Cluster>>,
     _store: Option<File>,
 }
 
@@ -57,6 +59,7 @@ pub fn on_runtime(runtime: &'static str, test: impl FnOnce(&Site) + Send) {
             homes,
             shared,
             engine: None,
+            cluster: (runtime == "kubernetes").then(Cluster::start),
             _store: None,
         };
         if site.has_engine() {
@@ -117,6 +120,15 @@ impl Site<'_> {
         ["docker", "podman"].contains(&self.runtime)
     }
 
+    pub fn is_cluster(&self) -> bool {
+        self.cluster.is_some()
+    }
+
+    /// Whether another program makes its boxes' containers.
+    pub fn has_containers(&self) -> bool {
+        self.has_engine() || self.is_cluster()
+    }
+
     /// Whether a box starts here in a fraction of a second.
     pub fn is_quick(&self) -> bool {
         self.runtime == "local" && !self.is_rootless
@@ -125,6 +137,21 @@ impl Site<'_> {
     /// A path that the engine sees too. It sees neither the homes, nor the images, nor the agent.
     pub fn shared(&self, name: &str) -> String {
         self.shared.path().join(name).display().to_string()
+    }
+
+    /// Its address, and the flags with which a box reaches it. A replica's loopback is not the test's.
+    pub fn web_server(&self) -> (String, [String; 2]) {
+        let port = crate::world::greet_on("127.0.0.1:0").0;
+        match self.is_cluster() {
+            true => (
+                "http://site.test".to_owned(),
+                ["--network", "internet"].map(String::from),
+            ),
+            false => (
+                format!("localhost:{port}"),
+                ["--network=none".to_owned(), format!("--host-port={port}")],
+            ),
+        }
     }
 
     pub fn endpoint(&self) -> String {
@@ -190,6 +217,9 @@ impl Site<'_> {
     }
 
     pub fn containers(&self) -> Vec<String> {
+        if let Some(cluster) = &self.cluster {
+            return cluster.boxes();
+        }
         match self.engine {
             Some(_) => self
                 .client(&["ps", "-a", "--format", "{{.Names}}"])
@@ -222,6 +252,9 @@ impl Site<'_> {
 
     /// A home whose boxes all go to this runtime.
     pub fn home(&self) -> Home {
+        if let Some(cluster) = &self.cluster {
+            return cluster.install(self.homes.path(), &[]);
+        }
         let mut home = Home::within(self.homes.path());
         if self.is_rootless {
             shell(&format!(

@@ -1,6 +1,7 @@
 //! How calls reach the agent's server. Init opens the listener, and the server takes connections from it.
 
 pub mod alone;
+pub mod knock;
 pub mod relay;
 
 use std::{
@@ -30,7 +31,7 @@ pub fn open(door: &Door) -> Result<(OwnedFd, Option<OwnedFd>)> {
         } => return Ok((inherit(*listener_fd)?, Some(inherit(*lifeline_fd)?))),
         Door::Guest | Door::Private => io::stdin().as_fd().try_clone_to_owned(),
         Door::Relay => UnixListener::bind_addr(&relay::address()).map(OwnedFd::from),
-        Door::Port { .. } => {
+        Door::Port { .. } | Door::Pod(_) => {
             std::net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, LONE_PORT)).map(OwnedFd::from)
         }
     };
@@ -48,16 +49,22 @@ fn inherit(descriptor: i32) -> Result<OwnedFd> {
 pub async fn serve(door: &Door, grpc: Router) -> io::Result<()> {
     let listener = io::stdin().as_fd().try_clone_to_owned()?;
     rustix::io::ioctl_fionbio(&listener, true)?;
-    if let Door::Port { token, public_url } = door {
+    if matches!(door, Door::Port { .. } | Door::Pod(_)) {
         let listener = tokio::net::TcpListener::from_std(listener.into())?;
-        let router = alone::front(grpc, *token, public_url.clone());
+        let router = match door {
+            Door::Port { token, public_url } => alone::front(grpc, *token, public_url.clone()),
+            _ => grpc,
+        };
         accept_forever(|| async {
-            let (stream, _) = listener.accept().await?;
-            tokio::spawn(serve::connection(
-                stream.set_nodelay(true).map(|()| stream)?,
-                router.clone(),
-                CancellationToken::new(),
-            ));
+            let ((mut stream, _), router) = (listener.accept().await?, router.clone());
+            stream.set_nodelay(true)?;
+            tokio::spawn(async move {
+                if let Some(pod) = crate::pod::own() {
+                    knock::answer(&mut stream, pod).await?;
+                }
+                serve::connection(stream, router, CancellationToken::new()).await;
+                io::Result::Ok(())
+            });
             Ok(())
         })
         .await

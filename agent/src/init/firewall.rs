@@ -6,7 +6,7 @@ use std::{io, net::Ipv4Addr};
 
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{Door, LONE_PORT},
+    boot::{Door, LONE_PORT, NODE_VARIABLE},
     policy::{Firewall, own_networks},
 };
 use ipnet::Ipv4Net;
@@ -37,7 +37,10 @@ pub fn install(firewall: &Firewall, door: &Door) -> Result<()> {
         given => given.to_vec(),
     };
     let neighbours = own_networks().context("cannot list the box's addresses")?;
-    let blocked = firewall.blocked(neighbours);
+    let node = std::env::var(NODE_VARIABLE)
+        .ok()
+        .and_then(|node| node.parse::<Ipv4Addr>().ok());
+    let blocked = firewall.blocked(neighbours.into_iter().chain(node.map(Ipv4Net::from)));
     let gate = match firewall.domains.0.is_empty() {
         true => None,
         false => Some(domains::start(firewall.domains.clone(), resolvers.clone())?),
@@ -76,11 +79,14 @@ fn filter(
     ];
     // The blocked ranges are IPv4, and so is the uplink.
     rules.extend(refuse(&meta(MetaKey::Nfproto, &[FAMILY_IPV6])));
-    if matches!(door, Door::Port { .. }) {
+    if matches!(door, Door::Port { .. } | Door::Pod(_)) {
         rules.push(allow(&[
             protocol(PROTOCOL_TCP),
             port(SOURCE_PORT, LONE_PORT),
         ]));
+    }
+    if firewall.is_closed {
+        rules.extend(refuse(&Rule::new()));
     }
     if !firewall.domains.0.is_empty() {
         rules.extend(refuse(&meta(MetaKey::Mark, &0u32.to_ne_bytes())));

@@ -25,7 +25,7 @@ use std::{
 
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{Door, MAX_SCREENS},
+    boot::{Boot, Door, MAX_SCREENS},
     transport::with_socket_address,
 };
 
@@ -40,7 +40,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     control::{self, Request},
-    door, logs,
+    door, logs, pod,
     session::{self, Program, RUNTIME_FOLDER, ScreenId, Session, User, state_folder},
 };
 use browser::BrowserSlot;
@@ -85,15 +85,18 @@ pub async fn run() -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot catch signals")?;
     // Engines differ in the one that they start a container with.
     rustix::process::umask(0o022.into());
-    let session = Session::load()?;
-    let (listener, _lifeline) = door::open(&session.boot.door)?;
-    if !matches!(session.boot.door, Door::Guest) {
-        if let Some(rules) = &session.boot.firewall {
-            firewall::install(rules, &session.boot.door)?;
+    let boot = Boot::own()?;
+    let (listener, _lifeline) = door::open(&boot.door)?;
+    if !matches!(boot.door, Door::Guest) {
+        if let Some(rules) = &boot.firewall {
+            firewall::install(rules, &boot.door)?;
         }
         confine::drop_boot_rights().context("cannot give up the rights of the boot")?;
     }
-    let programs = session::programs()?;
+    if let Some(pod) = pod::own() {
+        pod::unpack(pod, &listener)?;
+    }
+    let (session, programs) = (Session::load()?, session::programs()?);
     contract::check(&session, &programs)?;
     contract::provide_user().context("cannot make the desktop user")?;
     let requests = prepare_folders()
@@ -112,8 +115,7 @@ pub async fn run() -> Result<()> {
         "deskbox-agent {} is starting",
         deskbox_proto::VERSION
     ));
-    ScreenId::first(init.session.boot.screens)
-        .for_each(|screen| services::start_screen(&init, screen));
+    ScreenId::first(boot.screens).for_each(|screen| services::start_screen(&init, screen));
     services::supervise(&init, ScreenId::default(), Service::Server(listener));
     tokio::spawn(
         init.stopping
@@ -136,7 +138,7 @@ pub async fn run() -> Result<()> {
         .collect();
     init.reaper.end_all(&browsers).await;
     note("every program has ended");
-    Ok(())
+    pod::keep_for_good()
 }
 
 fn prepare_folders() -> std::io::Result<()> {

@@ -34,6 +34,7 @@ pub fn start_screen(init: &Arc<Init>, screen: ScreenId) {
     if init.screens[screen.index()]
         .started
         .swap(true, Ordering::Relaxed)
+        || crate::pod::own().is_some_and(|pod| pod.is_asleep)
     {
         return;
     }

@@ -61,7 +61,10 @@ impl Agent for Server {
         };
         Ok(Response::new(ReadyResponse {
             agent_version: deskbox_proto::VERSION.to_owned(),
-            warnings: lacks.chain(of_browser).collect(),
+            warnings: lacks
+                .chain(of_browser)
+                .chain(crate::pod::warning())
+                .collect(),
             features: features.into_iter().map(i32::from).collect(),
             size: Some(screen.size()),
         }))

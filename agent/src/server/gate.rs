@@ -21,7 +21,11 @@ use super::Server;
 use crate::{attached, custody::consent};
 
 /// A flag and a length come before each gRPC message.
-const PREFIX_BYTES: usize = 5;
+pub const PREFIX_BYTES: usize = 5;
+
+pub fn announced_length(body: &[u8]) -> Option<usize> {
+    Some(u32::from_be_bytes(*body.get(1..)?.first_chunk()?) as usize)
+}
 
 pub fn holder_of(metadata: &tonic::metadata::MetadataMap) -> String {
     metadata
@@ -72,11 +76,7 @@ pub async fn admit(State(server): State<Server>, request: Request, next: Next) -
 async fn peek(body: Body) -> Result<(Bytes, Body)> {
     let (mut chunks, mut read) = (body.into_data_stream(), BytesMut::new());
     loop {
-        let length = read
-            .get(1..)
-            .and_then(<[u8]>::first_chunk)
-            .map(|length| u32::from_be_bytes(*length) as usize);
-        match length {
+        match announced_length(&read) {
             Some(length) if length > MAX_MESSAGE_BYTES => {
                 return Err(Error::exhausted("the request is too large"));
             }

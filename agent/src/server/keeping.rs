@@ -1,14 +1,17 @@
 //! The handlers for checkpoints that keep no memory.
 
 use deskbox_proto::{
-    Context, Result,
-    v1::{BoxRequest, BrowserNotes, Removed, RestoredBrowsers, keeping_server::Keeping},
+    Context, Result, archive,
+    v1::{
+        BoxRequest, BrowserNotes, ExportPart, Removed, RestoredBrowsers, keeping_server::Keeping,
+    },
 };
 use futures::{StreamExt, stream};
 use rustix::process::{Pid, Signal, kill_process};
 use tonic::{Request, Response};
 
 use super::{Replies, Reply, Server};
+use crate::pod;
 
 /// A process may start another between being listed and being stopped.
 const ROUNDS: usize = 10;
@@ -18,6 +21,14 @@ const ROUNDS: usize = 10;
 struct Stillness(Vec<Pid>);
 
 impl Stillness {
+    fn begin() -> Self {
+        let mut stillness = Self::default();
+        (0..ROUNDS)
+            .take_while(|_| stillness.stop_more())
+            .for_each(drop);
+        stillness
+    }
+
     fn stop_more(&mut self) -> bool {
         let runs = |pid: &Pid| {
             std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_pid()))
@@ -70,6 +81,7 @@ impl Server {
 #[tonic::async_trait]
 impl Keeping for Server {
     type HoldStillStream = Replies<Removed>;
+    type PackChangesStream = Replies<ExportPart>;
 
     async fn note_browsers(&self, _: Request<BoxRequest>) -> Reply<BrowserNotes> {
         let (started, mut notes) = (
@@ -100,10 +112,7 @@ impl Keeping for Server {
     }
 
     async fn hold_still(&self, _: Request<BoxRequest>) -> Reply<Self::HoldStillStream> {
-        let mut stillness = Stillness::default();
-        (0..ROUNDS)
-            .take_while(|_| stillness.stop_more())
-            .for_each(drop);
+        let stillness = Stillness::begin();
         let held = stream::iter([Removed {}])
             .chain(stream::pending())
             .map(move |answer| {
@@ -111,5 +120,16 @@ impl Keeping for Server {
                 Ok(answer)
             });
         Ok(Response::new(held.boxed()))
+    }
+
+    async fn pack_changes(&self, _: Request<BoxRequest>) -> Reply<Self::PackChangesStream> {
+        let parts = archive::streamed(pod::pack).map(|data| Ok(ExportPart { data: data? }));
+        Ok(Response::new(parts.boxed()))
+    }
+
+    async fn keep_changes(&self, _: Request<BoxRequest>) -> Reply<Removed> {
+        let kept = tokio::task::spawn_blocking(|| (Stillness::begin(), pod::keep()).1).await;
+        kept.context("cannot keep the box's files")??;
+        Ok(Response::new(Removed {}))
     }
 }

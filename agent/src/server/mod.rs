@@ -11,6 +11,7 @@ mod elements;
 mod events;
 mod files;
 mod gate;
+mod journal;
 mod keeping;
 mod launch;
 mod passwords;
@@ -38,7 +39,7 @@ use deskbox_proto::{
         attachment_server::AttachmentServer, browser_server::BrowserServer,
         clipboard_server::ClipboardServer, desktop_server::DesktopServer,
         dev_tools_server::DevToolsServer, elements_server::ElementsServer,
-        files_server::FilesServer, keeping_server::KeepingServer,
+        files_server::FilesServer, journal_server::JournalServer, keeping_server::KeepingServer,
         model_tools_server::ModelToolsServer, processes_server::ProcessesServer,
         recorder_server::RecorderServer, sharing_server::SharingServer,
         site_data_server::SiteDataServer, supervision_server::SupervisionServer,
@@ -137,10 +138,14 @@ impl Server {
                 .with_state(()),
         );
         let model_tools = deskbox_model_tools::Service::new(api, Arc::new(admit_command));
+        let journal = journal::Journal::new()?;
         let router = routes
+            .add_service(JournalServer::from_arc(journal.clone()))
             .add_service(ModelToolsServer::new(model_tools).max_decoding_message_size(most))
             .into_axum_router()
             .layer(gate)
+            // Within the request ids, so that a call that is sent twice is one step, with its real outcome.
+            .layer(axum::middleware::from_fn_with_state(journal, journal::keep))
             .layer(axum::middleware::from_fn_with_state(
                 requests::Ledger::load(),
                 requests::at_most_once,

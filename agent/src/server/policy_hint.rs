@@ -34,6 +34,7 @@ fn hint(url: &Url, firewall: Option<&Firewall>) -> Option<String> {
     Some(match url.host()? {
         _ if ["localhost", "127.0.0.1", "[::1]"].contains(&name) => format!("that is the box's own loopback; {forward}"),
         _ if HOST_ALIASES.contains(&name) => forward,
+        _ if firewall?.is_closed => "the box has no network".to_owned(),
         Host::Ipv4(address) if firewall?.blocked([]).iter().any(|range| range.contains(&address)) => {
             format!("a box reaches neither its host nor private networks without --network unrestricted; {forward}")
         }

@@ -27,6 +27,7 @@ const DEFAULT_QUEUE_WAIT: Duration = Duration::from_secs(60);
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub image: ImageSettings,
+    pub store: Store,
     server: Listening,
     defaults: Lifetimes,
     queue: Queue,
@@ -49,7 +50,7 @@ pub struct Listening {
     /// The address at which a proxy or a host name offers the server
     #[arg(long, value_name = "URL")]
     pub public_url: Option<Url>,
-    /// An Origin to accept besides the server's own
+    /// An Origin, and so a name for the server, to accept besides its own
     #[arg(long, value_name = "URL")]
     pub allow_origin: Vec<Url>,
     /// Serve TLS with this chain of certificates, in PEM form
@@ -61,9 +62,22 @@ pub struct Listening {
     /// Post here when a box asks for help or approval
     #[arg(long, value_name = "URL")]
     pub webhook: Option<Url>,
+    /// Be one of several replicas, which reach this one at HOST:PORT
+    #[arg(long, value_name = "ADDR")]
+    pub advertise: Option<String>,
+    /// How long calls under way may go on once it is told to stop [default: 3s]
+    #[arg(long, value_name = "TIME")]
+    pub drain: Option<Written>,
     /// How to write the log [default: text]
     #[arg(long, value_name = "FORMAT")]
     pub log_format: Option<LogFormat>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Store {
+    pub database: Option<String>,
+    pub objects: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, ValueEnum)]
@@ -113,13 +127,29 @@ fn port_or_address<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String
 
 /// A duration with its unit.
 #[derive(Clone, Copy)]
-struct Written(Duration);
+pub struct Written(Duration);
+
+impl std::str::FromStr for Written {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        units::parse_duration(text)
+            .map(Self)
+            .map_err(|error| format!("{}; {}", error.message, error.hint))
+    }
+}
+
+impl From<Written> for Duration {
+    fn from(written: Written) -> Self {
+        written.0
+    }
+}
 
 impl<'de> Deserialize<'de> for Written {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        let read = units::parse_duration(&String::deserialize(source)?);
-        read.map(Self)
-            .map_err(|error| serde::de::Error::custom(format!("{}; {}", error.message, error.hint)))
+        String::deserialize(source)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -154,6 +184,8 @@ impl Settings {
             tls_cert: flags.tls_cert.or(keys.tls_cert.map(near)),
             tls_key: flags.tls_key.or(keys.tls_key.map(near)),
             webhook: flags.webhook.or(keys.webhook),
+            advertise: flags.advertise.or(keys.advertise),
+            drain: flags.drain.or(keys.drain),
             log_format: flags.log_format.or(keys.log_format),
         }
     }

@@ -1,19 +1,21 @@
 //! Taking over the boxes of an earlier server, and finishing what it had begun.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use deskbox_proto::{
     Result,
-    v1::{BoxState, RuntimeConfig},
+    v1::{BoxInfo, BoxState, RuntimeConfig},
 };
 use futures::{StreamExt, stream};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Fleet, attachment,
     checkpoints::Held,
-    entry::Entry,
+    entry::{Entry, Notes},
     host_ports,
-    hosts::{Host, Origin, memory_of},
+    hosts::memory_of,
+    store::Kind,
 };
 
 /// A runtime that does not answer must not keep the others from use.
@@ -23,16 +25,40 @@ const SECOND_LOOK: Duration = Duration::from_secs(10);
 const AT_ONCE: usize = 16;
 
 impl Fleet {
-    pub(crate) async fn adopt(self: &Arc<Self>, unfinished: Vec<Arc<Held>>) -> Result<()> {
-        let (mut unsettled, mut former_hosts) = (Vec::new(), HashMap::new());
-        for (info, notes) in self.store.load().await? {
-            let (state, name) = (info.state(), info.name.clone());
+    /// Everything that only the leader does starts here.
+    pub(crate) async fn take_charge(self: &Arc<Self>) -> Result<()> {
+        self.hosts
+            .add_stored(&self.workshop, self.store.records(Kind::Runtime).await?)?;
+        self.tokens
+            .replace_all(self.store.records(Kind::Token).await?);
+        self.traces.begin_keeping(self.vault.clone()).await?;
+        self.traces.mask_also(self.all_masks().await?);
+        self.adopt(self.open_checkpoints().await?).await?;
+        self.traces.end_all_but(
+            self.registry
+                .entries()
+                .iter()
+                .map(|entry| entry.id.clone())
+                .collect(),
+        );
+        self.keep_pruning_retired();
+        self.open_pools(self.configured_pools.clone()).await
+    }
+
+    /// The box that a record describes. One that this replica has mirrored keeps its connection, and the calls on it.
+    pub(crate) fn entry_for(&self, info: BoxInfo, notes: Notes) -> Result<Arc<Entry>> {
+        let runs = matches!(info.state(), BoxState::Ready | BoxState::Paused);
+        let entry = if let Some(entry) = self.registry.get(&info.id) {
+            *entry.info.lock() = info;
+            *entry.notes.lock() = notes;
+            entry
+        } else {
             let config = notes.runtime.clone().unwrap_or_else(|| RuntimeConfig {
                 name: info.runtime.clone(),
                 ..RuntimeConfig::default()
             });
             let host = match info.address.as_str() {
-                "" => self.host_for(config, &mut former_hosts)?,
+                "" => self.hosts.as_it_was(&self.workshop, config)?,
                 address => attachment::host(
                     address,
                     &self
@@ -41,13 +67,36 @@ impl Fleet {
                         .unwrap_or_default(),
                 )?,
             };
-            let entry = Entry::new(info, notes, host);
-            self.load_masks(&entry);
+            Entry::new(info, notes, host)
+        };
+        self.load_masks(&entry);
+        match &mut *entry.run.lock() {
+            run if !runs => run.cancel(),
+            run if run.is_cancelled() => *run = CancellationToken::new(),
+            _ => {}
+        }
+        Ok(entry)
+    }
+
+    async fn adopt(self: &Arc<Self>, unfinished: Vec<Arc<Held>>) -> Result<()> {
+        let (mut unsettled, records) = (Vec::new(), self.store.load().await?);
+        let whole = records
+            .iter()
+            .filter(|(info, _)| info.state() != BoxState::Starting);
+        self.drop_all_but(&whole.map(|(info, _)| info.id.clone()).collect());
+        for (mut info, notes) in records {
+            let (state, name) = (info.state(), info.name.clone());
+            info.custody = self
+                .registry
+                .get(&info.id)
+                .and_then(|mirrored| mirrored.info.lock().custody.clone());
+            let entry = self.entry_for(info, notes)?;
             *entry.origin.lock() = self
                 .origin_of(entry.info.lock().spec.as_ref())
                 .unwrap_or_default();
             if state != BoxState::Starting {
                 self.registry.insert(&entry, &name)?;
+                self.traces.resume(entry.info());
                 if !entry.is_pooled() {
                     self.keep_time(&entry);
                 }
@@ -79,27 +128,6 @@ impl Fleet {
         });
         let _ = tokio::time::timeout(START_PATIENCE, first_look).await;
         Ok(())
-    }
-
-    /// The runtime that a box was made on, even if its name now means another place or none.
-    pub(crate) fn host_for(
-        &self,
-        config: RuntimeConfig,
-        former: &mut HashMap<(String, String), Arc<Host>>,
-    ) -> Result<Arc<Host>> {
-        let key = (config.name.clone(), config.endpoint.clone());
-        let current = self
-            .hosts
-            .get(&config.name)
-            .ok()
-            .filter(|host| host.config.endpoint == config.endpoint);
-        match current.or_else(|| former.get(&key).cloned()) {
-            Some(host) => Ok(host),
-            None => Ok(former
-                .entry(key)
-                .or_insert(Host::open(&self.workshop, config, Origin::Added)?)
-                .clone()),
-        }
     }
 
     async fn settle_all(&self, entries: &[Arc<Entry>], is_last: bool) {

@@ -126,12 +126,7 @@ impl Fleet {
         let mut first_in_line = None;
         if !request_id.is_empty() {
             first_in_line = Some(self.requests.line_of(request_id).lock_owned().await);
-            if let Some(made) = self
-                .registry
-                .entries()
-                .iter()
-                .find(|entry| entry.notes.lock().request_id == request_id)
-            {
+            if let Some(made) = self.registry.made_by(request_id) {
                 return match made.notes.lock().request_hash == notes.request_hash {
                     true => Ok(made.info()),
                     false => Err(Error::invalid(format!(
@@ -316,6 +311,9 @@ impl Fleet {
             let furnish = async {
                 self.load_profile(&entry).await?;
                 provision::apply(&entry.agent, &spec).await?;
+                if provision::has_work(&spec) || entry.origin.lock().is_some() {
+                    host.runtime.keep_files(&entry.id).await?;
+                }
                 self.restore_browsers(&entry).await?;
                 open_page(&entry, &spec.url).await
             };
@@ -368,6 +366,7 @@ impl Fleet {
             // The store learns first, so that no later server hands it out again.
             self.save(&entry, &info).await?;
             *entry.info.lock() = info;
+            self.registry.file(&entry);
             self.traces.begin(entry.info(), order.request);
             self.registry.announce(BoxChange::Created, &entry, "");
             self.stirred.send_replace(());

@@ -1,6 +1,6 @@
 //! Keeping up with who has each box. Its agent decides that, and the record only shows it.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use deskbox_proto::{
     Result,
@@ -12,35 +12,20 @@ use deskbox_proto::{
 
 use crate::{Fleet, entry::Entry};
 
-/// An agent that restarts has nothing to wait on.
-const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-
 impl Fleet {
     /// It ends with the box's run.
     pub(crate) fn follow_custody(self: &Arc<Self>, entry: &Arc<Entry>) {
-        let (fleet, entry, run) = (self.clone(), entry.clone(), entry.run.lock().clone());
-        tokio::spawn(run.run_until_cancelled_owned(async move {
-            let (mut changes, mut pause) = (fleet.stirred.subscribe(), FIRST_PAUSE);
-            while changes
-                .wait_for(|()| entry.state() == BoxState::Ready)
+        self.keep_up(entry, |fleet, entry| async move {
+            if let Ok(stream) = SupervisionClient::new(entry.agent.clone())
+                .watch_custody(BoxRequest::default())
                 .await
-                .is_ok()
             {
-                if let Ok(stream) = SupervisionClient::new(entry.agent.clone())
-                    .watch_custody(BoxRequest::default())
-                    .await
-                {
-                    let (mut stream, mut is_first) = (stream.into_inner(), true);
-                    while let Ok(Some(custody)) = stream.message().await {
-                        fleet.show_custody(&entry, custody, std::mem::take(&mut is_first));
-                        pause = FIRST_PAUSE;
-                    }
+                let (mut stream, mut is_first) = (stream.into_inner(), true);
+                while let Ok(Some(custody)) = stream.message().await {
+                    fleet.show_custody(&entry, custody, std::mem::take(&mut is_first));
                 }
-                tokio::time::sleep(pause).await;
-                pause = (pause * 2).min(LONGEST_PAUSE);
             }
-        }));
+        });
     }
 
     /// `is_afresh` is for what may be a new agent's, whose versions start again.
@@ -62,6 +47,7 @@ impl Fleet {
         change: Change,
     ) -> Result<Custody> {
         let visit = self.visit(selector).await?;
+        self.complete_trace(visit.entry()).await;
         let custody = SupervisionClient::new(visit.own_agent())
             .change_custody(CustodyChange {
                 change: Some(change),

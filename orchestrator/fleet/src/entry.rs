@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     checkpoints::Held, hosts::Host, lifetimes::Clock, masks::Masks, scheduler::Slot,
-    secrets::Sealed,
+    secrets::Sealed, traces::Videos,
 };
 
 const VERDICT_PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
@@ -72,6 +72,9 @@ pub struct Entry {
     /// A request that waits for room has begun to remove it from its pool.
     pub is_evicted: AtomicBool,
     pub clock: Clock,
+    /// This replica has told the leader of late that the box is in use.
+    pub is_reported: AtomicBool,
+    pub videos: Videos,
 }
 
 /// The right to change a box's state.
@@ -105,6 +108,8 @@ impl Entry {
             removal_reason: OnceLock::new(),
             is_evicted: AtomicBool::default(),
             clock: Clock::default(),
+            is_reported: AtomicBool::default(),
+            videos: Videos::default(),
         })
     }
 
@@ -219,7 +224,7 @@ impl Visit {
         self.entry.masks.lock().clone()
     }
 
-    pub(crate) fn entry(&self) -> &Entry {
+    pub(crate) fn entry(&self) -> &Arc<Entry> {
         &self.entry
     }
 

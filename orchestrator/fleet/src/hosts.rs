@@ -1,7 +1,7 @@
 //! The named runtimes, and which of them can run a box.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap, hash_map},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -17,12 +17,9 @@ use deskbox_proto::{
 use deskbox_runtime::{DEFAULT_MEMORY_BYTES, Offer, OwnFolder, Runtime, Workshop};
 use futures::future::join_all;
 use parking_lot::{Mutex, RwLock};
+use prost::Message;
 
-use crate::{
-    Fleet,
-    scheduler::Room,
-    store::{Kind, Store},
-};
+use crate::{Fleet, scheduler::Room, store::Kind};
 
 const KINDS: &[(&str, RuntimeKind)] = &[
     #[cfg(target_os = "linux")]
@@ -31,6 +28,7 @@ const KINDS: &[(&str, RuntimeKind)] = &[
     ("podman", RuntimeKind::Podman),
     #[cfg(target_os = "linux")]
     ("microvm", RuntimeKind::Microvm),
+    ("kubernetes", RuntimeKind::Kubernetes),
 ];
 const DEFAULT_MAX_BOXES: u32 = 256;
 /// How long a runtime that timed out is left alone, so that it does not hold up every request.
@@ -122,6 +120,11 @@ impl Host {
         })
     }
 
+    pub async fn check_can(&self, capability: Capability, deed: &str) -> Result<()> {
+        let has = self.offer().await?.remove(&capability).unwrap_or(Ok(()));
+        has.map_err(|error| error.within(format_args!("cannot {deed}")))
+    }
+
     /// What it offers, if that is enough.
     async fn admit(&self, needs: &[Capability], placement: &Placement) -> Result<Offer> {
         let (room, labels) = (self.room(), &self.config.labels);
@@ -189,6 +192,10 @@ fn needs(spec: &BoxSpec, placement: &Placement) -> Result<Vec<Capability>> {
         (Capability::MemoryLimit, placement.memory_bytes > 0),
         (Capability::CpuLimit, placement.cpus > 0.0),
         (Capability::DiskLimit, placement.disk_bytes > 0),
+        (
+            Capability::Stop,
+            deskbox_proto::units::lifetime(placement.idle_stop).is_some(),
+        ),
         (Capability::Mounts, !placement.mounts.is_empty()),
     ];
     Ok(needs
@@ -197,35 +204,83 @@ fn needs(spec: &BoxSpec, placement: &Placement) -> Result<Vec<Capability>> {
         .collect())
 }
 
-pub struct Hosts(RwLock<BTreeMap<String, Arc<Host>>>);
+pub struct Hosts {
+    named: RwLock<BTreeMap<String, Arc<Host>>>,
+    /// Those that only boxes and checkpoints still name, by their encoded settings.
+    former: Mutex<HashMap<Vec<u8>, Arc<Host>>>,
+    /// A replica has none, since the others could not reach the boxes on its own machine.
+    has_built_ins: bool,
+}
+
+/// Whether both reach the same boxes.
+pub fn is_same_place(left: &RuntimeConfig, right: &RuntimeConfig) -> bool {
+    let namespace = |config: &RuntimeConfig| {
+        config
+            .kubernetes
+            .as_ref()
+            .map(|cluster| (cluster.namespace.clone(), cluster.ephemeral))
+    };
+    (left.kind, &left.endpoint, namespace(left)) == (right.kind, &right.endpoint, namespace(right))
+}
 
 impl Hosts {
-    pub async fn open(
+    pub fn open(
         workshop: &Workshop,
         configured: Vec<RuntimeConfig>,
-        store: &Store,
+        has_built_ins: bool,
     ) -> Result<Self> {
-        let hosts = Self(RwLock::default());
+        let hosts = Self {
+            named: RwLock::default(),
+            former: Mutex::default(),
+            has_built_ins,
+        };
         hosts.fill_in_built_ins(workshop);
-        let added = store
-            .records(Kind::Runtime)
-            .await?
-            .into_iter()
-            .map(|config| (config, Origin::Added));
-        for (config, origin) in added.chain(
-            configured
-                .into_iter()
-                .map(|config| (config, Origin::Settings)),
-        ) {
-            let host = Host::open(workshop, config, origin)?;
-            hosts.0.write().insert(host.config.name.clone(), host);
+        for config in configured {
+            hosts.insert(Host::open(workshop, config, Origin::Settings)?);
         }
         Ok(hosts)
     }
 
+    fn insert(&self, host: Arc<Host>) {
+        self.named.write().insert(host.config.name.clone(), host);
+    }
+
+    /// One of the settings wins over one that was added.
+    pub fn add_stored(&self, workshop: &Workshop, added: Vec<RuntimeConfig>) -> Result<()> {
+        for config in added {
+            if !self
+                .get(&config.name)
+                .is_ok_and(|known| known.origin == Origin::Settings)
+            {
+                self.insert(Host::open(workshop, config, Origin::Added)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// The runtime that a box was made on, even if its name now means another place or none.
+    pub fn as_it_was(&self, workshop: &Workshop, config: RuntimeConfig) -> Result<Arc<Host>> {
+        if let Some(current) = self
+            .get(&config.name)
+            .ok()
+            .filter(|host| is_same_place(&host.config, &config))
+        {
+            return Ok(current);
+        }
+        Ok(match self.former.lock().entry(config.encode_to_vec()) {
+            hash_map::Entry::Occupied(known) => known.get().clone(),
+            hash_map::Entry::Vacant(place) => place
+                .insert(Host::open(workshop, config, Origin::Added)?)
+                .clone(),
+        })
+    }
+
     /// One whose endpoint in the environment is of no use to us is left out.
     fn fill_in_built_ins(&self, workshop: &Workshop) {
-        for &(name, _) in KINDS {
+        for &(name, _) in KINDS
+            .iter()
+            .filter(|(_, kind)| self.has_built_ins && *kind != RuntimeKind::Kubernetes)
+        {
             match Host::open(
                 workshop,
                 RuntimeConfig {
@@ -234,7 +289,7 @@ impl Hosts {
                 },
                 Origin::BuiltIn,
             ) {
-                Ok(host) => drop(self.0.write().entry(name.to_owned()).or_insert(host)),
+                Ok(host) => drop(self.named.write().entry(name.to_owned()).or_insert(host)),
                 Err(error) => {
                     tracing::warn!(error = error.message, "a built-in runtime is left out")
                 }
@@ -244,13 +299,13 @@ impl Hosts {
 
     /// `local` comes first, and so wins a tie.
     pub fn all(&self) -> Vec<Arc<Host>> {
-        let mut hosts: Vec<_> = self.0.read().values().cloned().collect();
+        let mut hosts: Vec<_> = self.named.read().values().cloned().collect();
         hosts.sort_by_key(|host| (host.is_fallback(), host.config.name != KINDS[0].0));
         hosts
     }
 
     pub fn get(&self, name: &str) -> Result<Arc<Host>> {
-        let hosts = self.0.read();
+        let hosts = self.named.read();
         hosts.get(name).cloned().ok_or_else(|| {
             Error::not_found(format!("there is no runtime {:?}", text::shorten(name, 64)))
                 .with_hint(text::suggest(name, &hosts.keys().collect::<Vec<_>>()))
@@ -289,6 +344,11 @@ impl Hosts {
             if !candidates.is_empty() {
                 return Ok(candidates);
             }
+        }
+        if refusals.is_empty() {
+            return Err(Error::precondition("the server has no runtime").with_hint(
+                "a replica has only those of config.toml and of `deskbox runtime add`",
+            ));
         }
         let message = refusals
             .iter()
@@ -338,7 +398,7 @@ impl Fleet {
             .await
             .map_err(|error| Error::precondition(error.message).with_hint(error.hint))?;
         self.store.put(Kind::Runtime, name, &host.config).await?;
-        self.hosts.0.write().insert(name.clone(), host.clone());
+        self.hosts.insert(host.clone());
         self.stirred.send_replace(());
         Ok(self.describe_host(&host).await)
     }
@@ -372,7 +432,7 @@ impl Fleet {
             }
             Origin::Added => self.store.delete(Kind::Runtime, name).await?,
         }
-        let removed = self.hosts.0.write().remove(name);
+        let removed = self.hosts.named.write().remove(name);
         self.hosts.fill_in_built_ins(&self.workshop);
         if let Some(host) = removed {
             host.runtime.release().await;

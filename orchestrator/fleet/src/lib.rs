@@ -21,6 +21,7 @@ mod profiles;
 mod provision;
 mod registry;
 mod removal;
+mod replicas;
 mod request;
 mod running;
 mod scheduler;
@@ -37,7 +38,7 @@ use deskbox_proto::{
     transport::Transport,
     v1::{BoxEvent, BoxInfo, ListBoxesRequest, Log, Pool, RuntimeConfig},
 };
-use deskbox_runtime::{Images, Workshop};
+use deskbox_runtime::{Images, Objects, Workshop};
 use futures::stream::BoxStream;
 use tokio::sync::{Semaphore, watch};
 
@@ -47,6 +48,7 @@ pub use lifetimes::stops_itself;
 pub use metrics::Metrics;
 use registry::Registry;
 pub use registry::is_wanted;
+pub use replicas::Leading;
 pub use request::way_to_the_host;
 use scheduler::Scheduler;
 use store::Store;
@@ -54,12 +56,20 @@ pub use tokens::Token;
 pub use traces::{Call, Recorded, Repetition, Retention, Traces};
 pub use vault::{SIGNATURE_BYTES, Vault};
 
+/// The SQLite files in the state folder: one for traces, and one for all else.
+pub const DATABASE_FILES: [&str; 2] = ["traces.db", "store.db"];
+
 /// What the server's owner has set.
 pub struct Settings {
-    pub database: PathBuf,
+    /// A PostgreSQL database's address, in place of files in `state`.
+    pub database: Option<String>,
+    /// The same for an S3 bucket.
+    pub objects: Option<String>,
+    /// Where other replicas reach this server, if it is one.
+    pub address: Option<String>,
     /// It seals secrets and logins, and signs tickets.
     pub key: String,
-    /// Where local boxes and browser profiles get folders.
+    /// Where local boxes get folders.
     pub state: PathBuf,
     pub agent: PathBuf,
     pub images: Images,
@@ -79,7 +89,9 @@ pub struct Rules {
 
 pub struct Fleet {
     workshop: Workshop,
-    profiles: PathBuf,
+    membership: replicas::Membership,
+    /// Those of the settings, for when this server comes to lead.
+    configured_pools: Vec<Pool>,
     rules: Rules,
     hosts: Hosts,
     store: Store,
@@ -95,29 +107,47 @@ pub struct Fleet {
     /// It changes whenever a pool may have lost a box or gained room.
     stirred: watch::Sender<()>,
     pub metrics: Metrics,
-    pub vault: Vault,
+    pub vault: Arc<Vault>,
 }
 
 impl Fleet {
-    /// Opens the store, adopts the boxes in it, and clears away those that a crash left half made.
+    /// Opens the store, and returns once this server has adopted the boxes in it, or follows the one that has.
     pub async fn open(settings: Settings) -> Result<Arc<Self>> {
-        let store = Store::open(&settings.database).await?;
+        let (trace_store, store) = match &settings.database {
+            Some(address) => Store::in_server(address)
+                .await
+                .map(|store| (store.clone(), store))?,
+            None => {
+                // Traces are written often, and must not keep a box's record waiting.
+                let [traces, rest] = DATABASE_FILES.map(|name| settings.state.join(name));
+                tokio::try_join!(Store::in_file(&traces, false), Store::in_file(&rest, true))?
+            }
+        };
+        let objects = match &settings.objects {
+            Some(address) => Objects::in_bucket(address).await?,
+            None => Objects::in_folder(&settings.state)?,
+        };
+        let vault = Arc::new(Vault::new(&settings.key));
         let workshop = Workshop {
             server_id: store.server_id().await?,
             boxes: settings.state.join("boxes"),
             images: settings.images.into(),
             agent: settings.agent,
+            objects: objects.clone(),
+            pod_key: hex::encode(vault.sign(&[b"pods"])),
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let traces = Traces::open(
-            settings.state.join("traces"),
+        let traces = Traces::new(
+            trace_store,
+            objects,
+            settings.state.clone(),
             settings.rules.retention,
-            Vault::new(&settings.key),
         );
         let fleet = Arc::new(Self {
-            hosts: Hosts::open(&workshop, settings.runtimes, &store).await?,
-            tokens: tokens::Tokens::open(&store).await?,
-            profiles: settings.state.join("profiles"),
+            hosts: Hosts::open(&workshop, settings.runtimes, settings.address.is_none())?,
+            membership: replicas::Membership::new(settings.address)?,
+            configured_pools: settings.pools,
+            tokens: Default::default(),
             rules: settings.rules,
             registry: Registry::new(traces.clone()),
             checkpoints: checkpoints::Checkpoints::new(settings.state.join("checkpoints")),
@@ -128,33 +158,19 @@ impl Fleet {
             pools: Default::default(),
             stirred: Default::default(),
             metrics: Metrics::default(),
-            vault: Vault::new(&settings.key),
+            vault,
             workshop,
             store,
         });
-        fleet.traces.mask_also(fleet.all_masks().await?);
-        let unfinished = fleet.open_checkpoints().await?;
-        fleet.adopt(unfinished).await?;
-        fleet.traces.end_all_but(
-            fleet
-                .registry
-                .entries()
-                .iter()
-                .map(|entry| entry.id.clone())
-                .collect(),
-        );
-        fleet.keep_pruning_retired();
-        fleet.open_pools(settings.pools).await?;
-        Ok(fleet)
+        fleet.join().await.map(|()| fleet)
     }
 
     pub fn list(&self, filter: &ListBoxesRequest) -> Vec<BoxInfo> {
-        let boxes = self
-            .registry
-            .entries()
-            .into_iter()
-            .map(|entry| entry.info());
-        boxes.filter(|info| is_wanted(filter, info)).collect()
+        self.registry
+            .wanted(filter)
+            .iter()
+            .map(|entry| entry.info())
+            .collect()
     }
 
     pub fn watch(&self, filter: ListBoxesRequest) -> BoxStream<'static, Result<BoxEvent>> {

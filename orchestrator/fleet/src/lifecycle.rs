@@ -24,6 +24,7 @@ impl Fleet {
         entry.check_is_handed_out()?;
         to_the_end(async move {
             let _turn = entry.turn().await?;
+            fleet.complete_trace(&entry).await;
             change(fleet, entry.clone()).await.map(|()| entry.info())
         })
         .await
@@ -35,11 +36,10 @@ impl Fleet {
                 return Ok(());
             }
             entry.check_is_ours().and(entry.check_is_ready())?;
-            let mut offer = entry.host.offer().await?;
-            offer
-                .remove(&Capability::Pause)
-                .unwrap_or(Ok(()))
-                .map_err(|error| error.within("cannot pause the box"))?;
+            entry
+                .host
+                .check_can(Capability::Pause, "pause the box")
+                .await?;
             fleet.set_state(&entry, BoxState::Paused).await?;
             let paused = entry.host.runtime.set_paused(&entry.id, true).await;
             if paused.is_err() {
@@ -59,6 +59,14 @@ impl Fleet {
 
     pub(crate) async fn put_to_rest(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<()> {
         entry.check_is_ours()?;
+        if entry.host.runtime.is_remote() && entry.state() == BoxState::Ready {
+            entry
+                .host
+                .check_can(Capability::Stop, "stop the box")
+                .await?;
+            // It does so again as it ends, but then nobody could be told that its volume is too small.
+            entry.host.runtime.keep_files(&entry.id).await?;
+        }
         if matches!(entry.state(), BoxState::Ready | BoxState::Paused)
             && let Err(error) = self.save_profile(entry).await
         {

@@ -63,6 +63,10 @@ impl Clock {
         marks.used = Instant::now();
     }
 
+    pub fn is_in_use(&self) -> bool {
+        self.marks.lock().open_calls > 0
+    }
+
     pub fn touch(&self) {
         let mut marks = self.marks.lock();
         (marks.used, marks.touched) = (Instant::now(), Instant::now());
@@ -167,6 +171,13 @@ impl Fleet {
         let entry = self.registry.find(selector)?;
         let visit = entry.clone().begin_visit();
         let may_wake = stops_itself(&entry.info.lock());
+        if !self.is_leading() {
+            let must_wake = entry.state() != BoxState::Ready && (may_wake || entry.is_attached());
+            self.report_use(&entry, must_wake).await?;
+            if !self.is_leading() {
+                return entry.check_is_ready().map(|()| visit);
+            }
+        }
         if may_wake
             && (entry.clock.is_dozing()
                 || matches!(entry.state(), BoxState::Stopped | BoxState::Starting))

@@ -109,7 +109,15 @@ impl Fleet {
         let queued = Gauge::<i64>::default();
         queued.set(self.scheduler.queued().try_into().unwrap_or(i64::MAX));
 
+        let leading = Gauge::<i64>::default();
+        leading.set(self.is_leading().into());
+
         let (mut all, kept) = (Registry::with_prefix("deskbox"), &self.metrics);
+        all.register(
+            "leading",
+            "Whether this server leads, and so counts creations, pools and the queue",
+            leading,
+        );
         all.register("boxes", "Boxes outside pools", boxes);
         all.register(
             "runtime_max_boxes",

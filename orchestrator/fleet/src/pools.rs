@@ -1,7 +1,7 @@
 //! Warm pools: boxes that are started before anybody asks for them.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
@@ -11,6 +11,7 @@ use deskbox_proto::{
     units::{bounded_count, count},
     v1::{BoxState, CreateBoxRequest, Pool, PoolInfo},
 };
+use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -25,6 +26,7 @@ use crate::{
 };
 
 const MAX_COUNT: u32 = 1000;
+const REMOTE_STARTS: usize = 32;
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 
@@ -162,7 +164,7 @@ impl Fleet {
 
     fn members(&self, keeper: &Keeper) -> Vec<Arc<Entry>> {
         self.registry
-            .entries()
+            .pooled()
             .into_iter()
             .filter(|entry| keeper.keeps(entry))
             .collect()
@@ -239,7 +241,7 @@ impl Fleet {
             .spec
             .as_ref()
             .is_some_and(|spec| !spec.url.is_empty());
-        let mut alike = self.registry.entries();
+        let mut alike = self.registry.pooled();
         alike.retain(|entry| {
             entry.is_pooled()
                 && entry.notes.lock().likeness == order.notes.likeness
@@ -275,7 +277,7 @@ impl Fleet {
                     .any(|host| host.config.name == entry.host.config.name)
         };
         let victim =
-            self.registry.entries().into_iter().find(|entry| {
+            self.registry.pooled().into_iter().find(|entry| {
                 is_in_the_way(entry) && !entry.is_evicted.swap(true, Ordering::Relaxed)
             });
         let Some(victim) = victim else { return false };
@@ -286,19 +288,18 @@ impl Fleet {
 
     /// Removes the pooled boxes that no pool wants, or all of them.
     pub(crate) async fn drain_pools(self: &Arc<Self>, all: bool) {
-        let mut unwanted = self.registry.entries();
-        let wanted: Vec<_> = self
+        let mut unwanted = self.registry.pooled();
+        let wanted: HashSet<_> = self
             .keepers()
             .iter()
             .flat_map(|keeper| {
                 self.members(keeper)
                     .into_iter()
                     .take(keeper.pool.count as usize)
+                    .map(|entry| entry.id.clone())
             })
             .collect();
-        unwanted.retain(|entry| {
-            entry.is_pooled() && (all || !wanted.iter().any(|kept| kept.id == entry.id))
-        });
+        unwanted.retain(|entry| entry.is_pooled() && (all || !wanted.contains(&entry.id)));
         // Each is tried once, or one that cannot be removed would stir its pool for ever.
         unwanted.retain(|entry| {
             !entry.is_evicted.swap(true, Ordering::Relaxed) || entry.state() != BoxState::Failed
@@ -314,10 +315,11 @@ impl Fleet {
         while !keeper.ended.is_cancelled() {
             stirred.mark_unchanged();
             self.drain_pools(false).await;
-            let added = match self.members(&keeper).len() < keeper.pool.count as usize {
-                true => self.add_one(&keeper).await,
-                false => Ok(false),
-            };
+            let added =
+                match (keeper.pool.count as usize).saturating_sub(self.members(&keeper).len()) {
+                    0 => Ok(false),
+                    missing => self.add_some(&keeper, missing).await,
+                };
             *keeper.problem.lock() = added
                 .as_ref()
                 .err()
@@ -344,36 +346,40 @@ impl Fleet {
     }
 
     /// False when there is no room. A pool never waits in the queue, which is for those who need a box now.
-    async fn add_one(self: &Arc<Self>, keeper: &Keeper) -> Result<bool> {
+    async fn add_some(self: &Arc<Self>, keeper: &Keeper, missing: usize) -> Result<bool> {
         let placement = keeper.request.placement.clone().unwrap_or_default();
         let candidates = self
             .hosts
             .candidates(&keeper.request.spec.clone().unwrap_or_default(), &placement)
             .await?;
-        let rooms = candidates.iter().map(|(host, _)| host.room()).collect();
-        let Ok(slot) = self
-            .scheduler
-            .ask(rooms, memory_of(&placement))
-            .answer
-            .try_recv()
-        else {
-            return Ok(false);
+        // Here, one start at a time leaves the machine to those who are waiting.
+        let at_once = if candidates.iter().all(|(host, _)| host.runtime.is_remote()) {
+            REMOTE_STARTS
+        } else {
+            1
         };
-        let notes = Notes {
-            likeness: keeper.likeness.clone(),
-            ..Notes::default()
-        };
-        self.make(
-            Order {
+        let rooms: Vec<_> = candidates.iter().map(|(host, _)| host.room()).collect();
+        let slots = std::iter::from_fn(|| {
+            self.scheduler
+                .ask(rooms.clone(), memory_of(&placement))
+                .answer
+                .try_recv()
+                .ok()
+        });
+        let start = |slot| {
+            let order = Order {
                 request: keeper.request.clone(),
-                notes,
+                notes: Notes {
+                    likeness: keeper.likeness.clone(),
+                    ..Notes::default()
+                },
                 pool: keeper.pool.name.clone(),
                 abort: keeper.ended.child_token(),
-            },
-            &candidates,
-            slot,
-        )
-        .await
-        .map(|_| true)
+            };
+            self.make(order, &candidates, slot)
+        };
+        let starts: Vec<_> = slots.take(missing.min(at_once)).map(start).collect();
+        let added: Result<Vec<_>> = join_all(starts).await.into_iter().collect();
+        added.map(|added| !added.is_empty())
     }
 }

@@ -1,71 +1,71 @@
-//! Browser profiles that outlive their boxes. Each is an archive here, so that any runtime can take it.
+//! Browser profiles that outlive their boxes. Each is an archive in the object store, so that any runtime can take it.
 
-use std::{
-    fs::{self, File},
-    io,
-    path::PathBuf,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use deskbox_proto::{
-    Context, Error, ErrorCode, Result,
-    archive::{self, ChunkReader},
+    Error, ErrorCode, Result,
+    archive::at_most,
     boot::BROWSER_PROFILE,
     text,
-    units::show_bytes,
     v1::{
         BoxRequest, BoxState, DownloadRequest, ProfileInfo, UploadRequest,
         agent_client::AgentClient, files_client::FilesClient,
     },
 };
-use futures::{FutureExt, StreamExt, stream};
+use deskbox_runtime::{compressed, decompressed};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use crate::{Fleet, entry::Entry};
 
+const FOLDER: &str = "profiles";
 const SUFFIX: &str = ".tar.zst";
 const MAX_BYTES: u64 = 4 << 30;
 const SAVE_DEADLINE: Duration = Duration::from_secs(300);
 
-impl Fleet {
-    fn profile_path(&self, name: &str) -> PathBuf {
-        self.profiles.join(format!("{name}{SUFFIX}"))
-    }
+fn path_of(name: &str) -> String {
+    format!("{FOLDER}/{name}{SUFFIX}")
+}
 
-    pub fn profiles(&self) -> Vec<ProfileInfo> {
-        let files = fs::read_dir(&self.profiles).into_iter().flatten().flatten();
-        let saved = files
-            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(SUFFIX)?.to_owned()));
+impl Fleet {
+    pub async fn profiles(&self) -> Result<Vec<ProfileInfo>> {
         let held = self
             .registry
             .entries()
             .into_iter()
-            .map(|entry| entry.placement().profile);
-        let names: std::collections::BTreeSet<_> =
-            saved.chain(held).filter(|name| !name.is_empty()).collect();
-        let describe = |name: String| {
-            let file = fs::metadata(self.profile_path(&name)).ok();
-            ProfileInfo {
-                size_bytes: file.as_ref().map_or(0, fs::Metadata::len),
-                saved_at: file.and_then(|file| file.modified().ok()).map(Into::into),
+            .map(|entry| (entry.placement().profile, None));
+        let saved = self.workshop.objects.list(FOLDER).await?;
+        let saved = saved.iter().filter_map(|object| {
+            Some((object.name.strip_suffix(SUFFIX)?.to_owned(), Some(object)))
+        });
+        let all: BTreeMap<_, _> = held
+            .chain(saved)
+            .filter(|(name, _)| !name.is_empty())
+            .collect();
+        Ok(all
+            .into_iter()
+            .map(|(name, object)| ProfileInfo {
+                size_bytes: object.map_or(0, |object| object.size_bytes),
+                saved_at: object.map(|object| object.written.into()),
                 holder: self.registry.holder_of(&name).unwrap_or_default(),
                 name,
-            }
-        };
-        names.into_iter().map(describe).collect()
+            })
+            .collect())
     }
 
-    pub fn remove_profile(&self, name: &str) -> Result<()> {
+    pub async fn remove_profile(&self, name: &str) -> Result<()> {
         let name = name.to_lowercase();
         text::check_name(&name, "a profile's")?;
         self.registry.check_is_free("", &name)?;
-        match fs::remove_file(self.profile_path(&name)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Err(Error::not_found(format!("there is no profile {name:?}"))
-                    .with_hint("`deskbox profile ls` lists them"))
-            }
-            removed => removed.context("cannot remove the profile"),
+        if self
+            .profiles()
+            .await?
+            .iter()
+            .all(|profile| profile.name != name)
+        {
+            return Err(Error::not_found(format!("there is no profile {name:?}"))
+                .with_hint("`deskbox profile ls` lists them"));
         }
+        self.workshop.objects.remove(vec![path_of(&name)]).await
     }
 
     pub(crate) async fn load_profile(&self, entry: &Entry) -> Result<()> {
@@ -74,9 +74,14 @@ impl Fleet {
             return Ok(());
         }
         let doing = format!("cannot load the profile {name}");
-        let file = match File::open(self.profile_path(&name)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-            opened => opened.context(&doing)?,
+        let Some(saved) = self
+            .workshop
+            .objects
+            .read(&path_of(&name))
+            .await
+            .map_err(|error| error.within(&doing))?
+        else {
+            return Ok(());
         };
         let (folder, own_name) = BROWSER_PROFILE.rsplit_once('/').expect("it is in a folder");
         let first = UploadRequest {
@@ -84,9 +89,8 @@ impl Fleet {
             name: own_name.to_owned(),
             ..UploadRequest::default()
         };
-        let chunks = archive::streamed(move |output| Ok(zstd::stream::copy_decode(file, output)?));
         // After a failure no end is sent, and the box refuses the upload.
-        let parts = chunks.map(|chunk| {
+        let parts = decompressed(saved).map(|chunk| {
             chunk.ok().map(|archive| UploadRequest {
                 archive,
                 ..UploadRequest::default()
@@ -116,7 +120,6 @@ impl Fleet {
             return Ok(());
         }
         self.wake(entry).await?;
-        deskbox_runtime::private_folder(&self.profiles)?;
         let saved = tokio::time::timeout(SAVE_DEADLINE, self.fetch_profile(entry, &name)).await;
         saved.map_err(|_| Error::timeout("the box did not give it within 5m"))??;
         entry.notes.lock().profile_is_saved = true;
@@ -140,39 +143,17 @@ impl Fleet {
             Err(error) if error.code() == ErrorCode::NotFound => return Ok(()),
             size => size?,
         };
-        let (chunks, mut reader) = ChunkReader::new();
-        // Only its holder writes a profile, so the name of the unfinished file is its alone.
-        let (path, unfinished) = (
-            self.profile_path(name),
-            self.profiles.join(format!("{name}.unfinished")),
+        let archive = at_most(
+            MAX_BYTES,
+            parts
+                .map_ok(|part| part.archive)
+                .map_err(Error::from)
+                .boxed(),
         );
-        let writing = tokio::task::spawn_blocking(move || {
-            let mut write = || {
-                let mut compressed = zstd::Encoder::new(File::create(&unfinished)?, 1)?;
-                io::copy(&mut reader, &mut compressed)?;
-                compressed.finish()?.sync_all()?;
-                fs::rename(&unfinished, &path)
-            };
-            write().inspect_err(|_| drop(fs::remove_file(&unfinished)))
-        });
-        let mut total = 0;
-        while let Some(part) = parts.message().await? {
-            total += part.archive.len() as u64;
-            if total > MAX_BYTES {
-                return Err(Error::exhausted(format!(
-                    "it is larger than {}",
-                    show_bytes(MAX_BYTES)
-                )));
-            }
-            if chunks.send(Some(part.archive)).await.is_err() {
-                break;
-            }
-        }
-        let _ = chunks.send(None).await;
-        writing
+        self.workshop
+            .objects
+            .write(&path_of(name), compressed(archive))
             .await
-            .map_err(io::Error::from)
-            .flatten()
-            .context("cannot write it")
+            .map(drop)
     }
 }

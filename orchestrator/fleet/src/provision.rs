@@ -72,6 +72,14 @@ fn script(script: &str, arguments: &[&str], root: bool, stdin: String) -> ExecRe
     }
 }
 
+/// Whether [`apply`] changes any file.
+pub fn has_work(spec: &BoxSpec) -> bool {
+    !(spec.timezone.is_empty()
+        && spec.ca_certificates.is_empty()
+        && spec.files.is_empty()
+        && spec.setup.is_empty())
+}
+
 pub async fn apply(agent: &Transport, spec: &BoxSpec) -> Result<()> {
     if !spec.timezone.is_empty() {
         let unknown = || {

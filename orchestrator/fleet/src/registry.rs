@@ -8,17 +8,18 @@ use std::{
 
 use deskbox_proto::{
     Error, Result, text,
-    v1::{BoxChange, BoxEvent, BoxInfo, ListBoxesRequest},
+    v1::{BoxChange, BoxEvent, BoxInfo, ListBoxesRequest, MirroredBox, update::News},
 };
 use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
 use parking_lot::RwLock;
+use prost::Message;
 use tokio::sync::broadcast;
 use tokio_stream::wrappers::BroadcastStream;
 
-use crate::{Traces, entry::Entry};
+use crate::{Traces, entry::Entry, replicas::Feed};
 
 const CANDIDATES_SHOWN: usize = 5;
 /// With fewer, a name such as `1` or `db` that has no box could mean a stranger's.
@@ -30,6 +31,7 @@ pub struct Registry {
     index: RwLock<Index>,
     events: broadcast::Sender<Arc<BoxEvent>>,
     traces: Traces,
+    pub feed: Feed,
 }
 
 #[derive(Default)]
@@ -37,18 +39,45 @@ struct Index {
     by_id: BTreeMap<String, Arc<Entry>>,
     by_name: HashMap<String, Arc<Entry>>,
     by_profile: HashMap<String, String>,
+    by_request: HashMap<String, Arc<Entry>>,
+    pooled: HashMap<String, Arc<Entry>>,
+    /// The name that each box has taken, which may be before its record has it.
+    names: HashMap<String, String>,
     /// The id and the name of each, and what to tell whoever asks for it. The latest comes first.
     removed: VecDeque<([String; 2], Error)>,
 }
 
+/// Each of `wanted` is `KEY` or `KEY=VALUE`.
+pub fn has_labels(wanted: &[String], labels: &BTreeMap<String, String>) -> bool {
+    wanted.iter().all(|label| match label.split_once('=') {
+        Some((key, value)) => labels.get(key).is_some_and(|found| found == value),
+        None => labels.contains_key(label),
+    })
+}
+
 pub fn is_wanted(filter: &ListBoxesRequest, info: &BoxInfo) -> bool {
-    let has = |label: &String| match label.split_once('=') {
-        Some((key, value)) => info.labels.get(key).is_some_and(|found| found == value),
-        None => info.labels.contains_key(label),
-    };
     (filter.pooled || info.pool.is_empty())
         && (filter.id.is_empty() || filter.id == info.id)
-        && filter.labels.iter().all(has)
+        && has_labels(&filter.labels, &info.labels)
+}
+
+pub fn news_of(change: BoxChange, entry: &Entry, reason: &str) -> News {
+    let notes = entry.notes.lock().encode_to_vec().into();
+    News::Box(MirroredBox {
+        event: Some(event(change, Some(entry.info()), reason)),
+        notes,
+    })
+}
+
+fn oldest_first(mut entries: Vec<Arc<Entry>>) -> Vec<Arc<Entry>> {
+    entries.sort_by_cached_key(|entry| {
+        entry
+            .info
+            .lock()
+            .created_at
+            .map(|at| (at.seconds, at.nanos))
+    });
+    entries
 }
 
 fn event(change: BoxChange, info: Option<BoxInfo>, reason: &str) -> BoxEvent {
@@ -66,6 +95,7 @@ impl Registry {
             index: RwLock::default(),
             events: broadcast::Sender::new(EVENTS_KEPT),
             traces,
+            feed: Feed::default(),
         }
     }
 
@@ -79,45 +109,109 @@ impl Registry {
 
     /// Also takes the name and the profile, or fails if another box has either. A pooled box comes again under its name.
     pub fn insert(&self, entry: &Arc<Entry>, name: &str) -> Result<()> {
-        let (profile, mut index) = (entry.placement().profile, self.index.write());
-        index.check_is_free(name, &profile)?;
+        let (id, profile, mut index) = (&entry.id, entry.placement().profile, self.index.write());
+        let is_own = |holder: Option<&String>| holder == Some(id);
+        index.check_is_free(
+            if is_own(index.by_name.get(name).map(|named| &named.id)) {
+                ""
+            } else {
+                name
+            },
+            if is_own(index.by_profile.get(&profile)) {
+                ""
+            } else {
+                &profile
+            },
+        )?;
         if !name.is_empty() {
             index.by_name.insert(name.to_owned(), entry.clone());
+            index.names.insert(id.clone(), name.to_owned());
         }
         if !profile.is_empty() {
-            index.by_profile.insert(profile, entry.id.clone());
+            index.by_profile.insert(profile, id.clone());
         }
-        index.by_id.insert(entry.id.clone(), entry.clone());
+        index.by_id.insert(id.clone(), entry.clone());
+        drop(index);
+        self.file(entry);
         Ok(())
     }
 
-    pub fn remove(&self, entry: &Entry) {
-        let names = [entry.id.clone(), entry.info.lock().name.clone()];
+    /// Files a box under its request and its pool, which change when it is handed out.
+    pub fn file(&self, entry: &Arc<Entry>) {
+        let (request_id, is_pooled) = (entry.notes.lock().request_id.clone(), entry.is_pooled());
         let mut index = self.index.write();
-        index.removed.push_front((names, entry.removed()));
-        index.removed.truncate(REMOVALS_KEPT);
-        index.by_name.retain(|_, named| named.id != entry.id);
-        index.by_profile.retain(|_, holder| *holder != entry.id);
-        index.by_id.remove(&entry.id);
+        if !request_id.is_empty() {
+            index.by_request.insert(request_id, entry.clone());
+        }
+        match is_pooled {
+            true => index.pooled.insert(entry.id.clone(), entry.clone()),
+            false => index.pooled.remove(&entry.id),
+        };
     }
 
-    /// Oldest first.
+    pub fn remove(&self, entry: &Entry) {
+        let (request_id, profile) = (
+            entry.notes.lock().request_id.clone(),
+            entry.placement().profile,
+        );
+        let (id, mut index) = (&entry.id, self.index.write());
+        if index.by_id.remove(id).is_none() {
+            return;
+        }
+        let name = index.names.remove(id).unwrap_or_default();
+        index.by_name.remove(&name);
+        index.by_profile.remove(&profile);
+        index.by_request.remove(&request_id);
+        index.pooled.remove(id);
+        index
+            .removed
+            .push_front(([id.clone(), name], entry.removed()));
+        index.removed.truncate(REMOVALS_KEPT);
+    }
+
+    pub fn get(&self, id: &str) -> Option<Arc<Entry>> {
+        self.index.read().by_id.get(id).cloned()
+    }
+
+    pub fn made_by(&self, request_id: &str) -> Option<Arc<Entry>> {
+        self.index.read().by_request.get(request_id).cloned()
+    }
+
+    /// Oldest first, as are the next two.
     pub fn entries(&self) -> Vec<Arc<Entry>> {
-        let mut entries: Vec<_> = self.index.read().by_id.values().cloned().collect();
-        entries.sort_by_cached_key(|entry| {
-            entry
-                .info
-                .lock()
-                .created_at
-                .map(|at| (at.seconds, at.nanos))
-        });
-        entries
+        self.wanted(&ListBoxesRequest {
+            pooled: true,
+            ..ListBoxesRequest::default()
+        })
+    }
+
+    pub fn wanted(&self, filter: &ListBoxesRequest) -> Vec<Arc<Entry>> {
+        let mut entries: Vec<_> = match filter.id.as_str() {
+            "" => self.index.read().by_id.values().cloned().collect(),
+            id => self.get(id).into_iter().collect(),
+        };
+        entries.retain(|entry| is_wanted(filter, &entry.info.lock()));
+        oldest_first(entries)
+    }
+
+    pub fn pooled(&self) -> Vec<Arc<Entry>> {
+        let entries = self.index.read().pooled.values().cloned().collect();
+        oldest_first(entries)
     }
 
     pub fn announce(&self, change: BoxChange, entry: &Entry, reason: &str) {
         let event = Arc::new(event(change, Some(entry.info()), reason));
         self.traces.note(event.clone());
         let _ = self.events.send(event);
+        self.share(change, entry, reason);
+    }
+
+    /// Tells the other replicas alone. A late word of a box that has gone would bring it back there.
+    pub fn share(&self, change: BoxChange, entry: &Entry, reason: &str) {
+        self.feed.publish(|| {
+            (change == BoxChange::Removed || !entry.gone.is_cancelled())
+                .then(|| news_of(change, entry, reason))
+        });
     }
 
     /// A change that comes while the boxes are being listed is told twice, and never missed.
@@ -130,7 +224,7 @@ impl Registry {
             change.map(Arc::unwrap_or_clone).map_err(lagged)
         });
         let existing: Vec<_> = self
-            .entries()
+            .wanted(&filter)
             .iter()
             .map(|entry| event(BoxChange::Existing, Some(entry.info()), ""))
             .collect();

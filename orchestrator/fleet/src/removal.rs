@@ -6,7 +6,7 @@ use std::{
 };
 
 use deskbox_proto::{
-    Result,
+    ErrorCode, Result,
     serve::to_the_end,
     units::bounded_duration,
     v1::{BoxChange, BoxInfo, BoxState, ListBoxesRequest, PruneBoxesRequest},
@@ -47,6 +47,7 @@ impl Fleet {
             let Some(reason) = reason(&entry) else {
                 return Ok(false);
             };
+            fleet.complete_trace(&entry).await;
             match fleet.save_profile(&entry).await {
                 Err(error) if force => tracing::warn!(
                     id = entry.id,
@@ -107,19 +108,33 @@ impl Fleet {
         outcomes.into_iter().filter_map(Result::transpose).collect()
     }
 
+    pub(crate) fn drop_entry(&self, entry: &Entry, reason: &str) {
+        entry.run.lock().cancel();
+        self.registry.remove(entry);
+        entry.slot.lock().take();
+        entry.gone.cancel();
+        self.registry.announce(BoxChange::Removed, entry, reason);
+        self.stirred.send_replace(());
+    }
+
     pub(crate) async fn destroy(&self, entry: &Entry, turn: &mut Turn, reason: &str) -> Result<()> {
         // To the next server, a box that was being removed is one that is half made. If the disk is
         // too full to say so, removing the box is the cure, and must go ahead.
-        let _ = self
-            .save(
-                entry,
-                &BoxInfo {
-                    state: BoxState::Starting.into(),
-                    ..entry.info()
-                },
-            )
-            .await;
-
+        let half_made = BoxInfo {
+            state: BoxState::Starting.into(),
+            ..entry.info()
+        };
+        match self.save(entry, &half_made).await {
+            // Another server may have taken over, and have the box in use.
+            Err(error)
+                if self.store.is_shared
+                    && error.code() != ErrorCode::ResourceExhausted
+                    && entry.state() != BoxState::Starting =>
+            {
+                return Err(error);
+            }
+            _ => {}
+        }
         entry.removal_reason.get_or_init(|| reason.to_owned());
         entry.run.lock().cancel();
         if let Err(error) = entry.host.runtime.remove(&entry.id).await {
@@ -127,12 +142,8 @@ impl Fleet {
             return Err(error);
         }
         **turn = false;
-        self.registry.remove(entry);
-        entry.slot.lock().take();
-        entry.gone.cancel();
+        self.drop_entry(entry, reason);
         self.revoke_tokens_of(&entry.id).await;
-        self.registry.announce(BoxChange::Removed, entry, reason);
-        self.stirred.send_replace(());
         tracing::info!(id = entry.id, reason, "a box is removed");
         self.store.forget(&entry.id).await?;
         if entry.origin.lock().take().is_some() {

@@ -1,6 +1,9 @@
 //! Starting and ending a box's processes, and noticing when they end by themselves.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use deskbox_proto::{
     Error, Result,
@@ -17,6 +20,9 @@ use crate::{Fleet, creation::unless_aborted, entry::Entry, host_ports, mounts};
 const READY_DEADLINE: Duration = Duration::from_secs(90);
 /// An agent's connection breaks a moment before its box is seen to have ended.
 const LAST_WORDS_PATIENCE: Duration = Duration::from_secs(2);
+/// An agent that restarts has nothing to wait on.
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 impl Fleet {
     /// Makes a box ready from any state.
@@ -78,9 +84,18 @@ impl Fleet {
         entry: &Entry,
         start: impl Future<Output = Result<()>>,
     ) -> Result<()> {
-        let _booting = self.boots.acquire().await;
+        let (runtime, abort) = (&entry.host.runtime, entry.abort.lock().clone());
+        let _booting = if runtime.is_remote() {
+            None
+        } else {
+            Some(self.boots.acquire().await)
+        };
         *entry.run.lock() = CancellationToken::new();
-        start.await?;
+        if runtime.is_remote() {
+            unless_aborted(&abort, start).await
+        } else {
+            start.await
+        }?;
         let mut agent = AgentClient::new(entry.agent.clone());
         let ready = async {
             agent
@@ -112,6 +127,9 @@ impl Fleet {
         {
             let info = &mut *entry.info.lock();
             info.features = features;
+            info.image = runtime
+                .pinned_image(&entry.id)
+                .unwrap_or(info.image.clone());
             if !info.address.is_empty() {
                 info.spec.get_or_insert_default().size = size;
                 info.warnings.clear();
@@ -134,9 +152,38 @@ impl Fleet {
         Ok(())
     }
 
+    /// Runs `work` again and again while the box is ready, until its run ends.
+    pub(crate) fn keep_up<Work: Future<Output = ()> + Send>(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        work: fn(Arc<Self>, Arc<Entry>) -> Work,
+    ) where
+        Work: 'static,
+    {
+        let (fleet, entry, run) = (self.clone(), entry.clone(), entry.run.lock().clone());
+        tokio::spawn(run.run_until_cancelled_owned(async move {
+            let (mut changes, mut pause) = (fleet.stirred.subscribe(), FIRST_PAUSE);
+            while changes
+                .wait_for(|()| entry.state() == BoxState::Ready)
+                .await
+                .is_ok()
+            {
+                let began = Instant::now();
+                work(fleet.clone(), entry.clone()).await;
+                pause = if began.elapsed() > pause.max(FIRST_PAUSE * 50) {
+                    FIRST_PAUSE
+                } else {
+                    (pause * 2).min(LONGEST_PAUSE)
+                };
+                tokio::time::sleep(pause).await;
+            }
+        }));
+    }
+
     /// Marks the box as failed if it ends without being asked to.
     pub(crate) fn watch_run(self: &Arc<Self>, entry: &Arc<Entry>) {
         self.follow_custody(entry);
+        self.follow_journal(entry);
         let (fleet, entry, run) = (self.clone(), entry.clone(), entry.run.lock().clone());
         tokio::spawn(async move {
             let failure = match run
@@ -155,6 +202,7 @@ impl Fleet {
                 Some(Ok(Ending::Unreachable)) => {
                     "its agent has ended, or is out of reach".to_owned()
                 }
+                Some(Ok(Ending::Told(cause))) => cause,
                 Some(Ok(Ending::Other)) => {
                     "its first process ended, by a signal or a restart of the host".to_owned()
                 }

@@ -6,7 +6,7 @@ use deskbox_proto::{
     Error, Result,
     secrets::read_origin,
     text::{check_name, shorten, suggest},
-    v1::{LentSecrets, SecretInfo, SetSecretRequest},
+    v1::{BoxChange, LentSecrets, SecretInfo, SetSecretRequest},
 };
 use prost::Message;
 
@@ -217,16 +217,25 @@ impl Fleet {
                 ))
                 .with_hint("split the batch"));
             }
-            if !visit.entry().notes.lock().secrets.contains(&sealed) {
-                let note = async move |fleet: Arc<Self>, entry: Arc<Entry>| {
-                    entry.notes.lock().secrets.push(sealed);
-                    fleet.load_masks(&entry);
-                    fleet.save(&entry, &entry.info()).await
-                };
-                self.change(&visit.entry().id, note).await?;
+            let id = &visit.entry().id;
+            if !visit.entry().notes.lock().secrets.contains(&sealed)
+                && !self.pass_on_secret(id, &sealed).await?
+            {
+                self.note_secret(id, sealed).await?;
+                self.registry.feed.applied().await;
             }
         }
         Ok(lent)
+    }
+
+    pub(crate) async fn note_secret(self: &Arc<Self>, id: &str, sealed: Sealed) -> Result<()> {
+        let note = async move |fleet: Arc<Self>, entry: Arc<Entry>| {
+            entry.notes.lock().secrets.push(sealed);
+            fleet.load_masks(&entry);
+            fleet.registry.share(BoxChange::Unspecified, &entry, "");
+            fleet.save(&entry, &entry.info()).await
+        };
+        self.change(id, note).await.map(drop)
     }
 
     pub(crate) fn load_masks(&self, entry: &Entry) {

@@ -11,24 +11,27 @@ use deskbox_proto::{
     guard::{self, SecretHash},
     text,
     units::lifetime,
-    v1::{CreateTokenRequest, IssuedToken, TokenInfo, TokenScope},
+    v1::{CreateTokenRequest, IssuedToken, TokenInfo, TokenScope, update::News},
 };
 use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Fleet, request,
-    store::{Kind, Store},
-};
+use crate::{Fleet, request, store::Kind};
 
 const MAX_TOKENS: usize = 10_000;
 
 #[derive(Clone, PartialEq, prost::Message)]
-struct Record {
+pub struct Record {
     #[prost(message, required, tag = "1")]
     info: TokenInfo,
     #[prost(bytes = "vec", tag = "2")]
     hash: Vec<u8>,
+}
+
+impl Record {
+    fn news(&self) -> News {
+        News::Token(prost::Message::encode_to_vec(self).into())
+    }
 }
 
 pub struct Token {
@@ -55,33 +58,53 @@ impl Token {
     }
 }
 
+#[derive(Default)]
 pub struct Tokens {
     by_hash: RwLock<HashMap<Vec<u8>, Arc<Token>>>,
     issuing: tokio::sync::Mutex<()>,
 }
 
 impl Tokens {
-    pub async fn open(store: &Store) -> Result<Self> {
-        let tokens = Self {
-            by_hash: RwLock::default(),
-            issuing: Default::default(),
-        };
-        store
-            .records(Kind::Token)
-            .await?
-            .into_iter()
-            .for_each(|record| tokens.insert(record));
-        Ok(tokens)
-    }
-
-    fn insert(&self, Record { info, hash }: Record) {
-        self.by_hash.write().insert(
-            hash,
+    pub fn insert(&self, Record { info, hash }: Record) {
+        self.by_hash.write().entry(hash).or_insert_with(|| {
             Arc::new(Token {
                 info,
                 revoked: CancellationToken::new(),
-            }),
-        );
+            })
+        });
+    }
+
+    /// The calls of the others are broken off.
+    pub fn keep_only(&self, is_kept: impl Fn(&Token) -> bool) {
+        self.by_hash
+            .write()
+            .extract_if(|_, token| !is_kept(token))
+            .for_each(|(_, token)| token.revoked.cancel());
+    }
+
+    pub fn replace_all(&self, records: Vec<Record>) {
+        let known: HashMap<_, _> = records
+            .iter()
+            .map(|record| (&record.info.name, &record.info))
+            .collect();
+        self.keep_only(|token| known.get(&token.info.name) == Some(&&token.info));
+        records.into_iter().for_each(|record| self.insert(record));
+    }
+
+    pub fn news(&self) -> Vec<News> {
+        let (all, living) = (self.by_hash.read(), |(_, token): &(_, &Arc<Token>)| {
+            !token.has_ended()
+        });
+        all.iter()
+            .filter(living)
+            .map(|(hash, token)| {
+                Record {
+                    info: token.info.clone(),
+                    hash: Vec::clone(hash),
+                }
+                .news()
+            })
+            .collect()
     }
 
     fn such_that(&self, wanted: impl Fn(&Token) -> bool) -> Vec<Arc<Token>> {
@@ -169,7 +192,8 @@ impl Fleet {
             hash: guard::hash(&token).into(),
         };
         self.store.put(Kind::Token, &info.name, &record).await?;
-        self.tokens.insert(record);
+        self.tokens.insert(record.clone());
+        self.registry.feed.publish(|| Some(record.news()));
         Ok(IssuedToken {
             info: Some(info),
             token,
@@ -200,11 +224,11 @@ impl Fleet {
 
     async fn forget_token(&self, token: &Arc<Token>) -> Result<()> {
         token.revoked.cancel();
+        self.registry
+            .feed
+            .publish(|| Some(News::Revoked(token.info.name.clone())));
         self.store.delete(Kind::Token, &token.info.name).await?;
-        self.tokens
-            .by_hash
-            .write()
-            .retain(|_, kept| !Arc::ptr_eq(kept, token));
+        self.tokens.keep_only(|kept| !std::ptr::eq(kept, &**token));
         Ok(())
     }
 }

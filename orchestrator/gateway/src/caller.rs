@@ -24,6 +24,8 @@ use url::Url;
 
 use crate::tickets::Pass;
 
+const FOR_WHOM: http::HeaderName = http::HeaderName::from_static("deskbox-caller");
+
 /// Every listener attaches one to each request. A request without one is refused.
 #[derive(Clone)]
 pub struct Caller {
@@ -173,6 +175,41 @@ impl Caller {
             rank: Rank::Holder(token),
             ..Self::NOBODY
         }
+    }
+
+    /// How a replica tells its leader whom it calls for.
+    pub fn as_header(&self) -> (http::HeaderName, http::HeaderValue) {
+        let described = serde_json::json!([
+            self.token().map(|token| &token.info.name),
+            self.url,
+            self.is_dashboard
+        ]);
+        (
+            FOR_WHOM,
+            described
+                .to_string()
+                .try_into()
+                .expect("names and addresses are printable"),
+        )
+    }
+
+    /// Without that header, a replica calls for itself.
+    pub fn from_header(fleet: &Fleet, headers: &http::HeaderMap) -> Result<Self> {
+        let Some(described) = headers.get(FOR_WHOM) else {
+            return Ok(Self::OWNER);
+        };
+        let (token, url, is_dashboard): (Option<String>, _, _) =
+            serde_json::from_slice(described.as_bytes())
+                .map_err(|error| Error::invalid(error.to_string()))?;
+        let rank = match token {
+            Some(name) => Rank::Holder(fleet.token_named(&name).ok_or_else(token_has_ended)?),
+            None => Rank::Owner,
+        };
+        Ok(Self {
+            url,
+            rank,
+            is_dashboard,
+        })
     }
 
     /// The same caller, come through a dashboard at `url`.

@@ -48,15 +48,19 @@ impl Capacity for Services {
     }
 
     async fn list_profiles(&self, _: Request<ListProfilesRequest>) -> Reply<ListProfilesResponse> {
-        Ok(Response::new(ListProfilesResponse {
-            profiles: self.fleet.profiles(),
-        }))
+        reply(
+            self.fleet
+                .profiles()
+                .await
+                .map(|profiles| ListProfilesResponse { profiles }),
+        )
     }
 
     async fn remove_profile(&self, request: Request<NameRequest>) -> Reply<Removed> {
         reply(
             self.fleet
                 .remove_profile(&request.get_ref().name)
+                .await
                 .map(|()| Removed {}),
         )
     }

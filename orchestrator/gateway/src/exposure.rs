@@ -121,6 +121,13 @@ impl Exposures {
     }
 
     pub async fn expose(&self, request: ExposeBoxRequest) -> Result<ExposeBoxResponse> {
+        if self.fleet.has_replicas() {
+            return Err(
+                Error::unsupported("a box's own port would be on one replica alone").with_hint(
+                    "`deskbox token create --box` gives the same rights at the main address",
+                ),
+            );
+        }
         let ip = match request.address.as_str() {
             "" => IpAddr::from(Ipv4Addr::LOCALHOST),
             written => written

@@ -82,6 +82,7 @@ async fn forward(
         };
         agent = secrets::sending(agent, &lend.await.inspect_err(|error| tap.failed(error))?);
     }
+    let agent = tap.hand_over(agent, &caller);
     let call = async {
         if !operation.is_streaming() {
             return Ok(stream::iter([Ok(agent.call_unary(operation, first).await?)]).boxed());
@@ -96,7 +97,7 @@ async fn forward(
     };
     let answer = match caller.bound(call).await {
         Ok(responses) => Ok(responses),
-        Err(status) => Err(explain(&visit, operation, status).await),
+        Err(status) => Err(explain(&visit, &tap, operation, status).await),
     };
     fleet
         .metrics
@@ -108,7 +109,7 @@ async fn forward(
             async move {
                 let response = match response {
                     Ok(response) => Ok(visit.masks().hide_in_response(operation, response)),
-                    Err(status) => Err(explain(&visit, operation, status).await),
+                    Err(status) => Err(explain(&visit, &tap, operation, status).await),
                 };
                 Ok(response
                     .inspect(|response| tap.answered(response))
@@ -119,7 +120,8 @@ async fn forward(
 }
 
 /// Gives a failed call the one error shape. Nothing else of a box's status reaches the caller.
-async fn explain(visit: &Visit, operation: &Operation, status: Status) -> Error {
+async fn explain(visit: &Visit, tap: &Tap, operation: &Operation, status: Status) -> Error {
+    tap.broke(&status);
     if let Some(error) = Error::carried_by(&status) {
         return visit.masks().hide_in_error(error);
     }

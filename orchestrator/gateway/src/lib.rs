@@ -14,6 +14,7 @@ mod logins;
 pub mod mcp;
 mod notices;
 mod pages;
+mod relay;
 mod secrets;
 mod services;
 mod socket;
@@ -53,10 +54,9 @@ use services::Services;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// HTTP and MCP are clients of the gRPC services, in the same process.
-async fn router(services: Arc<Services>, for_models: CreateBoxRequest) -> Router {
+fn router(services: &Services, grpc: Router, for_models: CreateBoxRequest) -> Router {
     let (fleet, stopping) = (services.fleet.clone(), services.stopping.clone());
     let tickets = services.tickets.clone();
-    let grpc = grpc_router(services.clone()).await;
     let transport = services
         .api
         .get_or_init(|| Transport::in_process(grpc.clone()))
@@ -91,7 +91,7 @@ fn metrics(fleet: &Fleet, caller: &Caller) -> Result<impl IntoResponse + use<>> 
     ))
 }
 
-async fn grpc_router(services: Arc<Services>) -> Router {
+async fn grpc_router(services: Arc<Services>, drain: std::time::Duration) -> Router {
     let (reporter, health) = tonic_health::server::health_reporter();
     for service in deskbox_proto::catalog::POOL.services() {
         reporter
@@ -124,9 +124,10 @@ async fn grpc_router(services: Arc<Services>) -> Router {
     .add_service(reflection().build_v1().expect(checked))
     .add_service(reflection().build_v1alpha().expect(checked));
     forward::add_routes(routes.into_axum_router(), &services.fleet)
+        .layer(from_fn_with_state(services.fleet.clone(), relay::to_leader))
         .layer(from_fn(caller::authorize))
         .layer(from_fn_with_state(
-            services.stopping.clone(),
+            (services.stopping.clone(), drain),
             listen::answer_before_stopping,
         ))
         .with_state(())

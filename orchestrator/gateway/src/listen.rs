@@ -38,8 +38,6 @@ use crate::{
     tickets::Tickets,
 };
 
-/// How long calls under way may take to finish once the server is stopping.
-const DRAIN: Duration = Duration::from_secs(3);
 const TLS_HANDSHAKE: u8 = 22;
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -53,6 +51,10 @@ pub struct Listeners {
     pub webhook: Option<Url>,
     /// A file for the port at which links are served when there is no other.
     pub port_note: PathBuf,
+    /// For the other replicas.
+    pub replicas: Option<TcpListener>,
+    /// How long calls under way may take to finish once the server is stopping.
+    pub drain: Duration,
 }
 
 pub struct Port {
@@ -104,6 +106,8 @@ pub async fn serve(
         for_models,
         webhook,
         port_note,
+        replicas,
+        drain,
     }: Listeners,
     stopping: CancellationToken,
 ) {
@@ -123,11 +127,29 @@ pub async fn serve(
         notices,
         api: Default::default(),
     });
-    let router = crate::router(services.clone(), for_models).await;
+    let grpc = crate::grpc_router(services.clone(), drain).await;
+    let router = crate::router(&services, grpc.clone(), for_models);
     connections.router.get_or_init(|| router.clone());
     services.exposures.reopen().await;
     services.tickets.reopen().await;
     tokio::spawn(services.notices.clone().run());
+    let (of_replicas, resigned) = (TaskTracker::new(), CancellationToken::new());
+    if let Some(listener) = replicas {
+        let (router, open, ending) = (
+            crate::relay::for_replicas(&fleet, grpc),
+            of_replicas.clone(),
+            resigned.clone(),
+        );
+        tokio::spawn(resigned.clone().run_until_cancelled_owned(async move {
+            accept_forever(|| async {
+                let (stream, _) = listener.accept().await?;
+                stream.set_nodelay(true)?;
+                open.spawn(connection(stream, router.clone(), ending.clone()));
+                Ok(())
+            })
+            .await
+        }));
+    }
     let (own_user, for_owner) = (
         rustix::process::geteuid().as_raw(),
         router.clone().layer(Extension(Caller::OWNER)),
@@ -155,7 +177,7 @@ pub async fn serve(
             let guard = Guard {
                 site,
                 admits: Admits::All(owner_token),
-                fleet,
+                fleet: fleet.clone(),
             };
             connections.clone().accept(listener, guard, tls).await;
         }
@@ -165,7 +187,12 @@ pub async fn serve(
         .await;
     drop(socket);
     connections.open.close();
-    let _ = tokio::time::timeout(DRAIN, connections.open.wait()).await;
+    let _ = tokio::time::timeout(drain, connections.open.wait()).await;
+    // A leader goes on leading until here, so that the other replicas wait only for what it has begun for them.
+    fleet.resign().await;
+    resigned.cancel();
+    of_replicas.close();
+    let _ = tokio::time::timeout(drain, of_replicas.wait()).await;
 }
 
 async fn refuse_plain(request: Request) -> Response {
@@ -177,13 +204,13 @@ async fn refuse_plain(request: Request) -> Response {
 
 /// Tells a caller whom the server cannot wait for why, before the connection ends.
 pub async fn answer_before_stopping(
-    State(stopping): State<CancellationToken>,
+    State((stopping, drain)): State<(CancellationToken, Duration)>,
     request: Request,
     next: Next,
 ) -> Response {
     let last_call = async {
         stopping.cancelled().await;
-        tokio::time::sleep(DRAIN.mul_f32(0.9)).await;
+        tokio::time::sleep(drain.mul_f32(0.9)).await;
         Error::unavailable("the server stopped before it could answer")
     };
     tokio::select! {

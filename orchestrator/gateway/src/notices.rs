@@ -66,6 +66,7 @@ impl Notices {
     }
 
     pub async fn run(self: Arc<Self>) {
+        self.tickets.fleet.until_leading().await;
         // The ids of each box's open questions.
         let mut known = HashMap::<String, HashSet<String>>::new();
         loop {

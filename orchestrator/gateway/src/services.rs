@@ -121,8 +121,13 @@ impl fleet_server::Fleet for Services {
     ) -> Reply<Self::WatchBoxesStream> {
         let caller = Caller::of(&request);
         let only = caller.only_box().map(str::to_owned);
-        let attendance = (request.get_ref().attend && caller.is_admin())
-            .then(|| self.notices.attend(request.get_ref().clone()));
+        let attendance = (request.get_ref().attend && caller.is_admin()).then(|| {
+            let filter = request.get_ref();
+            (
+                self.notices.attend(filter.clone()),
+                crate::relay::attend(self.fleet.clone(), filter.clone()),
+            )
+        });
         let is_visible = move |event: &BoxEvent| {
             let _for_as_long_as_the_stream = &attendance;
             std::future::ready(

@@ -9,10 +9,12 @@ mod engine;
 mod helper;
 mod host;
 mod image;
+mod kubernetes;
 #[cfg(target_os = "linux")]
 mod local;
 #[cfg(target_os = "linux")]
 mod microvm;
+mod objects;
 mod policy;
 mod rights;
 mod sparse;
@@ -32,6 +34,7 @@ pub use checkpoint::{Checkpoint, Restored};
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use host::{blocking, free_bytes, private_folder};
 pub use image::{ImageSettings, Images, OwnFolder, Progress, list_apps, resolve_apps, write_whole};
+pub use objects::{Objects, compressed, decompressed};
 
 pub const DEFAULT_MEMORY_BYTES: u64 = 4 << 30;
 
@@ -46,11 +49,13 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Connection for T {}
 /// For each capability, that a runtime has it or why it does not.
 pub type Offer = BTreeMap<Capability, Result<()>>;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     OutOfMemory,
     /// An attached desktop's agent does not answer.
     Unreachable,
+    /// In the runtime's own words.
+    Told(String),
     Other,
 }
 
@@ -78,6 +83,21 @@ pub trait Runtime: Send + Sync {
 
     /// Clears away what it keeps for boxes that are yet to come.
     async fn release(&self) {}
+
+    /// Whether its boxes start on machines that others look after. Any number may then start at once, and a start may be dropped.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// The lasting name of the image that a running box has got, where the name that it asked for may come to mean another.
+    fn pinned_image(&self, _id: &str) -> Option<String> {
+        None
+    }
+
+    /// Makes a running box's files outlast its processes, where they do not by themselves.
+    async fn keep_files(&self, _id: &str) -> Result<()> {
+        Ok(())
+    }
 
     /// Starts a new box. After a failure, the caller removes it.
     async fn create(&self, info: &BoxInfo) -> Result<()>;
@@ -130,6 +150,9 @@ pub struct Workshop {
     pub boxes: PathBuf,
     pub images: Arc<Images>,
     pub agent: PathBuf,
+    pub objects: Objects,
+    /// The secret from which each pod's token is derived.
+    pub pod_key: String,
 }
 
 impl Workshop {
@@ -137,7 +160,10 @@ impl Workshop {
     pub fn open(&self, config: &mut RuntimeConfig) -> Result<Arc<dyn Runtime>> {
         match config.kind() {
             RuntimeKind::Unspecified => Err(Error::invalid("a runtime needs a kind")
-                .with_hint("it is one of: local, docker, podman, microvm")),
+                .with_hint("it is one of: local, docker, podman, microvm, kubernetes")),
+            kind if config.kubernetes.is_some() && kind != RuntimeKind::Kubernetes => {
+                Err(Error::invalid("only a cluster has Kubernetes settings"))
+            }
             kind if config.emulate && kind != RuntimeKind::Microvm => {
                 Err(Error::invalid("only a microVM can be emulated"))
             }
@@ -153,6 +179,10 @@ impl Workshop {
                 host::check_is_linux("run boxes without an engine")
                     .and(Err(Error::invalid("only an engine has an endpoint")))
             }
+            RuntimeKind::Kubernetes => Ok(Arc::new(kubernetes::KubernetesRuntime::new(
+                self.clone(),
+                config,
+            )?)),
             RuntimeKind::Docker | RuntimeKind::Podman => {
                 Ok(Arc::new(engine::EngineRuntime::new(self.clone(), config)?))
             }

@@ -123,3 +123,18 @@ pub fn streamed(write: impl FnOnce(&mut dyn Write) -> Result<()> + Send + 'stati
 }
 
 pub type Chunks = futures::stream::BoxStream<'static, Result<Bytes>>;
+
+/// Fails once more than `limit` bytes have come.
+pub fn at_most(limit: u64, chunks: Chunks) -> Chunks {
+    let mut total = 0;
+    Box::pin(futures::StreamExt::map(chunks, move |chunk| {
+        total += chunk.as_ref().map_or(0, Bytes::len) as u64;
+        match total > limit {
+            true => Err(Error::exhausted(format!(
+                "it is larger than {}",
+                crate::units::show_bytes(limit)
+            ))),
+            false => chunk,
+        }
+    }))
+}

@@ -1,6 +1,6 @@
 use std::{process::Stdio, time::Instant};
 
-use deskbox_tests::{Home, Site, TestBox, eventually, repetitions, shell, world::greet_on};
+use deskbox_tests::{Home, Site, TestBox, eventually, repetitions};
 use serde_json::Value;
 
 const CHANGES: &str = "rm /usr/bin/jq; rm -r /usr/share/nano; mkdir /usr/share/nano; cd /srv; echo first > /usr/share/nano/only
@@ -37,22 +37,22 @@ fn kind_on(site: &Site) -> &'static str {
 }
 
 pub fn forks_keep_files_deletions_and_logins(site: &Site) {
-    let (home, port) = (site.home(), greet_on("127.0.0.1:0").0.to_string());
-    let desk = home.start(&[
-        "--host-port",
-        &port,
+    let (home, (address, way)) = (site.home(), site.web_server());
+    let desk = home.start_online(&[
+        &way[0],
+        &way[1],
         "--label",
         "run=7",
         "--setup",
         "echo once >> setups",
     ]);
     desk.as_root(CHANGES).ok();
-    desk.ok("open", &[&format!("localhost:{port}/first")]);
+    desk.ok("open", &[&format!("{address}/first")]);
     desk.ok(
         "eval",
         &["document.cookie = 'old=1; max-age=999'; sessionStorage.tab = 'first'"],
     );
-    desk.ok("open", &[&format!("localhost:{port}/second"), "--new-tab"]);
+    desk.ok("open", &[&format!("{address}/second"), "--new-tab"]);
     desk.ok("tab switch", &["t1"]);
     desk.ok("eval", &["document.cookie = 'old=; max-age=0'; document.cookie = 'who=ada'; localStorage.who = 'ada'"]);
 
@@ -74,7 +74,7 @@ pub fn forks_keep_files_deletions_and_logins(site: &Site) {
         assert!(fork.ok("tab ls", &[]).contains("/second"));
     }
     // An engine writes this file at each start.
-    assert!(site.has_engine() || forks[0].shell("cat /etc/hosts").contains("mine"));
+    assert!(site.has_containers() || forks[0].shell("cat /etc/hosts").contains("mine"));
 
     // A fork of a fork has the changes of both, and needs neither.
     forks[0].as_root("pkill chromium; cd /usr/share; rm -r nano /srv/pipe; mkdir nano ../bin/jq; echo second > /srv/more").ok();
@@ -94,13 +94,7 @@ pub fn forks_keep_files_deletions_and_logins(site: &Site) {
         "/srv: holes kept link more twin /usr/bin/jq: /usr/share/nano:\nfirst"
     );
     later.ok("rm", &[]);
-    assert_eq!(
-        (
-            listed(&home),
-            shell(&format!("ls {}/checkpoints", home.path.display()))
-        ),
-        (vec![], String::new())
-    );
+    assert_eq!((listed(&home), home.objects("checkpoints")), (vec![], 0));
 }
 
 pub fn a_checkpoint_outlives_its_box_and_its_server(site: &Site) {
@@ -195,10 +189,6 @@ pub fn a_killed_server_leaves_no_frozen_box_and_no_broken_checkpoint(site: &Site
         assert_eq!(copy.shell("cksum large"), proof);
         copy.ok("rm", &[]);
     }
-    eventually(whole.len(), || {
-        std::fs::read_dir(home.path.join("checkpoints"))
-            .unwrap()
-            .count()
-    });
+    eventually(whole.len(), || home.objects("checkpoints"));
     desk.picture(&[]).assert_painted();
 }

@@ -33,7 +33,12 @@ pub fn a_killed_server_loses_no_box_and_leaks_nothing(site: &Site) {
     };
     // Kills fall anywhere within the time that each command takes here.
     home.start(&[]).ok("rm", &[]);
-    let lengths = BTreeMap::from(["new", "stop", "resume", "pause", "rm"].map(|verb| {
+    let pause = if site.is_cluster() {
+        "inspect"
+    } else {
+        "pause"
+    };
+    let lengths = BTreeMap::from(["new", "stop", "resume", pause, "rm"].map(|verb| {
         let began = Instant::now();
         assert!(command(verb, "trial").output().unwrap().status.success());
         (verb, began.elapsed())
@@ -52,7 +57,7 @@ pub fn a_killed_server_loses_no_box_and_leaks_nothing(site: &Site) {
             .filter(|_| random.usize(..4) < before.len())
         {
             Some((name, state)) if state == "ready" => (
-                ["stop", "stop", "rm", "rm", "pause"][random.usize(..5)],
+                ["stop", "stop", "rm", "rm", pause][random.usize(..5)],
                 name.clone(),
             ),
             Some((name, _)) => (["resume", "rm"][random.usize(..2)], name.clone()),
@@ -113,7 +118,9 @@ pub fn a_killed_server_loses_no_box_and_leaks_nothing(site: &Site) {
         desk.picture(&[]).assert_painted();
         desk.ok("rm", &[]);
     }
-    eventually(usize::from(site.has_engine()), || site.containers().len());
+    eventually(usize::from(site.has_containers()), || {
+        site.containers().len()
+    });
     eventually("", || marked(&mark));
     assert_eq!(home.box_folders(), 0);
     // Nor do the relays of dead servers pile up in a box.

@@ -55,7 +55,11 @@ pub fn a_desktop_takes_input_and_carries_bytes(site: &Site) {
         "network",
         "pause",
     ] {
-        assert!(report.contains(&format!("ok  {check}")), "{report}");
+        assert_eq!(
+            report.contains(&format!("ok  {check}")),
+            check != "pause" || !site.is_cluster(),
+            "{report}"
+        );
     }
     desk.ok("rm", &[]);
     assert_eq!((home.box_folders(), site.containers()), (0, vec![]));
@@ -133,6 +137,7 @@ pub fn root_reaches_neither_the_agent_nor_the_firewall(site: &Site) {
         "python3 -c 'import socket; socket.socket().setsockopt(socket.SOL_SOCKET, socket.SO_MARK, 1)'",
         "python3 -c 'import socket; socket.socket(socket.AF_PACKET, socket.SOCK_RAW)'",
         &format!("python3 -c \"{call_agent}\""),
+        "python3 -c \"import socket; s = socket.create_connection(('localhost', 7000)); s.send(b'0' * 64); assert s.recv(1)\"",
     ] {
         let outcome = desk.as_root(attempt);
         assert!(
@@ -140,10 +145,10 @@ pub fn root_reaches_neither_the_agent_nor_the_firewall(site: &Site) {
             "{attempt}: {outcome:?}"
         );
     }
-    // The one that listens is the keeper of the domain list, on loopback.
+    // The keeper of the domain list listens on loopback, and only a pod's agent anywhere else.
     assert_eq!(
-        desk.shell("awk '$4 == \"0A\" { print substr($2, 1, 8) }' /proc/net/tcp /proc/net/tcp6"),
-        "0100007F"
+        desk.shell("awk '$4 == \"0A\" { print substr($2, 1, 8) }' /proc/net/tcp /proc/net/tcp6 | sort | xargs"),
+        if site.is_cluster() { "00000000 0100007F" } else { "0100007F" }
     );
 }
 

@@ -1,4 +1,4 @@
-use deskbox_tests::{Site, TestBox, eventually, repetitions, shell, world::greet_on};
+use deskbox_tests::{Site, TestBox, eventually, repetitions, shell};
 
 /// The host's ids of the processes whose environment holds `mark`, of which init's is the first.
 pub fn marked(mark: &str) -> String {
@@ -26,25 +26,33 @@ pub fn a_box_pauses_stops_fails_and_resumes(site: &Site) {
         desk.run("exec", &["--", "test", "-s", "ticks"]).status
     });
 
-    desk.ok("pause", &[]);
-    desk.ok("pause", &[]);
-    desk.run("screenshot", &["-"])
-        .refused(1, &["is paused", "deskbox resume"]);
-    home.kill_server();
-    assert_eq!(desk.state(), "paused");
-    std::thread::sleep(std::time::Duration::from_secs(2));
-    desk.ok("resume", &[]);
-    let longest_gap = "awk 'NR > 1 && $1 - last > gap { gap = $1 - last } { last = $1 } END { print (gap >= 2000) }' ticks";
-    eventually("1", || desk.shell(longest_gap));
+    if site.is_cluster() {
+        desk.run("pause", &[]).refused(1, &["cannot freeze a pod"]);
+    } else {
+        desk.ok("pause", &[]);
+        desk.ok("pause", &[]);
+        desk.run("screenshot", &["-"])
+            .refused(1, &["is paused", "deskbox resume"]);
+        home.kill_server();
+        assert_eq!(desk.state(), "paused");
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        desk.ok("resume", &[]);
+        let longest_gap = "awk 'NR > 1 && $1 - last > gap { gap = $1 - last } { last = $1 } END { print (gap >= 2000) }' ticks";
+        eventually("1", || desk.shell(longest_gap));
 
-    desk.ok("pause", &[]);
+        desk.ok("pause", &[]);
+    }
     desk.ok("stop", &[]);
     assert_eq!(
         (desk.state(), marked(&mark)),
         ("stopped".into(), String::new())
     );
     desk.run("pause", &[]).refused(1, &["is stopped"]);
-    home.run(&["shutdown"]).ok();
+    if site.is_cluster() {
+        home.kill_server();
+    } else {
+        home.run(&["shutdown"]).ok();
+    }
     desk.ok("resume", &[]);
     assert_eq!(
         desk.shell("cat farewell; curl -s site.test"),
@@ -70,8 +78,12 @@ pub fn a_box_pauses_stops_fails_and_resumes(site: &Site) {
         "hello"
     );
 
-    desk.ok("pause", &[]);
+    assert_eq!(desk.run("pause", &[]).status, i32::from(site.is_cluster()));
     desk.ok("rm", &[]);
+    // A cluster ends a pod in its own time.
+    if site.is_cluster() {
+        eventually("", || marked(&mark));
+    }
     assert_eq!(
         (marked(&mark), home.box_folders(), site.containers()),
         (String::new(), 0, vec![])
@@ -79,17 +91,8 @@ pub fn a_box_pauses_stops_fails_and_resumes(site: &Site) {
 }
 
 pub fn a_profile_outlives_its_boxes(site: &Site) {
-    let (home, port) = (site.home(), greet_on("127.0.0.1:0").0.to_string());
-    let start = || {
-        home.start(&[
-            "--profile",
-            "Work",
-            "--host-port",
-            &port,
-            "--url",
-            &format!("localhost:{port}"),
-        ])
-    };
+    let (home, (address, way)) = (site.home(), site.web_server());
+    let start = || home.start_online(&["--profile", "Work", "--url", &address, &way[0], &way[1]]);
     let remember = |desk: &TestBox, value: &str| {
         desk.ok(
             "eval",

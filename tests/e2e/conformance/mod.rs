@@ -1,5 +1,5 @@
 //! What every runtime must do. `make test` runs it on `local`, `make test-engines` on Docker and Podman,
-//! and `make test-microvm` on a microVM.
+//! `make test-microvm` on a microVM, and `make test-kubernetes` through the chart.
 
 pub mod checkpoints;
 mod crashes;
@@ -18,6 +18,7 @@ macro_rules! suite {
         suite!(@on docker, [ignore = "it needs Docker"], $($file::$case),*);
         suite!(@on podman, [ignore = "it needs Podman"], $($file::$case),*);
         suite!(@on microvm, [ignore = "it needs QEMU"], $($file::$case),*);
+        suite!(@on kubernetes, [ignore = "it needs a cluster"], $($file::$case),*);
         suite!(@on rootless, [ignore = "`nested` runs it in a microVM"], $($file::$case),*);
     };
     (@on $runtime:ident, $marks:tt, $($file:ident::$case:ident),*) => {

@@ -5,8 +5,8 @@ use deskbox_tests::{
 
 /// The address under which slirp4netns can offer the host's loopback.
 const HOST_LOOPBACK: &str = "10.0.2.2";
-/// The default bridges of Docker and Podman have the host at these.
-const GATEWAYS: [&str; 2] = ["172.17.0.1", "10.88.0.1"];
+/// The default bridges of Docker, Podman and the test's cluster have the host at these.
+const GATEWAYS: [&str; 3] = ["172.17.0.1", "10.88.0.1", "10.244.0.1"];
 
 /// A blocked address must fail to connect, and not time out.
 #[track_caller]
@@ -105,7 +105,7 @@ pub fn the_other_network_modes_are_all_and_nothing(site: &Site) {
     );
     for address in [PUBLIC, PRIVATE[2], HOST]
         .into_iter()
-        .chain((!site.has_engine()).then_some(HOST_LOOPBACK))
+        .chain((!site.has_containers()).then_some(HOST_LOOPBACK))
     {
         assert!(
             reaches(&open, &[], address) && !reaches(&closed, &[], address),

@@ -9,6 +9,9 @@ const GATHER: &str = "programs=$(which Xvfb xkbcomp dbus-daemon openbox sh id ca
 const SESSION: &str = "[display]\ncommand = ['sh', '-c', 'exec Xvfb -screen 0 {width}x{height}x24 -dpi 120 \"$@\"', 'sh']\n";
 
 pub fn an_image_of_ones_own_runs_or_is_refused_by_name(site: &Site) {
+    if let Some(cluster) = &site.cluster {
+        return crate::kubernetes::only_pulled_images_run(&site.home(), cluster);
+    }
     let mut home = site.home();
     // Its images must not pile up in the shared cache.
     let source_home = site.home();

@@ -97,10 +97,10 @@ pub fn a_disk_limit_holds_or_is_refused(site: &Site) {
         .unwrap()
         .contains(&Value::from("disk_limit"))
     {
-        assert!(site.has_engine(), "as root, it has loop devices");
+        assert!(site.has_containers(), "as root, it has loop devices");
         return home
             .run(&["new", "--disk", "200m"])
-            .refused(1, &["limits a disk only on"]);
+            .refused(1, &["limits a disk only"]);
     }
     let desk = home.start(&["--disk", "200m"]);
     desk.run(

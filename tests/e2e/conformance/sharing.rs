@@ -5,7 +5,19 @@ use std::{
 
 use deskbox_tests::{Daemon, Site, eventually, shell, world::greet_on};
 
+fn refuses_mounts(site: &Site) -> bool {
+    if site.is_cluster() {
+        site.home()
+            .run(&["new", "--mount", "/var:/given:ro"])
+            .refused(1, &["does not share the server's folders"]);
+    }
+    site.is_cluster()
+}
+
 pub fn mounted_files_keep_their_owner(site: &Site) {
+    if refuses_mounts(site) {
+        return;
+    }
     let (home, [project, notes]) = (
         site.home(),
         ["my: project", "notes"].map(|name| site.shared(name)),
@@ -53,6 +65,9 @@ pub fn mounted_files_keep_their_owner(site: &Site) {
 }
 
 pub fn no_mount_can_be_led_over_the_agent(site: &Site) {
+    if refuses_mounts(site) {
+        return;
+    }
     let (home, folder) = (site.home(), site.shared("folder"));
     shell(&format!("install -d -o 4242 {folder}"));
     let desk = home.start_online(&["--mount", &format!("{folder}:/home/user/way/in")]);
@@ -79,14 +94,17 @@ pub fn ports_lead_both_ways(site: &Site) {
         )
         .text()
     };
-    assert_eq!(
-        desk.json("open", &[&format!("localhost:{offered}")])["page"]["title"],
-        "hello"
-    );
-    desk.run("open", &[&format!("localhost:{kept_back}")])
-        .refused(1, &[&format!("--host-port {kept_back}")]);
-    home.kill_server();
-    eventually("<title>hello</title>", || fetch(&offered));
+    // A replica's loopback is not the test's.
+    if !site.is_cluster() {
+        assert_eq!(
+            desk.json("open", &[&format!("localhost:{offered}")])["page"]["title"],
+            "hello"
+        );
+        desk.run("open", &[&format!("localhost:{kept_back}")])
+            .refused(1, &[&format!("--host-port {kept_back}")]);
+        home.kill_server();
+        eventually("<title>hello</title>", || fetch(&offered));
+    }
 
     // It answers only once the other side has ended its direction, and then with all that it got.
     let echo = "import socket\ns = socket.create_server(('127.0.0.1', 9000)); print(flush=True)\nwhile c := s.accept()[0]: c.sendall(c.makefile('rb').read()); c.close()";

@@ -33,7 +33,7 @@ pub enum Runtimes {
         /// It may be left out when the name is a kind's
         #[arg(long, ignore_case = true, value_parser = values::choice(RuntimeKind::as_str_name))]
         kind: Option<i32>,
-        /// An engine's unix://PATH or tcp://HOST:PORT
+        /// An engine's unix://PATH or tcp://HOST:PORT, or a kubeconfig's context
         #[arg(long, value_name = "URL")]
         endpoint: Option<String>,
         /// A folder with ca.pem, cert.pem and key.pem, for an engine behind TLS
@@ -51,6 +51,9 @@ pub enum Runtimes {
         /// Run microVMs without KVM, many times slower
         #[arg(long)]
         emulate: bool,
+        /// A setting of a cluster, such as images=REPOSITORY or namespace=NAME
+        #[arg(long, value_name = "K=V", value_parser = values::pair)]
+        kubernetes: Vec<(String, String)>,
     },
     /// Forget an added runtime that has no boxes
     Rm { name: String },
@@ -99,7 +102,20 @@ impl Runtimes {
                 max_boxes,
                 max_memory,
                 emulate,
+                kubernetes,
             } => {
+                // A list or a table is written as in JSON.
+                let setting = |(key, text): (String, String)| {
+                    let value = serde_json::from_str(&text)
+                        .ok()
+                        .filter(|value: &serde_json::Value| !value.is_number());
+                    (key, value.unwrap_or(text.into()))
+                };
+                let kubernetes = (!kubernetes.is_empty()).then(|| {
+                    deskbox_proto::json::decode_typed(
+                        &kubernetes.into_iter().map(setting).collect(),
+                    )
+                });
                 let config = RuntimeConfig {
                     name,
                     kind: kind.unwrap_or(0),
@@ -115,6 +131,7 @@ impl Runtimes {
                     max_boxes,
                     max_memory_bytes: max_memory.unwrap_or(0),
                     emulate,
+                    kubernetes: kubernetes.transpose()?,
                 };
                 output.response(capacity.add_runtime(config).await?.get_ref(), |added| {
                     describe(std::slice::from_ref(added))

@@ -37,7 +37,7 @@ pub const SERVER_LOCK: &str = "server.lock";
 const TOKEN_FILE: &str = "token";
 const KEY_FILE: &str = "key";
 const LINK_PORT_FILE: &str = "link-port";
-const DATABASE_FILE: &str = "store.db";
+const DRAIN: Duration = Duration::from_secs(3);
 /// Longer than a server that is stopping takes to go.
 const SUCCESSION_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -72,8 +72,12 @@ impl Serve {
         }
         let (lock, fleet, listeners) = started?;
         tell_systemd();
-        deskbox_gateway::serve(fleet.clone(), listeners, stopping).await;
-        fleet.traces.flush().await;
+        // Once another has its place, every further step of this one could do harm.
+        tokio::select! {
+            () = deskbox_gateway::serve(fleet.clone(), listeners, stopping) => {}
+            error = fleet.failure() => return Err(error),
+        }
+        let _ = tokio::time::timeout(DRAIN, fleet.traces.flush()).await;
         let _ = fs::remove_file(home.socket());
         tracing::info!("stopped");
         // Only the end of the process releases it, so that no successor meets our last tasks.
@@ -124,11 +128,35 @@ impl Serve {
                 "the webhook is not an http or https address",
             ));
         }
+        let (database, objects) = (
+            given("DESKBOX_DATABASE").or(settings.store.database.clone()),
+            given("DESKBOX_OBJECTS").or(settings.store.objects.clone()),
+        );
+        let replicas = match &listening.advertise.clone().or(given("DESKBOX_ADVERTISE")) {
+            Some(_)
+                if database.is_none() || objects.is_none() || given("DESKBOX_KEY").is_none() =>
+            {
+                return Err(
+                    Error::invalid("replicas share a database, an object store and a key")
+                        .with_hint("set DESKBOX_DATABASE, DESKBOX_OBJECTS and DESKBOX_KEY"),
+                );
+            }
+            Some(address) => Some(bind_for_replicas(address).await?),
+            None => None,
+        };
+        let drain = listening.drain.map_or(DRAIN, Into::into);
         let port = bind_port(listening, home).await?;
-        // It holds each box's environment, and SQLite gives its journal the same mode.
-        home.open(DATABASE_FILE)?;
+        // They hold each box's environment, and SQLite gives its journal the same mode.
+        for name in deskbox_fleet::DATABASE_FILES
+            .iter()
+            .filter(|_| database.is_none())
+        {
+            home.open(name)?;
+        }
         let fleet = Fleet::open(deskbox_fleet::Settings {
-            database: home.state.join(DATABASE_FILE),
+            database,
+            objects,
+            address: replicas.as_ref().map(|(_, address)| address.clone()),
             key: given_or_kept("DESKBOX_KEY", home, KEY_FILE)?,
             state: home.state.clone(),
             agent: this_executable()?.with_file_name("deskbox-agent"),
@@ -148,6 +176,8 @@ impl Serve {
                 for_models,
                 webhook,
                 port_note: home.state.join(LINK_PORT_FILE),
+                replicas: replicas.map(|(listener, _)| listener),
+                drain,
             },
         ))
     }
@@ -221,6 +251,18 @@ async fn bind_port(listening: Listening, home: &Home) -> Result<Option<Port>> {
     }))
 }
 
+async fn bind_for_replicas(address: &str) -> Result<(TcpListener, String)> {
+    let listener = TcpListener::bind(address)
+        .await
+        .context(format_args!("cannot listen on {address}"))?;
+    match listener.local_addr().context(address)? {
+        bound if bound.ip().is_unspecified() => Err(Error::invalid(
+            "--advertise needs the one address at which the other replicas reach this one",
+        )),
+        bound => Ok((listener, format!("http://{bound}"))),
+    }
+}
+
 /// Makes this the one server of `home`, and records its process id.
 async fn claim(home: &Home) -> Result<File> {
     let taken = || {
@@ -251,13 +293,17 @@ fn bind_socket(home: &Home) -> std::io::Result<UnixListener> {
     Ok(listener)
 }
 
+fn usable(text: String) -> Option<String> {
+    Some(text.trim_start_matches('\u{feff}').trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn given(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().and_then(usable)
+}
+
 /// A secret from the environment, or else from a state file, in which it is made on first use.
 fn given_or_kept(variable: &str, home: &Home, name: &str) -> Result<String> {
-    let usable = |secret: String| {
-        Some(secret.trim_start_matches('\u{feff}').trim().to_owned())
-            .filter(|secret| !secret.is_empty())
-    };
-    if let Some(secret) = std::env::var(variable).ok().and_then(usable) {
+    if let Some(secret) = given(variable) {
         return Ok(secret);
     }
     let mut file = home.open(name)?;

@@ -8,7 +8,7 @@ use deskbox_proto::{
     units::{lifetime, show_bytes},
     v1::{
         ExportTraceRequest, ListTracesRequest, PinTraceRequest, ReadTraceRequest,
-        ReplayTraceRequest, TraceFormat, TraceInfo, TraceRequest, TraceStep,
+        ReplayTraceRequest, TraceFormat, TraceInfo, TraceRequest, TraceStep, TraceVideoRequest,
     },
 };
 use futures::TryStreamExt;
@@ -33,7 +33,7 @@ pub struct Trace {
     /// Keep printing new steps, until the box is removed
     #[arg(short, long)]
     follow: bool,
-    /// Write it with its images: a page for .html, and JSON Lines for .jsonl or -
+    /// Write it with its images: a page for .html, and JSON Lines for .jsonl or -. For .mp4 or .gif, write its last such recording
     #[arg(long, value_name = "FILE", conflicts_with = "follow")]
     export: Option<PathBuf>,
     #[command(subcommand)]
@@ -116,6 +116,44 @@ fn describe(step: &TraceStep) -> String {
     )
 }
 
+async fn save_video(
+    Context { client, .. }: &Context,
+    trace: String,
+    kind: &str,
+    file: PathBuf,
+) -> Result<()> {
+    let (request, mut last) = (
+        ReadTraceRequest {
+            trace: trace.clone(),
+            ..ReadTraceRequest::default()
+        },
+        None,
+    );
+    let mut steps = client.traces().read_trace(request).await?.into_inner();
+    while let Some(step) = steps.message().await? {
+        last = Some(step.video)
+            .filter(|video| video.ends_with(kind))
+            .or(last);
+    }
+    let video = last.ok_or_else(|| {
+        Error::not_found(format!("the trace has no .{kind} recording"))
+            .with_hint("`deskbox record stop` adds one")
+    })?;
+    let parts = client
+        .traces()
+        .get_trace_video(TraceVideoRequest { trace, video })
+        .await?
+        .into_inner();
+    saving::deliver_parts(
+        Some(file),
+        "",
+        false,
+        parts.map_ok(|part| part.data).map_err(Error::from),
+    )
+    .await
+    .map(drop)
+}
+
 impl Trace {
     pub async fn run(self, context @ Context { client, output, .. }: &Context) -> Result<()> {
         let trace = self.r#box.unwrap_or_default();
@@ -142,12 +180,13 @@ impl Trace {
             .map(|extension| extension.to_string_lossy().to_lowercase())
             .as_deref()
         {
+            Some(kind @ ("mp4" | "gif")) => return save_video(context, trace, kind, file).await,
             Some("html" | "htm") => TraceFormat::Html,
             None | Some("jsonl" | "ndjson") => TraceFormat::Jsonl,
             Some(other) => {
                 return Err(
                     Error::invalid(format!("a trace cannot be saved as {other}"))
-                        .with_hint("name an .html or a .jsonl file"),
+                        .with_hint("name an .html, .jsonl, .mp4 or .gif file"),
                 );
             }
         };

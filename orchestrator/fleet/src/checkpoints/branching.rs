@@ -156,6 +156,7 @@ impl Fleet {
                 })
                 .await?;
             entry.run.lock().cancel();
+            *entry.abort.lock() = Default::default();
             let has_room = entry.slot.lock().is_some();
             let started = if has_room {
                 fleet.start_again(&entry).await

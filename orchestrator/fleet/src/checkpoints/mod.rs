@@ -16,7 +16,7 @@ use std::{
 
 use deskbox_proto::{
     Error, Result, guard, text,
-    v1::{BoxState, CheckpointInfo, RuntimeConfig},
+    v1::{BoxState, CheckpointInfo, RuntimeConfig, RuntimeKind},
 };
 use deskbox_runtime::Checkpoint;
 use parking_lot::Mutex;
@@ -39,6 +39,8 @@ struct Record {
     /// Those that its box had been given, which stay masked in its copies.
     #[prost(message, repeated, tag = "5")]
     secrets: Vec<Sealed>,
+    #[prost(bool, tag = "6")]
+    is_of_a_pod: bool,
 }
 
 /// A checkpoint cannot be removed while anybody has one of these.
@@ -57,8 +59,12 @@ impl Held {
         self.record.lock().is_whole
     }
 
-    fn browser_notes(&self) -> PathBuf {
-        self.files.folder.join("browsers")
+    /// The one kind of runtime that can start it, unless it is layers that any other takes.
+    fn only_kind(&self) -> Option<RuntimeKind> {
+        match self.record.lock().is_of_a_pod {
+            true => Some(RuntimeKind::Kubernetes),
+            false => self.files.is_a_machine().then_some(RuntimeKind::Microvm),
+        }
     }
 }
 
@@ -212,7 +218,8 @@ impl Fleet {
         let _ = self.update(held, |record| record.is_whole = false).await;
         let runtimes = held.record.lock().runtimes.clone();
         for config in runtimes {
-            self.host_for(config, &mut HashMap::new())?
+            self.hosts
+                .as_it_was(&self.workshop, config)?
                 .runtime
                 .forget(&held.files)
                 .await?;

@@ -1,6 +1,6 @@
 //! Starting a box from a checkpoint.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use deskbox_proto::{
     Error, Result, text,
@@ -12,7 +12,12 @@ use deskbox_proto::{
 use prost::Message;
 
 use super::Held;
-use crate::{Fleet, entry::Entry, hosts::Host, request::image_of};
+use crate::{
+    Fleet,
+    entry::Entry,
+    hosts::{Host, is_same_place},
+    request::image_of,
+};
 
 const MOST_WARNINGS: usize = 10;
 
@@ -35,13 +40,17 @@ impl Held {
     }
 
     pub fn check_runs_on(&self, host: &Host) -> Result<()> {
-        match self.files.is_a_machine() && host.config.kind() != RuntimeKind::Microvm {
-            true => Err(Error::unsupported(format!(
-                "the checkpoint {} is a microVM's, and runs only as one",
-                self.info().name
-            ))),
-            false => Ok(()),
-        }
+        let problem = match (self.only_kind(), host.config.kind()) {
+            (Some(only), kind) if only == kind => return Ok(()),
+            (Some(RuntimeKind::Microvm), _) => "is a microVM's, and runs only as one",
+            (Some(_), _) => "is a pod's, and runs only on Kubernetes",
+            (None, RuntimeKind::Kubernetes) => "is not a pod's, and a cluster starts no others",
+            (None, _) => return Ok(()),
+        };
+        Err(Error::unsupported(format!(
+            "the checkpoint {} {problem}",
+            self.info().name
+        )))
     }
 }
 
@@ -79,8 +88,10 @@ impl Fleet {
         let mut seen = std::collections::HashSet::new();
         spec.ca_certificates
             .retain(|certificate| seen.insert(certificate.clone()));
-        if origin.files.is_a_machine() {
-            if placement.disk_bytes != info.placement.unwrap_or_default().disk_bytes {
+        if let Some(kind) = origin.only_kind() {
+            if kind == RuntimeKind::Microvm
+                && placement.disk_bytes != info.placement.unwrap_or_default().disk_bytes
+            {
                 return Err(Error::invalid(
                     "a microVM's checkpoint keeps the size of its disk",
                 ));
@@ -90,12 +101,17 @@ impl Fleet {
                     .hosts
                     .all()
                     .into_iter()
-                    .filter(|host| host.config.kind() == RuntimeKind::Microvm);
+                    .filter(|host| host.config.kind() == kind);
                 // One that was added is more likely to work than the built-in one.
                 placement.runtime = machines
                     .map(|host| host.config.name.clone())
                     .min_by_key(|name| name == "microvm")
-                    .unwrap_or_default();
+                    .ok_or_else(|| {
+                        Error::unsupported(format!(
+                            "the checkpoint {} needs a kind of runtime that the server lacks",
+                            spec.checkpoint
+                        ))
+                    })?;
             }
             origin.check_runs_on(&*self.hosts.get(&placement.runtime)?)?;
         }
@@ -120,7 +136,8 @@ impl Fleet {
         let first = held.record.lock().runtimes.first().cloned();
         match first.filter(|_| !held.files.is_portable()) {
             Some(config) => {
-                self.host_for(config, &mut HashMap::new())?
+                self.hosts
+                    .as_it_was(&self.workshop, config)?
                     .runtime
                     .make_portable(&held.files)
                     .await
@@ -135,10 +152,14 @@ impl Fleet {
         let Some(origin) = origin else {
             return host.runtime.create(&entry.info()).await;
         };
+        origin.check_runs_on(host)?;
         let is_holder = || {
-            origin.record.lock().runtimes.iter().any(|config| {
-                (config.kind, &config.endpoint) == (host.config.kind, &host.config.endpoint)
-            })
+            origin
+                .record
+                .lock()
+                .runtimes
+                .iter()
+                .any(|config| is_same_place(config, &host.config))
         };
         if !is_holder() {
             self.make_portable(&origin).await?;
@@ -153,14 +174,29 @@ impl Fleet {
         Ok(())
     }
 
+    pub(super) async fn browser_notes(&self, held: &Held) -> Result<Option<BrowserNotes>> {
+        let notes = self
+            .workshop
+            .objects
+            .get(&held.files.browser_notes())
+            .await?;
+        Ok(notes.and_then(|notes| BrowserNotes::decode(notes).ok()))
+    }
+
+    pub(super) async fn keep_browser_notes(&self, held: &Held, notes: &BrowserNotes) -> Result<()> {
+        self.workshop
+            .objects
+            .put(&held.files.browser_notes(), notes.encode_to_vec().into())
+            .await
+    }
+
     pub(crate) async fn restore_browsers(&self, entry: &Entry) -> Result<()> {
         // A profile takes the place of the checkpoint's browser.
         let origin = entry.origin.lock().clone().filter(|origin| {
             origin.info().kind() == CheckpointKind::Files && entry.placement().profile.is_empty()
         });
-        let notes = origin.and_then(|origin| {
-            BrowserNotes::decode(&*std::fs::read(origin.browser_notes()).ok()?).ok()
-        });
+        let Some(origin) = origin else { return Ok(()) };
+        let notes = self.browser_notes(&origin).await?;
         if let Some(notes) = notes.filter(|notes| !notes.screens.is_empty()) {
             let restored = KeepingClient::new(entry.agent.clone())
                 .restore_browsers(notes)

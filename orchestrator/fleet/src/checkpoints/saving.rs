@@ -3,15 +3,14 @@
 use std::{sync::Arc, time::SystemTime};
 
 use deskbox_proto::{
-    Context, Error, Result,
+    Error, Result,
     serve::to_the_end,
     transport::MAX_RESPONSE_BYTES,
     v1::{
         BoxInfo, BoxRequest, BoxSpec, BoxState, Capability, CheckpointInfo, CheckpointKind,
-        Placement, keeping_client::KeepingClient,
+        Placement, RuntimeKind, keeping_client::KeepingClient,
     },
 };
-use prost::Message;
 
 use super::{Held, Record};
 use crate::{Fleet, entry::Entry};
@@ -108,6 +107,7 @@ impl Fleet {
     ) -> Result<Arc<Held>> {
         entry.check_is_handed_out().and(entry.check_is_ours())?;
         let (_in_use, _turn) = (entry.clone().begin_visit(), entry.turn().await?);
+        self.complete_trace(entry).await;
         let (info, notes) = (entry.info(), entry.notes.lock().clone());
         check_no_person_has(&info)?;
         if notes.is_resetting {
@@ -118,6 +118,7 @@ impl Fleet {
             info: Some(describe(&info, temporary)),
             runtimes: vec![entry.host.config.clone()],
             secrets: notes.secrets,
+            is_of_a_pod: entry.host.config.kind() == RuntimeKind::Kubernetes,
             ..Record::default()
         };
         let held = self
@@ -152,8 +153,7 @@ impl Fleet {
             KeepingClient::new(entry.agent.clone()).max_decoding_message_size(MAX_RESPONSE_BYTES);
         if !with_memory {
             match agent.note_browsers(BoxRequest::default()).await {
-                Ok(notes) => std::fs::write(held.browser_notes(), notes.get_ref().encode_to_vec())
-                    .context("cannot write the checkpoint")?,
+                Ok(notes) => self.keep_browser_notes(held, notes.get_ref()).await?,
                 Err(status) => {
                     let warning = format!(
                         "it has no tabs, and may lack the latest logins: {}",

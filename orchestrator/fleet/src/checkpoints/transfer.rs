@@ -3,7 +3,7 @@
 use std::{io::Read, sync::Arc};
 
 use deskbox_proto::{
-    Context, Error, Result,
+    Error, Result,
     archive::Chunks,
     serve::to_the_end,
     text,
@@ -71,9 +71,7 @@ impl Fleet {
         let (fleet, held) = (self.clone(), self.checkpoints.find(name)?);
         to_the_end(async move {
             fleet.make_portable(&held).await?;
-            let browsers = std::fs::read(held.browser_notes())
-                .ok()
-                .and_then(|notes| BrowserNotes::decode(&*notes).ok());
+            let browsers = fleet.browser_notes(&held).await?;
             let record = Exported {
                 info: Some(held.info()),
                 browsers,
@@ -82,6 +80,7 @@ impl Fleet {
             fleet
                 .workshop
                 .export_checkpoint(&held.files, record, held.clone())
+                .await
         })
         .await
     }
@@ -99,10 +98,10 @@ impl Fleet {
                     if !name.is_empty() {
                         fleet.checkpoints.take_name(&name, held)?;
                     }
-                    let record = fleet
-                        .workshop
-                        .import_checkpoint(&held.files, archive)
-                        .await?;
+                    let (record, is_of_a_pod) = fleet.workshop.import_checkpoint(&held.files, archive).await?;
+                    if fleet.has_replicas() && !is_of_a_pod {
+                        return Err(Error::unsupported("replicas import only a pod's checkpoint, since any other would lie on one's own disk"));
+                    }
                     let Exported { info, browsers } =
                         Exported::decode(&*record).map_err(|error| {
                             Error::invalid(format!("the archive is damaged: {error}"))
@@ -115,13 +114,12 @@ impl Fleet {
                         name: held.info().name,
                         ..admit(info)?
                     };
-                    held.record.lock().info = Some(admitted);
-                    std::fs::write(
-                        held.browser_notes(),
-                        browsers.unwrap_or_default().encode_to_vec(),
-                    )
-                    .context("cannot write the checkpoint")
-                })
+                                        {
+                        let mut record = held.record.lock();
+                        (record.info, record.is_of_a_pod) = (Some(admitted), is_of_a_pod);
+                    }
+                    fleet.keep_browser_notes(held, &browsers.unwrap_or_default()).await
+})
                 .await?;
             Ok(held.info())
         })

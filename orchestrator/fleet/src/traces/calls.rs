@@ -5,12 +5,13 @@ use std::time::{Duration, Instant, SystemTime};
 use bytes::Bytes;
 use deskbox_proto::{
     Error,
-    catalog::Operation,
+    catalog::{self, Operation},
     json,
-    units::to_wire,
+    text::shorten,
+    units::{lifetime, to_wire},
     v1::{
-        ActResponse, Effect, ExecStreamResponse, StepKind, TraceStep, exec_stream_response::Event,
-        step_result::Outcome,
+        ActResponse, CallMessages, Effect, ExecStreamResponse, KeptCall, Scope, StepKind,
+        TraceStep, exec_stream_response::Event, step_result::Outcome,
     },
 };
 use prost::Message;
@@ -23,56 +24,35 @@ use super::{
 };
 use crate::masks::Masks;
 
-/// Of a stream in each direction. Beyond it, only the last message is kept.
-const MOST_BYTES: usize = 8 << 20;
 /// These carry a conversation that cannot be had again.
 const CONVERSATIONS: [&str; 4] = ["cdp_stream", "tunnel", "listen", "ask_for_help"];
 /// A shorter password would garble much else.
 const SHORTEST_REMEMBERED: usize = 6;
 
-#[derive(Default)]
-pub struct Messages {
-    kept: Vec<Bytes>,
-    bytes: usize,
-    is_cut: bool,
-}
-
-impl Messages {
-    pub fn push(&mut self, message: Bytes) {
-        if self.bytes > MOST_BYTES && self.kept.len() > 1 {
-            self.kept.pop();
-            self.is_cut = true;
-        }
-        // Even an empty message takes room.
-        self.bytes += message.len() + size_of::<Bytes>();
-        self.kept.push(message);
+/// Later messages are laid over earlier ones.
+fn merged(
+    messages: &CallMessages,
+    descriptor: MessageDescriptor,
+    images: &mut Vec<Bytes>,
+) -> DynamicMessage {
+    let mut merged = DynamicMessage::new(descriptor);
+    for message in &messages.kept {
+        let _ = merged.merge(message.clone());
+        images.extend(
+            json::take_images(&mut merged)
+                .into_iter()
+                .map(|image| image.data)
+                .filter(|data| !data.is_empty()),
+        );
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.kept.is_empty()
-    }
-
-    /// Later messages are laid over earlier ones.
-    fn merged(&self, descriptor: MessageDescriptor, images: &mut Vec<Bytes>) -> DynamicMessage {
-        let mut merged = DynamicMessage::new(descriptor);
-        for message in &self.kept {
-            let _ = merged.merge(message.clone());
-            images.extend(
-                json::take_images(&mut merged)
-                    .into_iter()
-                    .map(|image| image.data)
-                    .filter(|data| !data.is_empty()),
-            );
-        }
-        merged
-    }
+    merged
 }
 
 /// A call as it has gone, with its messages still encoded.
 pub struct Call {
     pub operation: &'static Operation,
-    pub requests: Messages,
-    pub responses: Messages,
+    pub requests: CallMessages,
+    pub responses: CallMessages,
     /// A call that was sent twice with one has acted once, and so must its replay.
     pub request_id: Bytes,
     caller: String,
@@ -90,12 +70,12 @@ pub struct Described {
 
 impl Call {
     pub fn begin(operation: &'static Operation, caller: &str, first: Bytes) -> Self {
-        let mut requests = Messages::default();
+        let mut requests = CallMessages::default();
         requests.push(first);
         Self {
             operation,
             requests,
-            responses: Messages::default(),
+            responses: CallMessages::default(),
             request_id: Bytes::new(),
             caller: caller.to_owned(),
             started: (SystemTime::now(), Instant::now()),
@@ -110,6 +90,38 @@ impl Call {
             duration: self.started.1.elapsed(),
             error,
             ..self
+        }
+    }
+
+    /// It may come from a box, which can say anything.
+    pub(crate) fn of(kept: KeptCall) -> Option<Self> {
+        let started = kept
+            .started_at
+            .and_then(|at| at.try_into().ok())
+            .unwrap_or_else(SystemTime::now);
+        Some(Self {
+            operation: catalog::find(&kept.operation)
+                .filter(|operation| operation.scope == Scope::Box)?,
+            requests: kept.requests.unwrap_or_default(),
+            responses: kept.responses.unwrap_or_default(),
+            request_id: kept.request_id,
+            caller: shorten(&kept.caller, 100),
+            started: (started, Instant::now()),
+            duration: lifetime(kept.duration).unwrap_or_default(),
+            error: kept.error,
+        })
+    }
+
+    pub(crate) fn kept(self) -> KeptCall {
+        KeptCall {
+            operation: self.operation.name.clone(),
+            caller: self.caller,
+            request_id: self.request_id,
+            started_at: Some(self.started.0.into()),
+            duration: Some(to_wire(self.duration)),
+            requests: Some(self.requests),
+            responses: Some(self.responses),
+            error: self.error,
         }
     }
 
@@ -187,9 +199,7 @@ impl Call {
         if self.responses.is_empty() {
             return json!({});
         }
-        let mut response = self
-            .responses
-            .merged(self.operation.method.output(), images);
+        let mut response = merged(&self.responses, self.operation.method.output(), images);
         masking::conceal(&mut response);
         let mut result = json::encode_briefly(&response);
         // A script's value is kept exactly, and other actions have none.
@@ -216,8 +226,11 @@ impl Call {
     pub fn describe(&self) -> Described {
         let mut images = Vec::new();
         let (mut request, result) = (
-            self.requests
-                .merged(self.operation.method.input(), &mut Vec::new()),
+            merged(
+                &self.requests,
+                self.operation.method.input(),
+                &mut Vec::new(),
+            ),
             self.result(&mut images),
         );
         let passwords = self.take_passwords(&mut request, &result);

@@ -16,7 +16,7 @@ use super::{
     masking,
 };
 
-fn step(kind: StepKind, name: &str, subject: &str) -> TraceStep {
+pub fn step(kind: StepKind, name: &str, subject: &str) -> TraceStep {
     TraceStep {
         kind: kind.into(),
         name: name.to_owned(),
@@ -87,8 +87,15 @@ impl Keeper {
             .spec
             .as_ref()
             .is_some_and(|spec| spec.approve().any(|kind| kind == Approve::All));
-        self.unsaved.insert(info.id.clone());
+        self.batch.changed.insert(info.id.clone());
         summary
+    }
+
+    pub fn resume(&mut self, info: &BoxInfo) {
+        if !self.traces.contains_key(&info.id) {
+            self.summary_of(info);
+            self.add_gap(&info.id, "its start was not stored");
+        }
     }
 
     pub fn begin(&mut self, info: &BoxInfo, request: &CreateBoxRequest) {
@@ -129,7 +136,13 @@ impl Keeper {
     }
 
     pub fn note(&mut self, event: &BoxEvent) {
-        let Some(info) = &event.r#box else { return };
+        // A late word of a box that has gone must not begin its trace anew.
+        let is_known = |info: &&BoxInfo| {
+            event.change() == BoxChange::Created || self.traces.contains_key(&info.id)
+        };
+        let Some(info) = event.r#box.as_ref().filter(is_known) else {
+            return;
+        };
         let (summary, custody) = (
             self.summary_of(info),
             info.custody.clone().unwrap_or_default(),

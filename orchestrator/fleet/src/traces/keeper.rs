@@ -1,44 +1,38 @@
-//! Writing traces.
+//! The traces of living boxes, and the steps that are not yet stored.
 
 use std::{
-    collections::{BTreeMap, HashSet},
-    fs::{self, File},
-    io,
-    os::unix::fs::FileExt,
-    path::PathBuf,
-    time::SystemTime,
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::{Instant, SystemTime},
 };
 
 use bytes::Bytes;
 use deskbox_proto::{
-    Error, Result, text,
-    v1::{Custody, StepKind, TraceInfo, TraceStep},
+    Error, Result,
+    v1::{Custody, JournalPlace, StepKind, TraceInfo, TraceStep},
 };
 use prost::Message;
 use sha2::{Digest, Sha256};
+use tokio::sync::oneshot;
 
-use super::Retention;
-use crate::{Vault, masks::Masks, registry::SHORTEST_PREFIX};
-
-pub const FRAMES: &str = "frames";
-pub const STEPS: &str = "steps";
-const SUMMARY: &str = "summary";
+use super::{Traces, changes::step, writing::Batch};
+use crate::{Vault, masks::Masks, store::sql};
 
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct Summary {
     #[prost(message, required, tag = "1")]
     pub info: TraceInfo,
-    /// What follows these in the file of steps was cut off by a crash.
-    #[prost(uint64, tag = "2")]
-    pub whole_bytes: u64,
+    /// The last call from its agent's journal. It is stored with the steps, so each is taken exactly once.
+    #[prost(message, required, tag = "2")]
+    pub journal: JournalPlace,
     /// The box as it was last seen.
     #[prost(int32, tag = "3")]
     pub state: i32,
     #[prost(message, required, tag = "4")]
     pub custody: Custody,
-    /// It grows whenever the file of steps begins anew.
-    #[prost(uint32, tag = "5")]
-    pub generation: u32,
+    /// What it added to the size of all traces when it was last stored.
+    #[prost(int64, tag = "5")]
+    pub counted: i64,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]
@@ -53,98 +47,114 @@ pub struct Record {
     pub obstacle: String,
 }
 
+/// What a caller wants done to a trace, which may be one that has ended.
+pub enum Order {
+    Pin(bool),
+    Remove,
+}
+
 pub struct Keeper {
-    pub folder: PathBuf,
-    pub retention: Retention,
-    pub vault: Vault,
+    pub shared: Traces,
+    pub vault: Arc<Vault>,
     /// Those of all the server's secrets.
     pub masks: Masks,
     /// The passwords that each living box has been typed.
-    pub passwords: BTreeMap<String, Masks>,
-    pub traces: BTreeMap<String, Summary>,
-    pub unsaved: HashSet<String>,
+    pub passwords: HashMap<String, Masks>,
+    /// Those of living boxes, and others until they are stored.
+    pub traces: HashMap<String, Summary>,
+    pub batch: Batch,
+    pub orders: Vec<(String, Order, oneshot::Sender<Result<TraceInfo>>)>,
+    /// They are told once the batch is stored.
+    pub waiting: Vec<oneshot::Sender<()>>,
+    /// The size of all traces that are not pinned.
+    pub total: i64,
+    pub ages_checked: Option<Instant>,
     /// False while images would take room that there is not.
     pub has_room: bool,
 }
 
 impl Keeper {
-    pub fn open(folder: PathBuf, retention: Retention, vault: Vault) -> Self {
-        let read = |entry: fs::DirEntry| {
-            let id = entry
-                .file_name()
-                .into_string()
-                .ok()
-                .filter(|name| name != FRAMES)?;
-            let summary = fs::read(entry.path().join(SUMMARY))
-                .ok()
-                .and_then(|bytes| Summary::decode_length_delimited(&*bytes).ok());
-            // One without a summary is empty and long over, and so expires.
-            Some((
-                id.clone(),
-                summary.unwrap_or(Summary {
-                    info: TraceInfo {
-                        id,
-                        ..TraceInfo::default()
-                    },
-                    ..Summary::default()
-                }),
+    pub async fn open(shared: Traces, vault: Arc<Vault>) -> Result<Self> {
+        let living: Vec<Summary> = shared
+            .store
+            .messages(sql!("SELECT summary FROM traces WHERE ended = 0"))
+            .await?;
+        let total: Vec<(i64,)> = shared
+            .store
+            .fetch(sql!(
+                "SELECT CAST(coalesce(sum(counted), 0) AS BIGINT) FROM traces"
             ))
-        };
-        let traces = fs::read_dir(&folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(read)
-            .collect();
-        Self {
-            folder,
-            retention,
+            .await?;
+        shared.written.send_replace(
+            living
+                .iter()
+                .map(|summary| (summary.info.id.clone(), summary.info.steps))
+                .collect(),
+        );
+        Ok(Self {
+            shared,
             vault,
             masks: Masks::default(),
-            passwords: BTreeMap::new(),
-            traces,
-            unsaved: HashSet::new(),
+            passwords: HashMap::new(),
+            traces: living
+                .into_iter()
+                .map(|summary| (summary.info.id.clone(), summary))
+                .collect(),
+            batch: Batch::default(),
+            orders: Vec::new(),
+            waiting: Vec::new(),
+            total: total[0].0,
+            ages_checked: None,
             has_room: true,
-        }
+        })
     }
 
-    pub fn find(&mut self, selector: &str) -> Result<&mut Summary> {
-        let all = || self.traces.values().map(|summary| &summary.info);
-        let by_prefix: Vec<_> = all()
-            .filter(|info| selector.len() >= SHORTEST_PREFIX && info.id.starts_with(selector))
-            .take(2)
-            .collect();
-        let named = || {
-            all()
-                .filter(|info| !selector.is_empty() && info.name == selector)
-                .max_by_key(|info| info.started_at.map(|at| (at.seconds, at.nanos)))
+    /// All that follows a round of jobs.
+    pub async fn tidy(&mut self) {
+        self.write().await;
+        for (id, order, answer) in std::mem::take(&mut self.orders) {
+            let _ = answer.send(self.obey(&id, order).await);
+        }
+        if let Err(error) = self.expire().await {
+            tracing::warn!(error = error.message, "old traces were not removed");
+        }
+        self.waiting
+            .drain(..)
+            .for_each(|waiting| _ = waiting.send(()));
+    }
+
+    async fn obey(&mut self, id: &str, order: Order) -> Result<TraceInfo> {
+        let mut summary = match self.traces.get(id) {
+            Some(summary) => summary.clone(),
+            None => self.shared.summary(id).await?,
         };
-        let found = self
-            .traces
-            .get(selector)
-            .map(|summary| &summary.info)
-            .or_else(named)
-            .or(by_prefix.first().copied().filter(|_| by_prefix.len() == 1));
-        let id = found.map(|info| info.id.clone()).ok_or_else(|| {
-            let problem = if by_prefix.is_empty() {
-                "there is no trace of"
-            } else {
-                "several traces start with"
-            };
-            Error::not_found(format!("{problem} {:?}", text::shorten(selector, 64)))
-                .with_hint("`deskbox trace ls` lists them")
-        })?;
-        Ok(self.traces.get_mut(&id).expect("it was just found"))
+        match order {
+            Order::Pin(pinned) => {
+                summary.info.pinned = pinned;
+                self.traces.insert(id.to_owned(), summary.clone());
+                self.batch.changed.insert(id.to_owned());
+                self.write().await;
+            }
+            Order::Remove if summary.info.pinned => {
+                return Err(Error::precondition(format!("the trace of {id} is pinned"))
+                    .with_hint(format!("`deskbox trace unpin {id}` frees it")));
+            }
+            Order::Remove => {
+                self.remove(&summary, "the earlier steps were removed")
+                    .await?
+            }
+        }
+        Ok(summary.info)
     }
 
     pub fn end_all_but(&mut self, living: &HashSet<String>) {
         for (id, summary) in self
             .traces
             .iter_mut()
-            .filter(|(id, summary)| !summary.info.ended && !living.contains(*id))
+            .filter(|(id, _)| !living.contains(*id))
         {
             summary.info.ended = true;
-            self.unsaved.insert(id.clone());
+            self.batch.changed.insert(id.clone());
         }
     }
 
@@ -157,19 +167,13 @@ impl Keeper {
     }
 
     pub fn add_gap(&mut self, id: &str, reason: &str) {
-        let step = TraceStep {
-            kind: StepKind::Gap.into(),
-            name: "gap".to_owned(),
-            subject: reason.to_owned(),
-            started_at: Some(SystemTime::now().into()),
-            ..TraceStep::default()
-        };
+        let obstacle = "steps are missing here".to_owned();
         self.append(
             id,
             Record {
-                step,
+                step: step(StepKind::Gap, "gap", reason),
                 sealed: Vec::new(),
-                obstacle: "steps are missing here".to_owned(),
+                obstacle,
             },
             &[],
         );
@@ -179,66 +183,32 @@ impl Keeper {
         let Some(summary) = self.traces.get_mut(id) else {
             return;
         };
-        let folder = self.folder.join(id);
         summary.info.steps += 1;
         summary.info.failures += u32::from(record.step.error.is_some());
         summary.info.updated_at = Some(SystemTime::now().into());
         record.step.number = summary.info.steps;
-        let mut write = || {
-            if summary.whole_bytes == 0 {
-                deskbox_runtime::private_folder(&self.folder.join(FRAMES))
-                    .and(deskbox_runtime::private_folder(&folder.join(FRAMES)))?;
-            }
-            for image in images.iter().filter(|_| self.has_room) {
-                let name = hex::encode(&Sha256::digest(image)[..16]);
-                let (shared, own) = (
-                    self.folder.join(FRAMES).join(&name),
-                    folder.join(FRAMES).join(&name),
-                );
-                if !own.exists() {
-                    store(image, &shared, &own)?;
-                    summary.info.size_bytes += image.len() as u64;
-                }
-                record.step.frames.push(name);
-            }
-            let bytes = record.encode_length_delimited_to_vec();
-            open(folder.join(STEPS))?.write_all_at(&bytes, summary.whole_bytes)?;
-            summary.whole_bytes += bytes.len() as u64;
-            summary.info.size_bytes += bytes.len() as u64;
-            Ok::<_, Error>(())
-        };
-        // Its number is then missing, which is how a reader learns of it.
-        if let Err(error) = write() {
-            tracing::warn!(id, error = error.message, "a step was not traced");
+        for image in images.iter().filter(|_| self.has_room) {
+            let name = hex::encode(&Sha256::digest(image)[..16]);
+            self.batch
+                .frames
+                .insert((id.to_owned(), frame_path(&name)), image.clone());
+            record.step.frames.push(name);
         }
-        self.unsaved.insert(id.to_owned());
-    }
-
-    pub fn write_summaries(&mut self) {
-        for id in self.unsaved.drain() {
-            if let Some(summary) = self.traces.get(&id) {
-                let _ = open(self.folder.join(id).join(SUMMARY)).and_then(|file| {
-                    file.write_all_at(&summary.encode_length_delimited_to_vec(), 0)
-                });
-            }
-        }
+        let bytes = record.encode_to_vec();
+        summary.info.size_bytes += bytes.len() as u64;
+        self.batch.steps.push([
+            id.into(),
+            i64::from(record.step.number).into(),
+            bytes.into(),
+        ]);
+        self.batch.changed.insert(id.to_owned());
     }
 }
 
-fn open(path: PathBuf) -> io::Result<File> {
-    File::options()
-        .create(true)
-        .write(true)
-        .truncate(false)
-        .open(path)
+pub fn frame_path(name: &str) -> String {
+    format!("traces/frames/{name}")
 }
 
-/// An image appears whole or not at all. One with too many links already is stored once more.
-fn store(image: &[u8], shared: &std::path::Path, own: &std::path::Path) -> io::Result<()> {
-    fs::hard_link(shared, own).or_else(|_| {
-        let partial = shared.with_file_name("partial");
-        fs::write(&partial, image)
-            .and_then(|()| fs::rename(&partial, shared))
-            .and_then(|()| fs::hard_link(shared, own))
-    })
+pub fn video_path(name: &str) -> String {
+    format!("traces/videos/{name}")
 }

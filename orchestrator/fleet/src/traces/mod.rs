@@ -1,83 +1,90 @@
-//! Traces. A call only hands its messages over, and a thread of their own does the rest.
-//!
-//! ```text
-//! frames/HASH        an image, once for all traces
-//! BOX/summary        what is listed, and how much of `steps` is whole
-//! BOX/steps          each step, after its length
-//! BOX/frames/HASH    a hard link to each image that it has observed
-//! ```
+//! Traces. A call only hands its messages over, and a thread of the leader's does the rest.
 
 mod calls;
 mod changes;
+mod intake;
 mod keeper;
 mod masking;
 mod queue;
 mod reading;
 mod retention;
 mod wording;
+mod writing;
 
 use std::{
     collections::{HashMap, HashSet},
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, OnceLock},
+    time::Duration,
 };
 
 use deskbox_proto::{
     Error, Result,
     v1::{BoxEvent, BoxInfo, CreateBoxRequest},
 };
+use deskbox_runtime::Objects;
 use tokio::sync::{oneshot, watch};
 
-use crate::{Fleet, Vault, Visit, masks::Masks};
+use crate::{Vault, masks::Masks, store::Store};
 pub use calls::Call;
+pub(crate) use intake::Videos;
 use keeper::Keeper;
 use queue::Queue;
 pub use reading::{Recorded, Repetition};
 pub use retention::{LOOK_EVERY, Retention};
 
+const ANSWER_DEADLINE: Duration = Duration::from_secs(60);
+
 #[derive(Clone)]
 pub struct Traces {
-    queue: Arc<Queue<Keeper>>,
-    /// How many steps each living box has had.
-    written: watch::Receiver<HashMap<String, u32>>,
-    folder: PathBuf,
-    is_on: bool,
+    /// Only the leader has one.
+    queue: Arc<OnceLock<Arc<Queue<Keeper>>>>,
+    /// How many steps of each living box are stored.
+    written: watch::Sender<HashMap<String, u32>>,
+    store: Store,
+    objects: Objects,
+    /// The disk that it shares with boxes, if any.
+    folder: Option<PathBuf>,
+    retention: Retention,
 }
 
 impl Traces {
-    pub(crate) fn open(folder: PathBuf, retention: Retention, vault: Vault) -> Self {
-        let (queue, (sender, written), place) = (
-            Arc::<Queue<_>>::default(),
-            watch::channel(HashMap::new()),
-            folder.clone(),
-        );
-        let jobs = queue.clone();
-        std::thread::spawn(move || {
-            let mut keeper = Keeper::open(place, retention, vault);
-            loop {
-                keeper.expire();
-                let living = keeper
-                    .traces
-                    .values()
-                    .map(|summary| &summary.info)
-                    .filter(|info| !info.ended);
-                sender.send_replace(living.map(|info| (info.id.clone(), info.steps)).collect());
-                jobs.take(LOOK_EVERY)
-                    .into_iter()
-                    .for_each(|job| job(&mut keeper));
-                keeper.write_summaries();
-            }
-        });
+    pub(crate) fn new(
+        store: Store,
+        objects: Objects,
+        folder: PathBuf,
+        retention: Retention,
+    ) -> Self {
         Self {
-            queue,
-            written,
-            folder,
-            is_on: retention.is_on,
+            queue: Arc::default(),
+            written: Default::default(),
+            folder: objects.is_local.then_some(folder),
+            store,
+            objects,
+            retention,
         }
     }
 
+    pub(crate) async fn begin_keeping(&self, vault: Arc<Vault>) -> Result<()> {
+        let mut keeper = Keeper::open(self.clone(), vault).await?;
+        let (queue, runtime) = (
+            self.queue.get_or_init(Arc::default).clone(),
+            tokio::runtime::Handle::current(),
+        );
+        std::thread::spawn(move || {
+            loop {
+                runtime.block_on(keeper.tidy());
+                queue
+                    .take(LOOK_EVERY)
+                    .into_iter()
+                    .for_each(|job| job(&mut keeper));
+            }
+        });
+        Ok(())
+    }
+
     fn follows(&self, info: &BoxInfo) -> bool {
-        self.is_on
+        self.retention.is_on
             && info.pool.is_empty()
             && info
                 .placement
@@ -85,79 +92,57 @@ impl Traces {
                 .is_none_or(|placement| !placement.no_trace)
     }
 
-    /// It is answered once all that came before it has been written.
-    async fn ask<T: Send + 'static>(
-        &self,
-        question: impl FnOnce(&mut Keeper) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (sender, answer) = oneshot::channel();
-        self.queue.push_urgent(move |keeper| {
-            let answer = question(keeper);
-            keeper.write_summaries();
-            let _ = sender.send(answer);
-        });
-        answer
-            .await
-            .map_err(|_| Error::internal("the keeper of traces has ended"))?
+    /// False when there is no room for the `bytes` that the job holds.
+    fn push(&self, bytes: usize, job: impl FnOnce(&mut Keeper) + Send + 'static) -> bool {
+        self.queue.get().is_some_and(|queue| queue.push(bytes, job))
     }
 
-    pub async fn flush(&self) {
-        let _ = self.ask(|_| Ok(())).await;
+    /// Resolves once all that has been handed over is stored. Without `is_urgent`, that waits for more to gather.
+    async fn stored(&self, is_urgent: bool) -> Result<()> {
+        let (Some(queue), (sender, answer)) = (self.queue.get(), oneshot::channel()) else {
+            return Ok(());
+        };
+        queue.push(0, |keeper| keeper.waiting.push(sender));
+        if is_urgent {
+            queue.hurry();
+        }
+        let answer = tokio::time::timeout(ANSWER_DEADLINE, answer)
+            .await
+            .ok()
+            .and_then(Result::ok);
+        answer
+            .ok_or_else(|| Error::unavailable("traces cannot be stored just now").with_retry(true))
+    }
+
+    pub async fn flush(&self) -> Result<()> {
+        self.stored(true).await
     }
 
     pub(crate) fn mask_also(&self, masks: Masks) {
-        self.queue.push(0, |keeper| keeper.masks.extend(masks));
+        self.push(0, |keeper| keeper.masks.extend(masks));
     }
 
     /// For the boxes that went while no server ran.
     pub(crate) fn end_all_but(&self, living: HashSet<String>) {
-        self.queue
-            .push(0, move |keeper| keeper.end_all_but(&living));
+        self.push(0, move |keeper| keeper.end_all_but(&living));
     }
 
     pub(crate) fn begin(&self, info: BoxInfo, request: CreateBoxRequest) {
         if self.follows(&info) {
-            self.queue
-                .push(0, move |keeper| keeper.begin(&info, &request));
+            self.push(0, move |keeper| keeper.begin(&info, &request));
+        }
+    }
+
+    /// The last server may have ended before it had stored this trace's start.
+    pub(crate) fn resume(&self, info: BoxInfo) {
+        if self.follows(&info) {
+            self.push(0, move |keeper| keeper.resume(&info));
         }
     }
 
     pub(crate) fn note(&self, event: Arc<BoxEvent>) {
         if event.r#box.as_ref().is_some_and(|info| self.follows(info)) {
-            self.queue.push(0, move |keeper| keeper.note(&event));
+            self.push(0, move |keeper| keeper.note(&event));
         }
-    }
-
-    fn add(&self, id: String, masks: Arc<Masks>, call: Call) {
-        let other_id = id.clone();
-        if !self.queue.push(call.held_bytes(), move |keeper| {
-            keeper.add_call(&id, &masks, call)
-        }) {
-            self.queue.push(0, move |keeper| {
-                keeper.add_gap(&other_id, "a call came faster than it could be written")
-            });
-        }
-    }
-}
-
-impl Fleet {
-    pub fn is_traced(&self, visit: &Visit) -> bool {
-        self.traces.follows(&visit.entry().info.lock())
-    }
-
-    /// Adds a call that has ended to its box's trace.
-    pub fn trace(&self, selector: &str, call: Call) {
-        if let Ok(entry) = self.registry.find(selector)
-            && self.traces.follows(&entry.info.lock())
-        {
-            self.traces
-                .add(entry.id.clone(), entry.masks.lock().clone(), call);
-        }
-    }
-
-    /// The same for a box that may have been removed meanwhile.
-    pub fn trace_visit(&self, visit: &Visit, call: Call) {
-        self.traces
-            .add(visit.entry().id.clone(), visit.masks(), call);
     }
 }

@@ -49,10 +49,8 @@ impl<Worker> Queue<Worker> {
         true
     }
 
-    pub fn push_urgent(&self, job: impl FnOnce(&mut Worker) + Send + 'static) {
-        let mut waiting = self.waiting.lock();
-        waiting.jobs.push(Box::new(job));
-        waiting.is_urgent = true;
+    pub fn hurry(&self) {
+        self.waiting.lock().is_urgent = true;
         self.stirred.notify_one();
     }
 

@@ -1,16 +1,18 @@
 //! Reading traces back.
 
-use std::{fs::File, os::unix::fs::FileExt, sync::Arc};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use bytes::Bytes;
 use deskbox_proto::{
-    Context, Error, Result,
+    Error, Result,
+    archive::Chunks,
     catalog::{self, Operation},
+    text,
     units::{bounded_count, count},
-    v1::{
-        BoxInfo, ListBoxesRequest, ListTracesRequest, ListTracesResponse, TraceFrame, TraceInfo,
-        TraceStep,
-    },
+    v1::{ListTracesRequest, ListTracesResponse, TraceFrame, TraceInfo, TraceStep},
 };
 use futures::{
     StreamExt, TryStreamExt,
@@ -20,12 +22,17 @@ use prost::Message;
 
 use super::{
     Traces,
-    keeper::{FRAMES, Record, STEPS},
+    keeper::{Order, Record, Summary, frame_path, video_path},
     masking,
 };
-use crate::{Fleet, is_wanted, masks::Masks};
+use crate::{
+    Fleet,
+    masks::Masks,
+    registry::{SHORTEST_PREFIX, has_labels},
+    store::{decode, sql},
+};
 
-const READ_BYTES: u64 = 1 << 20;
+const READ_BYTES: i64 = 4 << 20;
 
 pub struct Recorded {
     pub step: TraceStep,
@@ -42,70 +49,48 @@ pub enum Repetition {
     Impossible(String),
 }
 
-/// The records from `start` on that one read finds whole, and where the next begins.
-fn read_some(file: &File, start: u64, end: u64) -> Result<(Vec<Record>, u64)> {
-    let damaged = |error| Error::internal(format!("the trace is damaged: {error}"));
-    let read = |length: u64| {
-        let mut bytes = vec![0; usize::try_from(length.min(end - start)).unwrap_or(0)];
-        file.read_exact_at(&mut bytes, start)
-            .context("cannot read the trace")
-            .map(|()| bytes)
-    };
-    let whole_length = |bytes: &[u8]| {
-        prost::decode_length_delimiter(bytes)
-            .map(|length| length + prost::length_delimiter_len(length))
-    };
-    let bytes = read(READ_BYTES.max(whole_length(&read(10)?).map_err(damaged)? as u64))?;
-    let (mut rest, mut records) = (&bytes[..], Vec::new());
-    while records.is_empty() || whole_length(rest).is_ok_and(|length| length <= rest.len()) {
-        records.push(Record::decode_length_delimited(&mut rest).map_err(damaged)?);
-    }
-    Ok((records, start + (bytes.len() - rest.len()) as u64))
-}
-
 struct Cursor {
     traces: Traces,
     id: String,
     follows: bool,
-    generation: u32,
-    place: u64,
+    after: u32,
 }
 
 impl Cursor {
     async fn next(mut self) -> Result<Option<(Vec<Record>, Self)>> {
         loop {
-            let id = self.id.clone();
-            let (summary, file) = self
-                .traces
-                .ask(move |keeper| {
-                    Ok((
-                        keeper.find(&id)?.clone(),
-                        File::open(keeper.folder.join(&id).join(STEPS)),
-                    ))
-                })
-                .await?;
-            if std::mem::replace(&mut self.generation, summary.generation) != summary.generation {
-                self.place = 0;
+            let (store, after, mut written) = (
+                &self.traces.store,
+                i64::from(self.after),
+                self.traces.written.subscribe(),
+            );
+            let stored = written.borrow().get(&self.id).copied();
+            let sizes = sql!(
+                "SELECT number, CAST(length(record) AS BIGINT) FROM steps WHERE trace = $1 AND number > $2 ORDER BY number LIMIT 1000",
+                &self.id,
+                after
+            );
+            let (sizes, mut bytes) = (store.fetch::<(i64, i64)>(sizes).await?, 0);
+            if let Some((last, _)) = sizes
+                .into_iter()
+                .take_while(|(_, size)| (bytes < READ_BYTES, bytes += size).0)
+                .last()
+            {
+                let records = sql!(
+                    "SELECT record FROM steps WHERE trace = $1 AND number > $2 AND number <= $3 ORDER BY number",
+                    &self.id,
+                    after,
+                    last
+                );
+                let records = store.messages(records).await?;
+                self.after = last.try_into().unwrap_or(u32::MAX);
+                return Ok(Some((records, self)));
             }
-            if self.place < summary.whole_bytes {
-                let (file, start) = (file.context("cannot read the trace")?, self.place);
-                let (records, place) = deskbox_runtime::blocking(move || {
-                    Ok(read_some(&file, start, summary.whole_bytes))
-                })
-                .await??;
-                return Ok(Some((records, Self { place, ..self })));
-            }
-            if !self.follows || summary.info.ended {
+            if !self.follows || stored.is_none() {
                 return Ok(None);
             }
-            let _ = self
-                .traces
-                .written
-                .wait_for(|steps| {
-                    steps
-                        .get(&self.id)
-                        .is_none_or(|steps| *steps > summary.info.steps)
-                })
+            let _ = written
+                .wait_for(|steps| steps.get(&self.id).copied() != stored)
                 .await;
         }
     }
@@ -114,97 +99,167 @@ impl Cursor {
 impl Traces {
     pub async fn list(&self, request: ListTracesRequest) -> Result<ListTracesResponse> {
         let limit = bounded_count("limit", request.limit, 100, 10_000)? as usize;
-        let filter = ListBoxesRequest {
-            labels: request.labels,
-            ..ListBoxesRequest::default()
-        };
-        let mut traces: Vec<_> = self
-            .ask(|keeper| {
-                Ok(keeper
-                    .traces
-                    .values()
-                    .map(|summary| summary.info.clone())
-                    .collect())
-            })
-            .await?;
-        traces.retain(|trace: &TraceInfo| {
-            trace.steps > 0
-                && is_wanted(
-                    &filter,
-                    &BoxInfo {
-                        labels: trace.labels.clone(),
-                        ..BoxInfo::default()
-                    },
-                )
-        });
-        traces.sort_by_key(|trace| {
-            std::cmp::Reverse(trace.started_at.map(|at| (at.seconds, at.nanos)))
-        });
-        let omitted = count(traces.len().saturating_sub(limit));
-        traces.truncate(limit);
-        Ok(ListTracesResponse { traces, omitted })
+        self.flush().await?;
+        let (mut traces, mut omitted, mut before) = (Vec::new(), 0, (i64::MAX, String::new()));
+        loop {
+            let page = sql!(
+                "SELECT started, id, summary FROM traces WHERE started <= $1 AND (started < $1 OR id < $2) ORDER BY started DESC, id DESC LIMIT 1000",
+                before.0,
+                &before.1
+            );
+            let page: Vec<(i64, String, Vec<u8>)> = self.store.fetch(page).await?;
+            if page.is_empty() {
+                break;
+            }
+            for (started, id, summary) in page {
+                let info = decode::<Summary>(&summary)?.info;
+                before = (started, id);
+                if info.steps > 0 && has_labels(&request.labels, &info.labels) {
+                    if traces.len() < limit {
+                        traces.push(info)
+                    } else {
+                        omitted += 1
+                    }
+                }
+            }
+            // Without labels, the rest need only be counted.
+            if request.labels.is_empty() && traces.len() == limit {
+                let rest: Vec<(i64,)> = self
+                    .store
+                    .fetch(sql!(
+                        "SELECT count(*) FROM traces WHERE started < $1",
+                        before.0
+                    ))
+                    .await?;
+                omitted += usize::try_from(rest[0].0).unwrap_or(0);
+                break;
+            }
+        }
+        Ok(ListTracesResponse {
+            traces,
+            omitted: count(omitted),
+        })
     }
 
     /// When the first of them began.
-    pub(crate) async fn oldest(&self) -> Result<Option<std::time::SystemTime>> {
-        self.ask(|keeper| {
-            Ok(keeper
-                .traces
-                .values()
-                .filter_map(|summary| summary.info.started_at?.try_into().ok())
-                .min())
-        })
-        .await
+    pub(crate) async fn oldest(&self) -> Result<Option<SystemTime>> {
+        self.flush().await?;
+        let mut first = self
+            .store
+            .fetch::<(i64,)>(sql!("SELECT started FROM traces ORDER BY started LIMIT 1"))
+            .await?;
+        Ok(first.pop().map(|(started,)| {
+            SystemTime::UNIX_EPOCH + Duration::from_micros(started.cast_unsigned())
+        }))
     }
 
-    pub async fn find(&self, selector: String) -> Result<TraceInfo> {
-        self.ask(move |keeper| Ok(keeper.find(&selector)?.info.clone()))
+    /// A whole id comes first, then the latest of a name, then a prefix of an id.
+    pub(super) async fn summary(&self, selector: &str) -> Result<Summary> {
+        let unknown = |problem| {
+            Error::not_found(format!("{problem} {:?}", text::shorten(selector, 64)))
+                .with_hint("`deskbox trace ls` lists them")
+        };
+        let searches = [
+            (
+                1,
+                sql!("SELECT summary FROM traces WHERE id = $1", selector),
+            ),
+            (
+                1,
+                sql!(
+                    "SELECT summary FROM traces WHERE name = $1 ORDER BY started DESC LIMIT 1",
+                    selector
+                ),
+            ),
+            (
+                SHORTEST_PREFIX,
+                sql!(
+                    "SELECT summary FROM traces WHERE id >= $1 AND substr(id, 1, length($1)) = $1 ORDER BY id LIMIT 2",
+                    selector
+                ),
+            ),
+        ];
+        for (_, search) in searches
+            .into_iter()
+            .filter(|(shortest, _)| selector.len() >= *shortest && !selector.contains('\0'))
+        {
+            let mut found = self.store.messages(search).await?;
+            match found.pop() {
+                Some(summary) if found.is_empty() => return Ok(summary),
+                Some(_) => return Err(unknown("several traces start with")),
+                None => {}
+            }
+        }
+        Err(unknown("there is no trace of"))
+    }
+
+    async fn order(&self, id: String, order: Order) -> Result<TraceInfo> {
+        let (sender, answer) = tokio::sync::oneshot::channel();
+        self.push(0, |keeper| keeper.orders.push((id, order, sender)));
+        self.flush().await?;
+        answer
             .await
+            .map_err(|_| Error::internal("the keeper of traces has ended"))?
     }
 
     pub async fn pin(&self, id: String, pinned: bool) -> Result<TraceInfo> {
-        self.ask(move |keeper| {
-            keeper.unsaved.insert(id.clone());
-            let info = &mut keeper.find(&id)?.info;
-            info.pinned = pinned;
-            Ok(info.clone())
-        })
-        .await
+        self.order(id, Order::Pin(pinned)).await
     }
 
     pub async fn remove(&self, id: String) -> Result<()> {
-        self.ask(move |keeper| match keeper.find(&id)?.info.pinned {
-            true => Err(Error::precondition(format!("the trace of {id} is pinned"))
-                .with_hint(format!("`deskbox trace unpin {id}` frees it"))),
-            false => {
-                keeper.remove(&id, "the earlier steps were removed");
-                Ok(())
-            }
-        })
-        .await
+        self.order(id, Order::Remove).await.map(drop)
+    }
+
+    /// Whoever may read one trace must not get what another has.
+    async fn has(&self, id: &str, path: &str) -> Result<bool> {
+        let found = sql!(
+            "SELECT 1 FROM media WHERE trace = $1 AND name = $2",
+            id,
+            path
+        );
+        Ok(!path.contains('\0') && !self.store.fetch::<()>(found).await?.is_empty())
     }
 
     pub async fn frame(&self, id: &str, name: &str) -> Result<TraceFrame> {
-        let unknown = || Error::not_found("the trace has no such frame");
-        let name = Some(name)
-            .filter(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit()))
-            .ok_or_else(unknown)?;
-        let data = tokio::fs::read(self.folder.join(id).join(FRAMES).join(name))
-            .await
-            .map_err(|_| unknown())?;
+        let path = frame_path(name);
+        let data = if self.has(id, &path).await? {
+            self.objects.get(&path).await?
+        } else {
+            None
+        };
+        let data = data.ok_or_else(|| Error::not_found("the trace has no such frame"))?;
         let mime_type = if data.starts_with(b"\x89PNG") {
             "image/png"
         } else {
             "image/jpeg"
         };
         Ok(TraceFrame {
-            data: data.into(),
+            data,
             mime_type: mime_type.to_owned(),
         })
+    }
+
+    pub async fn video(&self, id: &str, name: &str) -> Result<Chunks> {
+        let path = video_path(name);
+        let chunks = if self.has(id, &path).await? {
+            self.objects.read(&path).await?
+        } else {
+            None
+        };
+        chunks.ok_or_else(|| Error::not_found("the trace has no such video"))
     }
 }
 
 impl Fleet {
+    /// With all that has been done to its box so far.
+    pub async fn find_trace(self: &Arc<Self>, selector: &str) -> Result<TraceInfo> {
+        if let Ok(entry) = self.registry.find(selector) {
+            self.complete_trace(&entry).await;
+        }
+        self.traces.flush().await?;
+        Ok(self.traces.summary(selector).await?.info)
+    }
+
     /// A value that has become a secret since it was traced is masked too.
     pub async fn read_trace(
         &self,
@@ -216,8 +271,7 @@ impl Fleet {
             traces: self.traces.clone(),
             id: id.clone(),
             follows,
-            generation: 0,
-            place: 0,
+            after: 0,
         };
         let records = stream::try_unfold(cursor, Cursor::next)
             .map_ok(|records| stream::iter(records).map(Ok))

@@ -1,17 +1,22 @@
 //! How long traces are kept.
 
-use std::{
-    fs,
-    os::unix::fs::MetadataExt,
-    time::{Duration, SystemTime},
+use std::time::{Duration, Instant, SystemTime};
+
+use deskbox_proto::Result;
+
+use super::{
+    Traces,
+    keeper::{Keeper, Summary},
+    writing::microseconds,
 };
-
-use deskbox_proto::v1::TraceInfo;
-
-use super::keeper::{FRAMES, Keeper, STEPS};
+use crate::store::sql;
 
 /// How often the age of traces is looked at while nothing happens.
 pub const LOOK_EVERY: Duration = Duration::from_secs(3600);
+const LOOK_WHILE_BUSY: Duration = Duration::from_secs(60);
+/// Old traces go a few at a time, so that new steps do not wait for a great many.
+const REMOVING_TIME: Duration = Duration::from_millis(500);
+const NO_ROOM: &str = "the earlier steps were removed to make room";
 /// Boxes need the disk more than their images of the screen do.
 const SPARE_DISK_BYTES: u64 = 1 << 30;
 
@@ -34,89 +39,114 @@ impl Default for Retention {
     }
 }
 
-fn updated(info: &TraceInfo) -> SystemTime {
-    info.updated_at
-        .and_then(|at| at.try_into().ok())
-        .unwrap_or(SystemTime::UNIX_EPOCH)
+impl Traces {
+    pub(super) fn has_room(&self) -> bool {
+        !self.folder.as_ref().is_some_and(|folder| {
+            deskbox_runtime::free_bytes(folder).is_ok_and(|free| free < SPARE_DISK_BYTES)
+        })
+    }
 }
 
 impl Keeper {
-    pub fn expire(&mut self) {
-        self.has_room =
-            !deskbox_runtime::free_bytes(&self.folder).is_ok_and(|free| free < SPARE_DISK_BYTES);
-        let unpinned = || {
-            self.traces
-                .values()
-                .map(|summary| &summary.info)
-                .filter(|info| !info.pinned)
-        };
-        let is_old = |info: &TraceInfo| {
-            info.ended
-                && updated(info)
-                    .elapsed()
-                    .is_ok_and(|age| age > self.retention.max_age)
-        };
-        let mut total: u64 = unpinned().map(|info| info.size_bytes).sum();
-        if total <= self.retention.max_bytes && !unpinned().any(is_old) {
-            return;
+    fn is_too_large(&self) -> bool {
+        self.total.max(0).cast_unsigned() > self.shared.retention.max_bytes
+    }
+
+    pub async fn expire(&mut self) -> Result<()> {
+        self.has_room = self.shared.has_room();
+        if !self.is_too_large()
+            && self
+                .ages_checked
+                .is_some_and(|checked| checked.elapsed() < LOOK_WHILE_BUSY)
+        {
+            return Ok(());
         }
-        // Of the boxes that still exist, the largest trace goes first.
-        let mut order: Vec<_> = unpinned().collect();
-        order.sort_by_key(|info| {
-            (
-                !info.ended,
-                info.ended.then(|| updated(info)),
-                std::cmp::Reverse(info.size_bytes),
-            )
-        });
-        let mut doomed = Vec::new();
-        for info in order {
-            if is_old(info) || total > self.retention.max_bytes {
-                total -= info.size_bytes;
-                doomed.push(info.id.clone());
+        let (began, too_old) = (
+            Instant::now(),
+            SystemTime::now()
+                .checked_sub(self.shared.retention.max_age)
+                .map_or(0, microseconds),
+        );
+        loop {
+            let until = if self.is_too_large() {
+                i64::MAX
+            } else {
+                too_old
+            };
+            let first = sql!(
+                "SELECT summary FROM traces WHERE ended > 0 AND ended < $1 ORDER BY ended LIMIT 1",
+                until
+            );
+            let Some(summary) = self.shared.store.messages(first).await?.pop() else {
+                break;
+            };
+            self.remove(&summary, NO_ROOM).await?;
+            if began.elapsed() > REMOVING_TIME {
+                // An empty job brings us back.
+                self.shared.push(0, |_| {});
+                return Ok(());
             }
         }
-        doomed
-            .iter()
-            .for_each(|id| self.remove(id, "the earlier steps were removed to make room"));
-        self.write_summaries();
+        self.ages_checked = Some(began);
+        if self.is_too_large() {
+            // Of the boxes that still exist, the largest trace goes first.
+            let mut living: Vec<_> = self
+                .traces
+                .values()
+                .filter(|summary| summary.counted > 0)
+                .cloned()
+                .collect();
+            living.sort_by_key(|summary| summary.counted);
+            while self.is_too_large()
+                && let Some(summary) = living.pop()
+            {
+                self.remove(&summary, NO_ROOM).await?;
+            }
+        }
+        Ok(())
     }
 
     /// A box that still exists goes on after a gap.
-    pub fn remove(&mut self, id: &str, reason: &str) {
-        let folder = self.folder.join(id);
-        for frame in fs::read_dir(folder.join(FRAMES))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let (_, shared) = (
-                fs::remove_file(frame.path()),
-                self.folder.join(FRAMES).join(frame.file_name()),
-            );
-            if shared.metadata().is_ok_and(|found| found.nlink() == 1) {
-                let _ = fs::remove_file(shared);
-            }
+    pub async fn remove(
+        &mut self,
+        Summary { info, counted, .. }: &Summary,
+        reason: &str,
+    ) -> Result<()> {
+        let (store, id) = (&self.shared.store, &info.id);
+        let own = sql!(
+            "SELECT name FROM media AS own WHERE trace = $1 AND NOT EXISTS (SELECT 1 FROM media WHERE name = own.name AND trace != $1)",
+            id
+        );
+        self.shared
+            .objects
+            .remove(
+                store
+                    .fetch(own)
+                    .await?
+                    .into_iter()
+                    .map(|(path,)| path)
+                    .collect(),
+            )
+            .await?;
+        let mut removals = vec![
+            sql!("DELETE FROM media WHERE trace = $1", id),
+            sql!("DELETE FROM steps WHERE trace = $1", id),
+        ];
+        removals.extend(
+            info.ended
+                .then(|| sql!("DELETE FROM traces WHERE id = $1", id)),
+        );
+        store.transact(&removals).await?;
+        self.total -= counted;
+        if let Some(summary) = self.traces.get_mut(id) {
+            (
+                summary.counted,
+                summary.info.size_bytes,
+                summary.info.failures,
+            ) = (0, 0, 0);
+            self.add_gap(id, reason);
+            self.write().await;
         }
-        match self
-            .traces
-            .get_mut(id)
-            .filter(|summary| !summary.info.ended)
-        {
-            Some(summary) => {
-                let _ = fs::remove_file(folder.join(STEPS));
-                (
-                    summary.whole_bytes,
-                    summary.info.size_bytes,
-                    summary.info.failures,
-                ) = (0, 0, 0);
-                summary.generation += 1;
-                self.add_gap(id, reason);
-            }
-            None => {
-                let _ = fs::remove_dir_all(folder);
-                self.traces.remove(id);
-            }
-        }
+        Ok(())
     }
 }

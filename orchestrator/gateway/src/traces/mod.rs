@@ -10,7 +10,7 @@ use deskbox_proto::{
     v1::{
         ExportPart, ExportTraceRequest, ListTracesRequest, ListTracesResponse, PinTraceRequest,
         ReadTraceRequest, Removed, ReplayTraceRequest, ReplayedStep, TraceFrame, TraceFrameRequest,
-        TraceInfo, TraceRequest, TraceStep, traces_server::Traces,
+        TraceInfo, TraceRequest, TraceStep, TraceVideoRequest, traces_server::Traces,
     },
 };
 use futures::{StreamExt, TryStreamExt};
@@ -23,7 +23,7 @@ use crate::{
 
 impl Services {
     async fn trace_for(&self, caller: Caller, selector: &str) -> Result<TraceInfo> {
-        let info = self.fleet.traces.find(selector.to_owned()).await?;
+        let info = self.fleet.find_trace(selector).await?;
         if info.restricted {
             caller.check_is_admin("use the trace of a box that needs approval for reading")?;
         }
@@ -34,6 +34,7 @@ impl Services {
 #[tonic::async_trait]
 impl Traces for Services {
     type ReadTraceStream = Replies<TraceStep>;
+    type GetTraceVideoStream = Replies<ExportPart>;
     type ExportTraceStream = Replies<ExportPart>;
     type ReplayTraceStream = Replies<ReplayedStep>;
 
@@ -76,6 +77,23 @@ impl Traces for Services {
                 .frame(&info.id, &request.get_ref().frame)
                 .await,
         )
+    }
+
+    async fn get_trace_video(
+        &self,
+        request: Request<TraceVideoRequest>,
+    ) -> Reply<Self::GetTraceVideoStream> {
+        let info = self
+            .trace_for(Caller::of(&request), &request.get_ref().trace)
+            .await?;
+        let chunks = self
+            .fleet
+            .traces
+            .video(&info.id, &request.get_ref().video)
+            .await?;
+        Ok(Response::new(
+            chunks.map(|data| Ok(ExportPart { data: data? })).boxed(),
+        ))
     }
 
     async fn export_trace(

@@ -1,10 +1,18 @@
 //! Collecting a call's messages as they pass.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use bytes::Bytes;
 use deskbox_fleet::{Call, Fleet, Visit};
-use deskbox_proto::{Error, catalog::Operation, transport::REQUEST_ID};
+use deskbox_proto::{
+    Error, ErrorCode,
+    calls::{KEEP_CALL, abandoned},
+    catalog::Operation,
+    transport::{REQUEST_ID, Transport},
+};
 use parking_lot::Mutex;
 
 use crate::caller::Caller;
@@ -17,6 +25,8 @@ pub struct Tap {
     fleet: Arc<Fleet>,
     visit: Arc<Visit>,
     call: Mutex<(Option<Call>, Option<Error>)>,
+    /// The agent's journal has the call, and this need not trace it.
+    is_in_journal: AtomicBool,
 }
 
 impl Tap {
@@ -40,7 +50,26 @@ impl Tap {
             fleet: fleet.clone(),
             visit: visit.clone(),
             call: Mutex::new((call, None)),
+            is_in_journal: AtomicBool::default(),
         })
+    }
+
+    /// Among replicas, the agent keeps the call, so that its step does not end with this one.
+    pub fn hand_over(&self, agent: Transport, caller: &Caller) -> Transport {
+        match http::HeaderValue::from_str(caller.token_name()) {
+            Ok(name) if self.fleet.has_replicas() && self.call.lock().0.is_some() => {
+                self.is_in_journal.store(true, Ordering::Relaxed);
+                agent.with_header(KEEP_CALL, name)
+            }
+            _ => agent,
+        }
+    }
+
+    /// A call whose connection has failed may never have reached the journal.
+    pub fn broke(&self, status: &tonic::Status) {
+        if Error::carried_by(status).is_none_or(|error| error.code() == ErrorCode::Unavailable) {
+            self.is_in_journal.store(false, Ordering::Relaxed);
+        }
     }
 
     pub fn sent(&self, request: &Bytes) {
@@ -66,11 +95,11 @@ impl Tap {
 
 impl Drop for Tap {
     fn drop(&mut self) {
-        if let (Some(call), error) = std::mem::take(self.call.get_mut()) {
+        if let (Some(call), error) = std::mem::take(self.call.get_mut())
+            && !*self.is_in_journal.get_mut()
+        {
             let is_unanswered = call.responses.is_empty() && !call.operation.is_streaming();
-            let error = error.or_else(|| {
-                is_unanswered.then(|| Error::unavailable("its caller left before the answer"))
-            });
+            let error = error.or_else(|| is_unanswered.then(abandoned));
             self.fleet.trace_visit(&self.visit, call.ended(error));
         }
     }

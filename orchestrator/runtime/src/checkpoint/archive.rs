@@ -3,7 +3,8 @@
 //! ```text
 //! deskbox-checkpoint-1     the fleet's record of it
 //! layers/DIGEST.tar.zst    its layers, lowest first; or else
-//! machine/NAME             a microVM's files, as compressed extents
+//! machine/NAME             a microVM's files, as compressed extents; or else
+//! pod/changes.tar.zst      what a pod had changed of its image, as a layer
 //! ```
 
 use std::{
@@ -16,6 +17,8 @@ use deskbox_proto::{
     Context, Error, Result,
     archive::{self, Chunks},
 };
+use futures::TryStreamExt;
+use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::Checkpoint;
 use crate::{Workshop, blocking, image::append, sparse};
@@ -23,6 +26,7 @@ use crate::{Workshop, blocking, image::append, sparse};
 const RECORD_PREFIX: &str = "deskbox-checkpoint-";
 const VERSION: &str = "1";
 const MACHINE_FILES: [&str; 5] = ["base", "disk", "memory", "state", "machine"];
+const CHANGES: &str = "pod/changes.tar.zst";
 const END: &str = "end";
 const MOST_RECORD_BYTES: u64 = 256 << 20;
 /// An engine takes no more.
@@ -51,8 +55,8 @@ fn write(
         record.len() as u64,
         record,
     )?;
-    for (digest, layer) in layers {
-        append_file(&mut archive, &format!("layers/{digest}.tar.zst"), layer)?;
+    for (name, layer) in layers {
+        append_file(&mut archive, &name, layer)?;
     }
     for name in MACHINE_FILES
         .into_iter()
@@ -96,6 +100,7 @@ fn read(input: impl Read, folder: &Path, work: &Path) -> Result<(Vec<u8>, Layers
         match name.split_once('/') {
             None if name == END
                 && (!layers.is_empty()
+                    || work.join("changes").exists()
                     || folder.join("base").exists() && folder.join("disk").exists()) =>
             {
                 return Ok((record, layers));
@@ -104,6 +109,10 @@ fn read(input: impl Read, folder: &Path, work: &Path) -> Result<(Vec<u8>, Layers
                 let path = work.join(layers.len().to_string());
                 io::copy(&mut entry, &mut File::create(&path)?).map_err(damaged)?;
                 layers.push((name.trim_end_matches(".tar.zst").to_owned(), path));
+            }
+            _ if name == CHANGES => {
+                _ = io::copy(&mut entry, &mut File::create(work.join("changes"))?)
+                    .map_err(damaged)?
             }
             Some(("machine", name)) if MACHINE_FILES.contains(&name) => {
                 let mut extents = zstd::Decoder::new(entry)?;
@@ -130,39 +139,60 @@ fn damaged(error: io::Error) -> Error {
 
 impl Workshop {
     /// The checkpoint must be portable. `held` is dropped once the last of it has been read.
-    pub fn export_checkpoint(
+    pub async fn export_checkpoint(
         &self,
         checkpoint: &Checkpoint,
         record: Vec<u8>,
         held: impl Send + 'static,
     ) -> Result<Chunks> {
-        let doing = "cannot export the checkpoint";
-        let digests = if checkpoint.is_a_machine() {
+        let (doing, folder) = ("cannot export the checkpoint", checkpoint.folder.clone());
+        let layers = if let Some(changes) = self.objects.read(&checkpoint.changes()).await? {
+            // An entry's length comes before it.
+            let mut file = tokio::fs::File::from_std(
+                tempfile::tempfile_in(self.images.folder("work")?).context(doing)?,
+            );
+            tokio::io::copy_buf(
+                &mut StreamReader::new(changes.map_err(io::Error::other)),
+                &mut file,
+            )
+            .await
+            .context(doing)?;
+            vec![(CHANGES.to_owned(), file.into_std().await)]
+        } else if checkpoint.is_a_machine() {
             Vec::new()
         } else {
-            checkpoint.portable_layers()?
+            let open = |digest: String| {
+                File::open(self.images.layer_path(&digest))
+                    .map(|file| (format!("layers/{digest}.tar.zst"), file))
+            };
+            checkpoint
+                .portable_layers()?
+                .into_iter()
+                .map(open)
+                .collect::<io::Result<_>>()
+                .context(doing)?
         };
-        let layers = digests
-            .into_iter()
-            .map(|digest| File::open(self.images.layer_path(&digest)).map(|file| (digest, file)));
-        let (layers, folder) = (
-            layers.collect::<io::Result<_>>().context(doing)?,
-            checkpoint.folder.clone(),
-        );
         Ok(archive::streamed(move |output| {
             (write(output, &record, layers, &folder).context(doing), held).0
         }))
     }
 
-    /// Fills an empty checkpoint, and returns the record that came with it.
+    /// Fills an empty checkpoint, and returns the record that came with it and whether it is a pod's.
     pub async fn import_checkpoint(
         &self,
         checkpoint: &Checkpoint,
         input: impl Read + Send + 'static,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<(Vec<u8>, bool)> {
         let (_hold, work) = (self.images.hold().await?, self.images.scratch()?);
         let folders = (checkpoint.folder.clone(), work.path().to_owned());
         let (record, layers) = blocking(move || Ok(read(input, &folders.0, &folders.1))).await??;
+        if let Ok(changes) = tokio::fs::File::open(work.path().join("changes")).await {
+            let changes = ReaderStream::with_capacity(changes, 1 << 20).map_err(Error::from);
+            self.objects
+                .write(&checkpoint.changes(), Box::pin(changes))
+                .await?;
+            return Ok((record, true));
+        }
         let mut digests = Vec::new();
         for (claimed, layer) in layers {
             digests.push(self.images.store_layer(layer).await?);
@@ -174,6 +204,6 @@ impl Workshop {
                 )));
             }
         }
-        Ok(record)
+        Ok((record, false))
     }
 }

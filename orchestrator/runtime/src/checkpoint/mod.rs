@@ -7,6 +7,8 @@
 //! memory, state, machine    its memory, its devices, and what kind of machine those fit
 //! portable    the layers of all its files, for any runtime
 //! ```
+//!
+//! A pod's has nothing here. Its changes are in the object store, and its image is in a registry.
 
 mod archive;
 
@@ -43,6 +45,14 @@ impl Restored {
 impl Checkpoint {
     pub(crate) fn layer_list(&self) -> PathBuf {
         self.folder.join("layers")
+    }
+
+    pub(crate) fn changes(&self) -> String {
+        format!("checkpoints/{}/changes.tar.zst", self.id)
+    }
+
+    pub fn browser_notes(&self) -> String {
+        format!("checkpoints/{}/browsers", self.id)
     }
 
     pub(crate) fn files(&self) -> PathBuf {
@@ -95,6 +105,9 @@ impl Workshop {
 
     /// Deletes its folder, and the layers that only it has used.
     pub async fn discard(&self, checkpoint: &Checkpoint) -> Result<()> {
+        self.objects
+            .remove(vec![checkpoint.changes(), checkpoint.browser_notes()])
+            .await?;
         let has_own_layers = checkpoint.portable_list().exists();
         if checkpoint.files().exists() {
             helper::run(&Job::Delete(vec![checkpoint.folder.clone()]), |_, _| {}).await?;

@@ -148,6 +148,7 @@ impl Runtime for EngineRuntime {
             ),
             (Capability::Mounts, mounts),
             (Capability::Network, Ok(())),
+            (Capability::Stop, Ok(())),
             (Capability::EngineImages, Ok(())),
         ]))
     }

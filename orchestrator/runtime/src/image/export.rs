@@ -1,4 +1,4 @@
-//! An image as the archive that `docker load` and `podman load` read.
+//! An image as an OCI archive, with the list that an older `docker load` reads as well.
 
 use std::{
     fs::{self, File},
@@ -12,7 +12,7 @@ use deskbox_proto::{
     boot::{AGENT_PATH, LONE_PORT},
     v1::BoxSpec,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Image, Images, layers::digest_of};
 
@@ -110,55 +110,80 @@ fn write(
     created: &str,
     extras: Option<Extras>,
 ) -> io::Result<()> {
-    let (mut archive, mut digests) = (tar::Builder::new(output), Vec::new());
+    let (mut archive, mut blobs) = (tar::Builder::new(output), Vec::new());
     for mut layer in &layers {
         let (digest, size) = digest_of(zstd::Decoder::new(layer)?)?;
         io::Seek::rewind(&mut layer)?;
         append(
             &mut archive,
-            format!("{digest}.tar"),
+            path_of(&digest),
             0o644,
             size,
             zstd::Decoder::new(layer)?,
         )?;
-        digests.push(digest);
+        blobs.push((digest, size));
     }
-    let mut add = |suffix: &str, contents: &[u8]| {
+    let mut add = |contents: &[u8]| {
         let (digest, size) = digest_of(contents)?;
-        append(
-            &mut archive,
-            format!("{digest}.{suffix}"),
-            0o644,
-            size,
-            contents,
-        )
-        .map(|()| digest)
+        append(&mut archive, path_of(&digest), 0o644, size, contents).map(|()| (digest, size))
     };
     let mut config = json!({"Labels": {CONTRACT.0: CONTRACT.1}, "Cmd": ["bash"]});
     if let Some(Extras { agent, env }) = extras {
-        digests.push(add("tar", &agent_layer(&agent)?)?);
+        blobs.push(add(&agent_layer(&agent)?)?);
         config["Cmd"] = json!([AGENT_PATH, "alone"]);
         config["Env"] = json!(env);
         config["ExposedPorts"] = json!({format!("{LONE_PORT}/tcp"): {}});
     }
-    let named = |pattern: fn(&String) -> String| digests.iter().map(pattern).collect::<Vec<_>>();
+    let named = |pattern: fn(&str) -> String| {
+        blobs
+            .iter()
+            .map(|(digest, _)| pattern(digest))
+            .collect::<Vec<_>>()
+    };
     let description = json!({
         "architecture": architecture(), "os": "linux", "created": created, "config": config,
         "rootfs": {"type": "layers", "diff_ids": named(|digest| format!("sha256:{digest}"))},
-        "history": vec![json!({"created": created, "created_by": "deskbox"}); digests.len()],
+        "history": vec![json!({"created": created, "created_by": "deskbox"}); blobs.len()],
     });
-    let described = add("json", description.to_string().as_bytes())?;
-    let (config, layers) = (
-        format!("{described}.json"),
-        named(|digest| format!("{digest}.tar")),
-    );
-    let manifest = json!([{"Config": config, "RepoTags": [tag], "Layers": layers}]).to_string();
-    append(
-        &mut archive,
-        "manifest.json",
-        0o644,
-        manifest.len() as u64,
-        manifest.as_bytes(),
-    )?;
+    let described = add(description.to_string().as_bytes())?;
+    let manifest = json!({
+        "schemaVersion": 2, "mediaType": media_type("manifest.v1+json"), "config": descriptor("config.v1+json", &described),
+        "layers": Value::from_iter(blobs.iter().map(|blob| descriptor("layer.v1.tar", blob))),
+    });
+    let mut listed = descriptor("manifest.v1+json", &add(manifest.to_string().as_bytes())?);
+    listed["annotations"] =
+        json!({"org.opencontainers.image.ref.name": tag, "io.containerd.image.name": tag});
+    for (name, contents) in [
+        ("oci-layout", json!({"imageLayoutVersion": "1.0.0"})),
+        (
+            "index.json",
+            json!({"schemaVersion": 2, "mediaType": media_type("index.v1+json"), "manifests": [listed]}),
+        ),
+        (
+            "manifest.json",
+            json!([{"Config": path_of(&described.0), "RepoTags": [tag], "Layers": named(path_of)}]),
+        ),
+    ] {
+        let contents = contents.to_string();
+        append(
+            &mut archive,
+            name,
+            0o644,
+            contents.len() as u64,
+            contents.as_bytes(),
+        )?;
+    }
     archive.finish()
+}
+
+fn path_of(digest: &str) -> String {
+    format!("blobs/sha256/{digest}")
+}
+
+fn media_type(kind: &str) -> String {
+    format!("application/vnd.oci.image.{kind}")
+}
+
+fn descriptor(kind: &str, (digest, size): &(String, u64)) -> Value {
+    json!({"mediaType": media_type(kind), "digest": format!("sha256:{digest}"), "size": size})
 }

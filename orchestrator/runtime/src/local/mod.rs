@@ -135,6 +135,7 @@ impl Runtime for LocalRuntime {
         let cgroups = Cgroups::find(ids.rootless);
         Ok(Offer::from([
             (Capability::Pause, cgroups.require(&cgroups::LIMITS)),
+            (Capability::Stop, Ok(())),
             (Capability::MemoryLimit, cgroups.require(&cgroups::LIMITS)),
             (Capability::CpuLimit, cgroups.require(&["cpu"])),
             (Capability::DiskLimit, stage::disk_tools().map(drop)),

@@ -165,6 +165,7 @@ impl Runtime for MicrovmRuntime {
         self.check_tools()?;
         let always = [
             Capability::Pause,
+            Capability::Stop,
             Capability::MemoryLimit,
             Capability::CpuLimit,
             Capability::DiskLimit,
