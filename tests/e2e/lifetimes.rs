@@ -17,7 +17,7 @@ fn exists(desk: &TestBox) -> bool {
 }
 
 #[test]
-pub fn a_box_ends_only_by_a_lifetime_that_was_set_and_the_stream_says_why() {
+fn a_box_ends_only_by_a_lifetime_that_was_set_and_the_stream_says_why() {
     let home = Home::default();
     let lasting = home.start(&["--name", "lasting"]);
     home.run(&["shutdown"]).ok();

@@ -109,7 +109,7 @@ fn killing_one_or_the_database_loses_no_box_and_no_step_and_repeats_no_action() 
                         let script = json!({"argv": ["sh", "-c", format!("echo {number} | tee -a log; sleep 0.02")]});
                         assert_eq!(post(number, &format!("{path}/exec"), &number.to_string(), &script, retries)["stdout"], format!("{number}\n"));
                         // Each size gives another image.
-                        post(number, &format!("{path}/screenshot"), "", &json!({"scale": 0.05 + (number % 100) as f64 / 1e3}), retries);
+                        post(number, &format!("{path}/screenshot"), "", &json!({"capture": {"scale": 0.05 + (number % 100) as f64 / 1e3}}), retries);
                         count.fetch_add(1, Relaxed);
                     }
                 });
@@ -213,12 +213,7 @@ fn each_replica_knows_at_once_what_another_has_done() {
                 &["new", "--network", "none", "--name", "work"],
             )
             .ok();
-            let token = at(
-                which,
-                TOKEN,
-                &["token", "create", "reader", "--scope", "read"],
-            )
-            .ok();
+            let token = at(which, TOKEN, &["token", "new", "reader", "--scope", "read"]).ok();
             at(other, &token, &["screenshot", "work", "-"]).ok();
             at(other, &token, &["rm", "work"]).refused(1, &["may only read"]);
             let link = at(which, &token, &["view", "work"])
@@ -236,7 +231,7 @@ fn each_replica_knows_at_once_what_another_has_done() {
                     .ok()
                     .contains("\"caller\":\"reader\"")
             );
-            at(which, TOKEN, &["token", "revoke", "reader"]).ok();
+            at(which, TOKEN, &["token", "rm", "reader"]).ok();
             at(other, &token, &["ls"]).refused(1, &["has ended"]);
             at(which, TOKEN, &["rm", "work"]).ok();
             at(other, TOKEN, &["screenshot", "work", "-"]).refused(1, &["has been removed"]);

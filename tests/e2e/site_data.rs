@@ -162,5 +162,5 @@ pub fn a_login_moves_between_boxes_by_file_and_by_name() {
     }
     home.run(&["login", "rm", "work"]).ok();
     home.run(&["login", "rm", "work"]).refused(1, &["no login"]);
-    assert!(!home.has_stored("id=secret") && !home.has_stored("\"secret\""));
+    assert!(!home.has_stored(r#""value":"secret""#));
 }

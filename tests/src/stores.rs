@@ -24,7 +24,7 @@ pub type Variables = Vec<(&'static str, String)>;
 pub struct Stores {
     host: &'static str,
     database: Mutex<Option<Daemon>>,
-    _objects: Daemon,
+    objects: Daemon,
     folder: TempDir,
     tenants: AtomicUsize,
 }
@@ -51,11 +51,19 @@ impl Stores {
             json!({"identities": [identity]}).to_string(),
         )
         .unwrap();
-        let mut weed = Command::new(tool("stores/bin/weed"));
-        weed.current_dir(folder.path()).args(
-            format!(
+        // It has sockets of fixed names in /tmp, and would wait 15 s between making one volume and the next.
+        let mut weed = Command::new("unshare");
+        weed.args([
+            "--mount",
+            "sh",
+            "-ec",
+            r#"mount -t tmpfs none /tmp; exec "$0" "$@""#,
+        ])
+        .arg(tool("stores/bin/weed"));
+        weed.env("WEED_MASTER_VOLUME_GROWTH_COPY_1", "1").current_dir(folder.path()).args(
+format!(
                 "-logtostderr server -dir=. -ip={host} -master.peers=none -master.volumeSizeLimitMB=1000 -volume.max=20 -volume.minFreeSpace=0 \
-                 -s3 -s3.config=s3.json -s3.localSocket=s3.sock -filer.localSocket=filer.sock"
+                 -s3 -s3.config=s3.json"
             )
             .split(' '),
         );
@@ -81,13 +89,12 @@ impl Stores {
         let stores = Self {
             host,
             database: Mutex::default(),
-            _objects: objects,
+            objects,
             folder,
             tenants: AtomicUsize::default(),
         };
         stores.start_database();
         eventually(0, || stores.s3("PUT", "").status);
-        eventually(0, || stores.s3("PUT", "/probe").status);
         stores
     }
 
@@ -207,6 +214,19 @@ impl Stores {
         });
         homes[0].run(&["runtime", "add", "local"]).ok();
         homes
+    }
+}
+
+impl Drop for Stores {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.objects
+                .said()
+                .lines()
+                .filter(|line| line.starts_with('E'))
+                .take(5)
+                .for_each(|line| eprintln!("{line}"));
+        }
     }
 }
 

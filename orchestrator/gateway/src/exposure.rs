@@ -124,7 +124,7 @@ impl Exposures {
         if self.fleet.has_replicas() {
             return Err(
                 Error::unsupported("a box's own port would be on one replica alone").with_hint(
-                    "`deskbox token create --box` gives the same rights at the main address",
+                    "`deskbox token new --box` gives the same rights at the main address",
                 ),
             );
         }
