@@ -2,7 +2,9 @@
 
 use std::{
     io,
+    sync::Arc,
     task::{Context, Poll},
+    time::{Duration, Instant},
 };
 
 use bytes::{Buf, BufMut, Bytes};
@@ -47,7 +49,8 @@ pub(crate) const STREAM_WINDOW_BYTES: u32 = 2 << 20;
 pub(crate) const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
 
 /// A call to a peer that has frozen fails after twice this. Idle connections are never pinged.
-const KEEPALIVE: std::time::Duration = std::time::Duration::from_secs(30);
+const KEEPALIVE: Duration = Duration::from_secs(30);
+const FRESHNESS: Duration = Duration::from_millis(250);
 
 pub type Messages = BoxStream<'static, Result<DynamicMessage>>;
 
@@ -72,18 +75,25 @@ impl Transport {
     /// Calls over streams that `dial` opens: on first use, and again whenever one has broken.
     pub fn dialing<Dial, Dialed, Io>(origin: http::Uri, dial: Dial) -> Self
     where
-        Dial: Fn() -> Dialed + Send + 'static,
+        Dial: Fn() -> Dialed + Send + Sync + 'static,
         Dialed: Future<Output = Result<Io>> + Send + 'static,
         Io: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
+        let dial = Arc::new(dial);
         let connector = tower::service_fn(move |_| {
-            // The channel stops polling when its caller leaves, and a dial may hold a lock that others need.
-            let dialed = tokio::spawn(dial());
+            let dial = dial.clone();
             async move {
-                dialed
-                    .await
-                    .map_err(|error| Error::internal(error.to_string()))?
-                    .map(TokioIo::new)
+                loop {
+                    // The channel stops polling when its caller leaves, and a dial may hold a lock that others need.
+                    let dialed =
+                        tokio::spawn(dial().map(|outcome| (outcome, Instant::now()))).await;
+                    let (outcome, ended) =
+                        dialed.map_err(|error| Error::internal(error.to_string()))?;
+                    // The next caller must not be told of a peer that has been replaced since.
+                    if ended.elapsed() < FRESHNESS {
+                        return outcome.map(TokioIo::new);
+                    }
+                }
             }
         });
         let channel = Endpoint::from(origin)
@@ -327,15 +337,13 @@ pub fn connect_unix(path: &std::path::Path) -> io::Result<tokio::net::UnixStream
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use tokio::sync::Notify;
 
     use super::*;
     use crate::v1::{ListBoxesRequest, fleet_client::FleetClient};
 
     #[tokio::test]
-    async fn a_dial_goes_on_when_its_caller_has_left() {
+    async fn a_dial_goes_on_when_its_caller_has_left_and_the_next_caller_gets_its_own() {
         let steps = Arc::new([const { Notify::const_new() }; 3]);
         let ([begun, may_end, ended], shared) = (&*steps, steps.clone());
         let transport = Transport::dialing(http::Uri::from_static("http://box"), move || {
@@ -344,7 +352,7 @@ mod tests {
                 steps[0].notify_one();
                 steps[1].notified().await;
                 steps[2].notify_one();
-                Ok(tokio::io::empty())
+                Err::<tokio::io::Empty, _>(Error::unavailable("it was down"))
             }
         });
         let mut client = FleetClient::new(transport);
@@ -353,8 +361,13 @@ mod tests {
             () = begun.notified() => {}
         }
         may_end.notify_one();
-        tokio::time::timeout(std::time::Duration::from_secs(10), ended.notified())
+        tokio::time::timeout(Duration::from_secs(10), ended.notified())
             .await
             .unwrap();
+        tokio::time::sleep(FRESHNESS * 2).await;
+        tokio::select! {
+            answer = client.list_boxes(ListBoxesRequest::default()) => panic!("{answer:?}"),
+            () = begun.notified() => {}
+        }
     }
 }

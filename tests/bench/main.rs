@@ -12,8 +12,10 @@ mod overheads;
 mod peers;
 mod pointer;
 mod report;
+mod scale;
 mod screenshots;
 mod settling;
+mod simulated;
 mod startup;
 mod typing;
 mod viewing;
@@ -26,7 +28,7 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 23] = [
+const SECTIONS: [(&str, Section); 25] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("warm", fleet::warm),
@@ -34,6 +36,8 @@ const SECTIONS: [(&str, Section); 23] = [
     ("states", fleet::states),
     ("network", fleet::network),
     ("docker", fleet::docker),
+    ("simulated", scale::simulated),
+    ("cluster", scale::cluster),
     ("fork", branching::local),
     ("microvm", branching::microvm),
     ("trace", branching::tracing),

@@ -391,3 +391,93 @@ fn an_engine_builds_the_image_on_a_debian_base() {
         drop(uplink.join());
     });
 }
+
+/// The engine can pull nothing here, so both images are made on the box image, and PostgreSQL comes from the tests' own.
+#[test]
+#[ignore = "it needs Docker"]
+fn the_server_runs_in_a_container_beside_postgresql() {
+    on_runtime("docker", |site| {
+        let (home, context, deploy) = (
+            site.home(),
+            site.shared("context"),
+            deskbox_tests::checkout()
+                .join("deploy")
+                .display()
+                .to_string(),
+        );
+        let base = home.run(&["image", "build"]).ok();
+        let built = deskbox_tests::executable("deskbox")
+            .with_file_name("")
+            .display()
+            .to_string();
+        shell(&format!(
+            "mkdir {context}; cp {deploy}/Dockerfile {context}; for name in deskbox deskbox-agent; do strip -o {context}/$name {built}/$name; done"
+        ));
+        site.client(&[
+            "build",
+            "--build-arg",
+            &format!("BASE={base}"),
+            "-t",
+            "deskbox-server",
+            &context,
+        ])
+        .ok();
+        let programs = deskbox_tests::tool("stores").display().to_string();
+        let start = "initdb -U deskbox --pwfile <(echo $$POSTGRES_PASSWORD) /tmp/data; echo host all all all scram-sha-256 > /tmp/data/pg_hba.conf; \
+            postgres -D /tmp/data -h '*' & until createdb -h localhost -U deskbox deskbox; do sleep 0.2; done; wait";
+        let database = serde_json::json!({
+            "user": "1000", "volumes": [format!("{programs}:{programs}:ro")], "tmpfs": ["/root:mode=755"], "command": ["bash", "-ec", start],
+            "environment": {"PATH": format!("{programs}/bin:/usr/bin"), "PGPASSWORD": "sesame"},
+        });
+        std::fs::write(
+            site.shared("more.yaml"),
+            serde_json::json!({"services": {"database": database}}).to_string(),
+        )
+        .unwrap();
+        let compose = |arguments: &[&str]| {
+            let mut compose = Command::new("docker-compose");
+            compose
+                .args([
+                    "-f",
+                    &format!("{deploy}/compose.server.yaml"),
+                    "-f",
+                    &site.shared("more.yaml"),
+                ])
+                .args(arguments);
+            compose.envs([
+                ("DOCKER_HOST", site.endpoint()),
+                ("DOCKER_SOCKET", site.shared("engine.sock")),
+                ("POSTGRES_IMAGE", base.clone()),
+            ]);
+            Outcome::of(
+                compose.envs([
+                    ("DESKBOX_TOKEN", "open-sesame"),
+                    ("POSTGRES_PASSWORD", "sesame"),
+                ]),
+                b"",
+            )
+            .ok()
+        };
+        let run = |arguments: &[&str]| home.run_at("localhost:7000", "open-sesame", arguments);
+        compose(&["up", "-d"]);
+        eventually(0, || run(&["ls"]).status);
+        let id = run(&["new"]).ok();
+        compose(&["up", "-d", "--force-recreate", "--no-deps", "server"]);
+        eventually(0, || run(&["ls"]).status);
+        Picture::decode(&run(&["screenshot", &id, "-"]).stdout).assert_painted();
+        let boxes = compose(&[
+            "exec",
+            "-T",
+            "database",
+            "psql",
+            "-Ath",
+            "localhost",
+            "-U",
+            "deskbox",
+            "-c",
+            "SELECT count(*) FROM boxes",
+        ]);
+        assert_eq!(boxes, "1");
+        compose(&["down", "--volumes"]);
+    });
+}

@@ -3,10 +3,13 @@
 use std::{
     fs::{self, File},
     process::Command,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicI32, Ordering},
+    },
 };
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -35,6 +38,9 @@ pub struct Release {
     pub cluster: Arc<Cluster>,
     pub name: String,
     pub variables: Variables,
+    /// The host's id of the leader's process. Looking it up would make each kill late.
+    pub leader: AtomicI32,
+    kills: AtomicI32,
 }
 
 impl Cluster {
@@ -172,8 +178,11 @@ impl Cluster {
             cluster: self.clone(),
             name,
             variables,
+            leader: AtomicI32::default(),
+            kills: AtomicI32::default(),
         };
         release.upgrade(flags);
+        release.await_both();
         let address = release
             .kubectl(&[
                 "get",
@@ -238,11 +247,13 @@ impl Release {
         );
     }
 
-    /// The address of each replica, and the host's id of its process.
+    /// The address of each replica that is ready, and the host's id of its process.
     pub fn replicas(&self) -> Vec<(String, i32)> {
         let pods = self.kubectl(&["get", "pods", "-o", "json"]).json();
         let find = |pod: &Value| {
-            let address = pod["status"]["podIP"].as_str()?;
+            let address = pod["status"]["podIP"]
+                .as_str()
+                .filter(|_| pod["status"]["containerStatuses"][0]["ready"] == true)?;
             let pid = shell(&format!(
                 "pgrep -fx 'deskbox serve --advertise {address}:7001' || true"
             ))
@@ -265,28 +276,37 @@ impl Release {
         ))
     }
 
-    pub fn leader_pid(&self) -> i32 {
-        self.replicas()
-            .into_iter()
-            .find(|(address, _)| Self::leads(address) == "1")
-            .unwrap()
-            .1
+    fn await_both(&self) {
+        eventually(["0", "1"], || {
+            let living = self.replicas().into_iter();
+            let mut answers: Vec<_> = living
+                .map(|(address, pid)| (Self::leads(&address), pid))
+                .collect();
+            answers.sort();
+            self.leader
+                .store(answers.last().map_or(0, |(_, pid)| *pid), Ordering::Relaxed);
+            answers
+                .into_iter()
+                .map(|(answer, _)| answer)
+                .collect::<Vec<_>>()
+        });
     }
 
     /// Returns once the node has started it again, since the Service sends it calls meanwhile.
     pub fn kill_leader(&self) {
-        let pid = self.leader_pid();
-        shell(&format!("kill -KILL {pid}"));
-        eventually(["0", "1"], || {
-            let mut answers: Vec<_> = self
-                .replicas()
-                .iter()
-                .filter(|(_, other)| *other != pid)
-                .map(|(address, _)| Self::leads(address))
-                .collect();
-            answers.sort();
-            answers
+        let pid = self.leader.load(Ordering::Relaxed);
+        kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
+        // Until the node has told of the restart, the pod only seems ready.
+        eventually(self.kills.fetch_add(1, Ordering::Relaxed) + 1, || {
+            let counts = self
+                .kubectl(&["get", "pods", "-o", "jsonpath={..restartCount}"])
+                .ok();
+            counts
+                .split(' ')
+                .map(|count| count.parse::<i32>().unwrap())
+                .sum::<i32>()
         });
+        self.await_both();
     }
 }
 

@@ -210,7 +210,7 @@ impl Home {
 
     pub fn server_pid(&self) -> i32 {
         if let Some(release) = &self.release {
-            return release.leader_pid();
+            return release.leader.load(std::sync::atomic::Ordering::Relaxed);
         }
         fs::read_to_string(self.path.join("server.lock"))
             .unwrap()

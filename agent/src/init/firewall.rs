@@ -6,7 +6,7 @@ use std::{io, net::Ipv4Addr};
 
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{Door, LONE_PORT, NODE_VARIABLE},
+    boot::{Door, LONE_PORT},
     policy::{Firewall, own_networks},
 };
 use ipnet::Ipv4Net;
@@ -37,10 +37,7 @@ pub fn install(firewall: &Firewall, door: &Door) -> Result<()> {
         given => given.to_vec(),
     };
     let neighbours = own_networks().context("cannot list the box's addresses")?;
-    let node = std::env::var(NODE_VARIABLE)
-        .ok()
-        .and_then(|node| node.parse::<Ipv4Addr>().ok());
-    let blocked = firewall.blocked(neighbours.into_iter().chain(node.map(Ipv4Net::from)));
+    let blocked = firewall.blocked(neighbours.into_iter().chain(crate::pod::node()));
     let gate = match firewall.domains.0.is_empty() {
         true => None,
         false => Some(domains::start(firewall.domains.clone(), resolvers.clone())?),

@@ -14,7 +14,9 @@ use std::{
 
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{AGENT_PATH, Boot, Door, FILLED_FOLDER, KEPT_FOLDER, Pod, USER_HOME, WELCOME},
+    boot::{
+        AGENT_PATH, Boot, Door, FILLED_FOLDER, KEPT_FOLDER, NODE_VARIABLE, Pod, USER_HOME, WELCOME,
+    },
 };
 
 use crate::{door::knock, limits::mount_points};
@@ -32,6 +34,17 @@ pub fn own() -> Option<&'static Pod> {
         Door::Pod(pod) => Some(pod),
         _ => None,
     }
+}
+
+/// Its node's address, which the server does not know before the pod is placed.
+pub fn node() -> Option<ipnet::Ipv4Net> {
+    Some(
+        std::env::var(NODE_VARIABLE)
+            .ok()?
+            .parse::<std::net::Ipv4Addr>()
+            .ok()?
+            .into(),
+    )
 }
 
 pub fn warning() -> Option<String> {

@@ -35,7 +35,7 @@ fn hint(url: &Url, firewall: Option<&Firewall>) -> Option<String> {
         _ if ["localhost", "127.0.0.1", "[::1]"].contains(&name) => format!("that is the box's own loopback; {forward}"),
         _ if HOST_ALIASES.contains(&name) => forward,
         _ if firewall?.is_closed => "the box has no network".to_owned(),
-        Host::Ipv4(address) if firewall?.blocked([]).iter().any(|range| range.contains(&address)) => {
+        Host::Ipv4(address) if firewall?.blocked(crate::pod::node()).iter().any(|range| range.contains(&address)) => {
             format!("a box reaches neither its host nor private networks without --network unrestricted; {forward}")
         }
         // A machine is not told its host's addresses, since it may be restored on another.

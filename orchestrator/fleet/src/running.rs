@@ -98,10 +98,14 @@ impl Fleet {
         }?;
         let mut agent = AgentClient::new(entry.agent.clone());
         let ready = async {
-            agent
-                .ready(BoxRequest::default())
-                .await
-                .map_err(Error::from)
+            match agent.ready(BoxRequest::default()).await {
+                // Through a proxy, the connection to the last run is found broken only by its use.
+                Err(status) if runtime.is_remote() && Error::carried_by(&status).is_none() => {
+                    agent.ready(BoxRequest::default()).await
+                }
+                answer => answer,
+            }
+            .map_err(Error::from)
         };
         let ready = tokio::time::timeout(
             stretched(READY_DEADLINE)

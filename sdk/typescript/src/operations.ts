@@ -91,8 +91,8 @@ export interface ExportImageOptions extends CallOptions {
 export interface AddRuntimeOptions extends CallOptions {
   name?: string;
   /** It may be left out when the name is a kind's. */
-  kind?: "local" | "docker" | "podman" | "microvm";
-  /** An engine's `unix://PATH` or `tcp://HOST:PORT`. By default, where the engine's own client looks. */
+  kind?: "local" | "docker" | "podman" | "microvm" | "kubernetes";
+  /** An engine's `unix://PATH` or `tcp://HOST:PORT`, or the name of a kubeconfig's context. By default, where their own clients look. */
   endpoint?: string;
   /** A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS. */
   tls_dir?: string;
@@ -104,6 +104,7 @@ export interface AddRuntimeOptions extends CallOptions {
   max_memory_bytes?: number | string;
   /** A microVM's processor is emulated, which needs no KVM and is many times slower. */
   emulate?: boolean;
+  kubernetes?: types.KubernetesConfigParam;
 }
 
 export interface SetPoolOptions extends CallOptions {
@@ -1224,6 +1225,11 @@ export class ClientOperations extends Caller {
   /** Returns an image that a step has observed. */
   getTraceFrame(trace: string, frame: string, more: CallOptions = {}): Promise<types.TraceFrame> {
     return this.call({ method: "GET", path: "/v1/traces/{trace}/frames/{frame}", fields: { ...more, trace, frame } }, ["data"]);
+  }
+
+  /** Returns the video of a `recorded` step. */
+  getTraceVideo(trace: string, video: string, more: CallOptions = {}): AsyncGenerator<Uint8Array> {
+    return this.chunks({ method: "GET", path: "/v1/traces/{trace}/video", fields: { ...more, trace, video } });
   }
 
   /** Returns a trace with its images, as one file. */

@@ -115,6 +115,39 @@ export interface PlacementParam {
   no_trace?: boolean;
 }
 
+export interface KubernetesConfigParam {
+  /** Where pods are made. By default the context's, or the server's own. */
+  namespace?: string;
+  /** The repository from which the cluster pulls box images, each under its name as the tag. */
+  images?: string;
+  /** An image with the agent at `/.deskbox/deskbox-agent`, for every box. By default the agent comes from `images`. */
+  agent_image?: string;
+  /** The names of the Secrets to pull with. */
+  pull_secrets?: string | readonly string[];
+  /** A RuntimeClass, such as one for Kata Containers or gVisor. */
+  runtime_class?: string;
+  /** The path of `seccomp.json` within each kubelet's `seccomp` folder. Without it Chromium has no sandbox. */
+  seccomp_profile?: string;
+  /** Boxes get no volume. They cannot be stopped, and their files end with their pods. */
+  ephemeral?: boolean;
+  /** By default the cluster's. */
+  storage_class?: string;
+  /** The size of each box's volume: 10 GiB by default. */
+  volume_bytes?: number | string;
+  /** What a box asks of its node, unless its limit is lower: 1 GiB by default. */
+  memory_request_bytes?: number | string;
+  /** The same for cores: 0.25 by default. */
+  cpu_request?: number;
+  /** The labels that a box's node must have. */
+  node_selector?: Record<string, string>;
+  /** The keys of the taints that boxes tolerate. */
+  tolerate?: string | readonly string[];
+  /** How long a box may wait for a node: 2m by default. */
+  scheduling_timeout?: Duration;
+  /** Boxes get no firewall of their own, and so no NET_ADMIN. Only NetworkPolicies then hold them. */
+  policy_only?: boolean;
+}
+
 /** A rectangle in pixels. JSON also accepts the form "X,Y,WxH". */
 export interface RectParam {
   x?: number;
@@ -693,7 +726,7 @@ export interface BoxInfo {
   /** Protections and limits that its runtime could not give it. */
   warnings: Array<string>;
   /** What its runtime can do for it. */
-  capabilities: Array<"unspecified" | "pause" | "memory_limit" | "cpu_limit" | "disk_limit" | "mounts" | "network" | "engine_images" | "memory_checkpoints">;
+  capabilities: Array<"unspecified" | "pause" | "memory_limit" | "cpu_limit" | "disk_limit" | "mounts" | "network" | "engine_images" | "memory_checkpoints" | "stop">;
   /** When its `ttl` ends. */
   expires_at?: string;
   /** The warm pool in which it waits to be handed out. */
@@ -807,11 +840,44 @@ export interface HealthResponse {
 
 export type ShutdownResponse = Record<string, never>;
 
+export interface KubernetesConfig {
+  /** Where pods are made. By default the context's, or the server's own. */
+  namespace: string;
+  /** The repository from which the cluster pulls box images, each under its name as the tag. */
+  images: string;
+  /** An image with the agent at `/.deskbox/deskbox-agent`, for every box. By default the agent comes from `images`. */
+  agent_image: string;
+  /** The names of the Secrets to pull with. */
+  pull_secrets: Array<string>;
+  /** A RuntimeClass, such as one for Kata Containers or gVisor. */
+  runtime_class: string;
+  /** The path of `seccomp.json` within each kubelet's `seccomp` folder. Without it Chromium has no sandbox. */
+  seccomp_profile: string;
+  /** Boxes get no volume. They cannot be stopped, and their files end with their pods. */
+  ephemeral: boolean;
+  /** By default the cluster's. */
+  storage_class: string;
+  /** The size of each box's volume: 10 GiB by default. */
+  volume_bytes: number;
+  /** What a box asks of its node, unless its limit is lower: 1 GiB by default. */
+  memory_request_bytes: number;
+  /** The same for cores: 0.25 by default. */
+  cpu_request: number;
+  /** The labels that a box's node must have. */
+  node_selector: Record<string, string>;
+  /** The keys of the taints that boxes tolerate. */
+  tolerate: Array<string>;
+  /** How long a box may wait for a node: 2m by default. */
+  scheduling_timeout?: Duration;
+  /** Boxes get no firewall of their own, and so no NET_ADMIN. Only NetworkPolicies then hold them. */
+  policy_only: boolean;
+}
+
 export interface RuntimeConfig {
   name: string;
   /** It may be left out when the name is a kind's. */
-  kind: "unspecified" | "local" | "docker" | "podman" | "microvm";
-  /** An engine's `unix://PATH` or `tcp://HOST:PORT`. By default, where the engine's own client looks. */
+  kind: "unspecified" | "local" | "docker" | "podman" | "microvm" | "kubernetes";
+  /** An engine's `unix://PATH` or `tcp://HOST:PORT`, or the name of a kubeconfig's context. By default, where their own clients look. */
   endpoint: string;
   /** A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS. */
   tls_dir: string;
@@ -823,6 +889,7 @@ export interface RuntimeConfig {
   max_memory_bytes: number;
   /** A microVM's processor is emulated, which needs no KVM and is many times slower. */
   emulate: boolean;
+  kubernetes?: KubernetesConfig;
 }
 
 export interface RuntimeInfo {
@@ -831,7 +898,7 @@ export interface RuntimeInfo {
   fallback: boolean;
   /** How many boxes take up its capacity. */
   boxes: number;
-  capabilities: Array<"unspecified" | "pause" | "memory_limit" | "cpu_limit" | "disk_limit" | "mounts" | "network" | "engine_images" | "memory_checkpoints">;
+  capabilities: Array<"unspecified" | "pause" | "memory_limit" | "cpu_limit" | "disk_limit" | "mounts" | "network" | "engine_images" | "memory_checkpoints" | "stop">;
   /** Why it cannot run boxes now. */
   problem: string;
 }
@@ -1973,6 +2040,8 @@ export interface TraceStep {
   subject: string;
   /** What it has brought about, in a few lines. */
   outcome: string;
+  /** The id of the video that a `recorded` step has kept. It ends in `.mp4` or `.gif`. */
+  video: string;
 }
 
 export interface TraceFrame {

@@ -82,7 +82,7 @@ pub fn a_runaway_box_harms_only_itself(site: &Site) {
     assert!(
         deskbox_tests::shell(&format!(
             "find {} -name console.log -size +2M",
-            home.path.display()
+            home.scratch("")
         ))
         .is_empty()
     );

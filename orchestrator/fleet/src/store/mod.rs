@@ -53,13 +53,14 @@ pub enum Value {
 
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
+        // PostgreSQL has no NUL in a text, and no name has one.
+        Self::Text(text.replace('\0', "\u{fffd}"))
     }
 }
 
 impl From<&String> for Value {
     fn from(text: &String) -> Self {
-        Self::Text(text.clone())
+        text.as_str().into()
     }
 }
 

@@ -176,7 +176,7 @@ impl Fleet {
     /// Gives the keeper what is still in the box, before anything else happens to that.
     pub(crate) async fn complete_trace(&self, entry: &Arc<Entry>) {
         if self.has_replicas()
-            && self.is_leading()
+            && self.traces.queue.get().is_some()
             && entry.state() == BoxState::Ready
             && self.traces.follows(&entry.info.lock())
         {

@@ -174,14 +174,14 @@ impl Traces {
             (
                 SHORTEST_PREFIX,
                 sql!(
-                    "SELECT summary FROM traces WHERE id >= $1 AND substr(id, 1, length($1)) = $1 ORDER BY id LIMIT 2",
+                    "SELECT summary FROM traces WHERE id >= $1 AND id < $1 || 'g' AND substr(id, 1, length($1)) = $1 ORDER BY id LIMIT 2",
                     selector
                 ),
             ),
         ];
         for (_, search) in searches
             .into_iter()
-            .filter(|(shortest, _)| selector.len() >= *shortest && !selector.contains('\0'))
+            .filter(|(shortest, _)| selector.len() >= *shortest)
         {
             let mut found = self.store.messages(search).await?;
             match found.pop() {
@@ -217,7 +217,7 @@ impl Traces {
             id,
             path
         );
-        Ok(!path.contains('\0') && !self.store.fetch::<()>(found).await?.is_empty())
+        Ok(!self.store.fetch::<()>(found).await?.is_empty())
     }
 
     pub async fn frame(&self, id: &str, name: &str) -> Result<TraceFrame> {

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::client::FAREWELL;
 use crate::{
     DEFAULT_MEMORY_BYTES,
+    image::Recipe,
     rights::{BOOT_CAPABILITIES, CAPABILITIES},
 };
 
@@ -26,6 +27,18 @@ const CPU_REQUEST: f64 = 0.25;
 
 pub fn name_of(id: &str) -> String {
     format!("deskbox-{id}")
+}
+
+pub fn repository_of(image: &str) -> &str {
+    let image = image.split('@').next().unwrap_or(image);
+    image
+        .rsplit_once(':')
+        .filter(|(_, tag)| !tag.contains('/'))
+        .map_or(image, |(repository, _)| repository)
+}
+
+pub fn stock_image(settings: &KubernetesConfig, spec: &BoxSpec) -> String {
+    format!("{}:{}", settings.images, Recipe::of(spec).name)
 }
 
 fn given_or<T: Default + PartialEq>(given: T, usual: T) -> T {
@@ -118,10 +131,15 @@ impl Manifests<'_> {
         );
         let agent = json!({"name": "agent", "mountPath": AGENT_FOLDER, "readOnly": true});
         let home_at = |path| json!({"name": "kept", "subPath": "home", "mountPath": path});
-        let agent_image = if_any(&settings.agent_image).unwrap_or(image);
+        // The agent installs the firewall, so it never comes from an image that a caller has chosen.
+        let agent_image = match if_any(&settings.agent_image) {
+            Some(chosen) => chosen.to_owned(),
+            None if repository_of(image) == settings.images => image.clone(),
+            None => stock_image(settings, &spec),
+        };
         let mut before = vec![self.container(
             "agent",
-            agent_image,
+            &agent_image,
             "install",
             &[],
             json!([{"name": "agent", "mountPath": FILLED_FOLDER}]),

@@ -27,11 +27,11 @@ use tokio::{
 
 use crate::{
     Checkpoint, Connection, Ending, Offer, Progress, Restored, Runtime, Workshop, compressed,
-    decompressed, image::Recipe,
+    decompressed,
 };
 use client::{Cluster, call, delete, gone};
 use lookout::Lookout;
-use manifests::{CONTAINER, name_of};
+use manifests::{CONTAINER, name_of, repository_of, stock_image};
 use starts::Start;
 use states::State;
 
@@ -49,14 +49,6 @@ pub struct KubernetesRuntime {
     lookout: OnceLock<Lookout>,
     /// A removal waits for these, or it could come before what it is to remove.
     posts: Arc<RwLock<()>>,
-}
-
-fn repository_of(image: &str) -> &str {
-    let image = image.split('@').next().unwrap_or(image);
-    image
-        .rsplit_once(':')
-        .filter(|(_, tag)| !tag.contains('/'))
-        .map_or(image, |(repository, _)| repository)
 }
 
 impl KubernetesRuntime {
@@ -167,20 +159,11 @@ impl Runtime for KubernetesRuntime {
             return Err(Error::unsupported("a cluster builds no images, and only pulls them")
                 .with_hint("build it with `--runtime local`, write it with `deskbox image export`, and push that"));
         }
-        if spec.image.is_empty() {
-            return Ok(format!(
-                "{}:{}",
-                self.settings.images,
-                Recipe::of(spec).name
-            ));
-        }
-        // Its own agent would be trusted to install its firewall.
-        match self.settings.agent_image.is_empty() {
-            true => Err(Error::unsupported(
-                "another image than ours needs the runtime's `agent_image`",
-            )),
-            false => Ok(spec.image.clone()),
-        }
+        Ok(if spec.image.is_empty() {
+            stock_image(&self.settings, spec)
+        } else {
+            spec.image.clone()
+        })
     }
 
     fn is_remote(&self) -> bool {
@@ -216,15 +199,6 @@ impl Runtime for KubernetesRuntime {
     }
 
     async fn restore(&self, info: &BoxInfo, checkpoint: &Checkpoint) -> Result<Restored> {
-        if self.settings.agent_image.is_empty()
-            && repository_of(&info.image) != self.settings.images
-            && !repository_of(&info.image).ends_with(&format!("/{}", self.settings.images))
-        {
-            return Err(Error::unsupported(format!(
-                "the checkpoint's image {} needs the runtime's `agent_image`",
-                info.image
-            )));
-        }
         self.start(info, Start::FromCheckpoint).await?;
         let changes = self.workshop.objects.read(&checkpoint.changes()).await?;
         let mut changes = decompressed(

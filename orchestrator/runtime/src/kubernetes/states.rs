@@ -57,7 +57,7 @@ fn trouble_of(container: &ContainerStatus) -> Option<State> {
         _ if message.contains("seccomp profile") => None,
         "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => Some(State::Stuck(
             Error::not_found(format!("the cluster cannot pull {}: {message}", container.image))
-                .with_hint("`deskbox image export` with the box's flags writes its image, for you to push under that name"),
+                .with_hint("push it under that name; on a Linux machine without DESKBOX_SERVER, `deskbox image export` with the box's flags writes it"),
         )),
         "CreateContainerError" | "CreateContainerConfigError" | "RunContainerError" => {
             Some(State::Stuck(Error::precondition(format!("the node cannot make its container: {message}"))))

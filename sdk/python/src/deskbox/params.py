@@ -6,7 +6,7 @@ from typing import Literal, Required, TypedDict
 
 Network = Literal["internet", "none", "unrestricted"]
 Approve = Literal["input", "commands", "changes", "all"]
-RuntimeKind = Literal["local", "docker", "podman", "microvm"]
+RuntimeKind = Literal["local", "docker", "podman", "microvm", "kubernetes"]
 TokenScope = Literal["read", "operate", "admin"]
 ImageFormat = Literal["png", "jpeg"]
 Button = Literal["left", "middle", "right", "back", "forward"]
@@ -129,6 +129,39 @@ class PlacementParam(TypedDict, total=False):
     """It is stopped after running this long without a call, and keeps its files. Any call resumes it."""
     no_trace: bool
     """Keeps no trace of it."""
+
+
+class KubernetesConfigParam(TypedDict, total=False):
+    namespace: str
+    """Where pods are made. By default the context's, or the server's own."""
+    images: str
+    """The repository from which the cluster pulls box images, each under its name as the tag."""
+    agent_image: str
+    """An image with the agent at `/.deskbox/deskbox-agent`, for every box. By default the agent comes from `images`."""
+    pull_secrets: Sequence[str]
+    """The names of the Secrets to pull with."""
+    runtime_class: str
+    """A RuntimeClass, such as one for Kata Containers or gVisor."""
+    seccomp_profile: str
+    """The path of `seccomp.json` within each kubelet's `seccomp` folder. Without it Chromium has no sandbox."""
+    ephemeral: bool
+    """Boxes get no volume. They cannot be stopped, and their files end with their pods."""
+    storage_class: str
+    """By default the cluster's."""
+    volume_bytes: int | str
+    """The size of each box's volume: 10 GiB by default."""
+    memory_request_bytes: int | str
+    """What a box asks of its node, unless its limit is lower: 1 GiB by default."""
+    cpu_request: float
+    """The same for cores: 0.25 by default."""
+    node_selector: Mapping[str, str]
+    """The labels that a box's node must have."""
+    tolerate: Sequence[str]
+    """The keys of the taints that boxes tolerate."""
+    scheduling_timeout: str | timedelta
+    """How long a box may wait for a node: 2m by default."""
+    policy_only: bool
+    """Boxes get no firewall of their own, and so no NET_ADMIN. Only NetworkPolicies then hold them."""
 
 
 class RectParam(TypedDict, total=False):

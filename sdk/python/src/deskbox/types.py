@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     BoxState = Literal["unspecified", "starting", "ready", "paused", "stopped", "failed"]
     Network = Literal["unspecified", "internet", "none", "unrestricted"]
     Approve = Literal["unspecified", "input", "commands", "changes", "all"]
-    Capability = Literal["unspecified", "pause", "memory_limit", "cpu_limit", "disk_limit", "mounts", "network", "engine_images", "memory_checkpoints"]
+    Capability = Literal["unspecified", "pause", "memory_limit", "cpu_limit", "disk_limit", "mounts", "network", "engine_images", "memory_checkpoints", "stop"]
     CheckpointKind = Literal["unspecified", "files", "memory"]
     Feature = Literal["unspecified", "input", "any_text", "clipboard", "windows", "window_places", "browser", "commands", "files", "screens", "keyboard_layouts", "exclusive_input"]
     BoxChange = Literal["unspecified", "existing", "current", "created", "updated", "removed"]
     Verdict = Literal["unspecified", "ok", "warning", "failed"]
-    RuntimeKind = Literal["unspecified", "local", "docker", "podman", "microvm"]
+    RuntimeKind = Literal["unspecified", "local", "docker", "podman", "microvm", "kubernetes"]
     TokenScope = Literal["unspecified", "read", "operate", "admin"]
     ErrorCode = Literal["unspecified", "invalid_argument", "not_found", "already_exists", "failed_precondition", "unsupported", "unauthenticated", "permission_denied", "resource_exhausted", "timeout", "unavailable", "internal"]
     Button = Literal["unspecified", "left", "middle", "right", "back", "forward"]
@@ -329,12 +329,45 @@ class ShutdownResponse(Struct, kw_only=True):
     pass
 
 
+class KubernetesConfig(Struct, kw_only=True):
+    namespace: str = ""
+    """Where pods are made. By default the context's, or the server's own."""
+    images: str = ""
+    """The repository from which the cluster pulls box images, each under its name as the tag."""
+    agent_image: str = ""
+    """An image with the agent at `/.deskbox/deskbox-agent`, for every box. By default the agent comes from `images`."""
+    pull_secrets: list[str] = []
+    """The names of the Secrets to pull with."""
+    runtime_class: str = ""
+    """A RuntimeClass, such as one for Kata Containers or gVisor."""
+    seccomp_profile: str = ""
+    """The path of `seccomp.json` within each kubelet's `seccomp` folder. Without it Chromium has no sandbox."""
+    ephemeral: bool = False
+    """Boxes get no volume. They cannot be stopped, and their files end with their pods."""
+    storage_class: str = ""
+    """By default the cluster's."""
+    volume_bytes: int = 0
+    """The size of each box's volume: 10 GiB by default."""
+    memory_request_bytes: int = 0
+    """What a box asks of its node, unless its limit is lower: 1 GiB by default."""
+    cpu_request: float = 0
+    """The same for cores: 0.25 by default."""
+    node_selector: dict[str, str] = {}
+    """The labels that a box's node must have."""
+    tolerate: list[str] = []
+    """The keys of the taints that boxes tolerate."""
+    scheduling_timeout: Duration | None = None
+    """How long a box may wait for a node: 2m by default."""
+    policy_only: bool = False
+    """Boxes get no firewall of their own, and so no NET_ADMIN. Only NetworkPolicies then hold them."""
+
+
 class RuntimeConfig(Struct, kw_only=True):
     name: str = ""
     kind: RuntimeKind = "unspecified"
     """It may be left out when the name is a kind's."""
     endpoint: str = ""
-    """An engine's `unix://PATH` or `tcp://HOST:PORT`. By default, where the engine's own client looks."""
+    """An engine's `unix://PATH` or `tcp://HOST:PORT`, or the name of a kubeconfig's context. By default, where their own clients look."""
     tls_dir: str = ""
     """A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS."""
     labels: dict[str, str] = {}
@@ -345,6 +378,7 @@ class RuntimeConfig(Struct, kw_only=True):
     """The most that its running boxes' memory limits may add up to. Unlimited by default."""
     emulate: bool = False
     """A microVM's processor is emulated, which needs no KVM and is many times slower."""
+    kubernetes: KubernetesConfig | None = None
 
 
 class RuntimeInfo(Struct, kw_only=True):
@@ -1501,6 +1535,8 @@ class TraceStep(Struct, kw_only=True):
     """Its main argument, in a line."""
     outcome: str = ""
     """What it has brought about, in a few lines."""
+    video: str = ""
+    """The id of the video that a `recorded` step has kept. It ends in `.mp4` or `.gif`."""
 
 
 class TraceFrame(Struct, kw_only=True):
