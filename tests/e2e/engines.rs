@@ -426,7 +426,8 @@ fn the_server_runs_in_a_container_beside_postgresql() {
         let start = "initdb -U deskbox --pwfile <(echo $$POSTGRES_PASSWORD) /tmp/data; echo host all all all scram-sha-256 > /tmp/data/pg_hba.conf; \
             postgres -D /tmp/data -h '*' & until createdb -h localhost -U deskbox deskbox; do sleep 0.2; done; wait";
         let database = serde_json::json!({
-            "user": "1000", "volumes": [format!("{programs}:{programs}:ro")], "tmpfs": ["/root:mode=755"], "command": ["bash", "-ec", start],
+            "volumes": [format!("{programs}:{programs}:ro")],
+        "command": ["sh", "-ec", "chmod a+x /root; exec setpriv --reuid 1000 bash -ec \"$$0\"", start],
             "environment": {"PATH": format!("{programs}/bin:/usr/bin"), "PGPASSWORD": "sesame"},
         });
         std::fs::write(
@@ -449,14 +450,20 @@ fn the_server_runs_in_a_container_beside_postgresql() {
                 ("DOCKER_SOCKET", site.shared("engine.sock")),
                 ("POSTGRES_IMAGE", base.clone()),
             ]);
-            Outcome::of(
+            let outcome = Outcome::of(
                 compose.envs([
                     ("DESKBOX_TOKEN", "open-sesame"),
                     ("POSTGRES_PASSWORD", "sesame"),
                 ]),
                 b"",
-            )
-            .ok()
+            );
+            assert_eq!(
+                outcome.status,
+                0,
+                "{outcome:?} {:?}",
+                site.client(&["logs", "deskbox-server-database-1"]).stderr
+            );
+            outcome.text()
         };
         let run = |arguments: &[&str]| home.run_at("localhost:7000", "open-sesame", arguments);
         compose(&["up", "-d"]);

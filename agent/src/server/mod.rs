@@ -48,7 +48,7 @@ use deskbox_proto::{
 };
 use futures::{FutureExt, stream::BoxStream};
 use prost::Message;
-
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use tonic::{Response, Status, service::Routes};
 
 use crate::{
@@ -79,6 +79,11 @@ pub struct Server {
 impl Server {
     pub fn start() -> Result<Self> {
         crate::process::end_abandoned();
+        if crate::pod::own().is_some() {
+            // Or the box's root could attach to it, and write its own trace.
+            set_dumpable_behavior(DumpableBehavior::NotDumpable)
+                .context("cannot keep debuggers out")?;
+        }
         let (session, custodian) = (Arc::new(Session::load()?), Arc::<Custodian>::default());
         let screens = Arc::new(Screens::new(custodian.clone()));
         custodian.resume(&screens);

@@ -8,18 +8,15 @@ use std::{
 
 use deskbox_proto::{
     Error, ErrorCode, Result, text,
-    units::{count, show_bytes},
-    v1::{
-        BoxSpec, Capability, ListRuntimesResponse, Network, Placement, RuntimeConfig, RuntimeInfo,
-        RuntimeKind,
-    },
+    units::{lifetime, show_bytes},
+    v1::{BoxSpec, Capability, Network, Placement, RuntimeConfig, RuntimeKind},
 };
 use deskbox_runtime::{DEFAULT_MEMORY_BYTES, Offer, OwnFolder, Runtime, Workshop};
 use futures::future::join_all;
 use parking_lot::{Mutex, RwLock};
 use prost::Message;
 
-use crate::{Fleet, scheduler::Room, store::Kind};
+use crate::scheduler::Room;
 
 const KINDS: &[(&str, RuntimeKind)] = &[
     #[cfg(target_os = "linux")]
@@ -44,7 +41,7 @@ pub enum Origin {
 pub struct Host {
     pub config: RuntimeConfig,
     pub runtime: Arc<dyn Runtime>,
-    origin: Origin,
+    pub origin: Origin,
     timed_out: Mutex<Option<(Instant, Error)>>,
 }
 
@@ -192,10 +189,7 @@ fn needs(spec: &BoxSpec, placement: &Placement) -> Result<Vec<Capability>> {
         (Capability::MemoryLimit, placement.memory_bytes > 0),
         (Capability::CpuLimit, placement.cpus > 0.0),
         (Capability::DiskLimit, placement.disk_bytes > 0),
-        (
-            Capability::Stop,
-            deskbox_proto::units::lifetime(placement.idle_stop).is_some(),
-        ),
+        (Capability::Stop, lifetime(placement.idle_stop).is_some()),
         (Capability::Mounts, !placement.mounts.is_empty()),
     ];
     Ok(needs
@@ -241,7 +235,14 @@ impl Hosts {
         Ok(hosts)
     }
 
-    fn insert(&self, host: Arc<Host>) {
+    /// A built-in one of that name comes back.
+    pub fn remove(&self, workshop: &Workshop, name: &str) -> Option<Arc<Host>> {
+        let removed = self.named.write().remove(name);
+        self.fill_in_built_ins(workshop);
+        removed
+    }
+
+    pub fn insert(&self, host: Arc<Host>) {
         self.named.write().insert(host.config.name.clone(), host);
     }
 
@@ -359,84 +360,5 @@ impl Hosts {
             message,
             ..refusals.swap_remove(0)
         })
-    }
-}
-
-impl Fleet {
-    async fn describe_host(&self, host: &Host) -> RuntimeInfo {
-        let offer = host.offer().await;
-        RuntimeInfo {
-            config: Some(host.config.clone()),
-            fallback: host.is_fallback(),
-            boxes: self.scheduler.load(&host.config.name).boxes,
-            capabilities: offer.as_ref().map(capabilities).unwrap_or_default(),
-            problem: offer.err().map(|error| error.message).unwrap_or_default(),
-        }
-    }
-
-    pub async fn runtimes(&self) -> ListRuntimesResponse {
-        let runtimes = join_all(self.hosts.all().iter().map(|host| self.describe_host(host))).await;
-        ListRuntimesResponse {
-            runtimes,
-            queued: count(self.scheduler.queued()),
-        }
-    }
-
-    pub async fn add_runtime(&self, config: RuntimeConfig) -> Result<RuntimeInfo> {
-        let host = Host::open(&self.workshop, config, Origin::Added)?;
-        let name = &host.config.name;
-        if self
-            .hosts
-            .get(name)
-            .is_ok_and(|known| known.origin != Origin::BuiltIn)
-        {
-            return Err(Error::taken(format!("there is a runtime {name:?} already"))
-                .with_hint("choose another name, or remove it first"));
-        }
-        // The server itself is well, so this is no `unavailable`.
-        host.offer()
-            .await
-            .map_err(|error| Error::precondition(error.message).with_hint(error.hint))?;
-        self.store.put(Kind::Runtime, name, &host.config).await?;
-        self.hosts.insert(host.clone());
-        self.stirred.send_replace(());
-        Ok(self.describe_host(&host).await)
-    }
-
-    pub async fn remove_runtime(&self, name: &str) -> Result<()> {
-        let boxes = self
-            .registry
-            .entries()
-            .iter()
-            .filter(|entry| entry.host.config.name == name)
-            .count();
-        match self.hosts.get(name)?.origin {
-            Origin::BuiltIn => {
-                return Err(
-                    Error::precondition(format!("runtime {name} is built in")).with_hint(format!(
-                        "`deskbox runtime add {name} --max-boxes 0` keeps boxes off it"
-                    )),
-                );
-            }
-            Origin::Settings => {
-                return Err(
-                    Error::precondition(format!("runtime {name} is in config.toml"))
-                        .with_hint("remove it there, and restart the server"),
-                );
-            }
-            Origin::Added if boxes > 0 => {
-                return Err(Error::precondition(format!(
-                    "runtime {name} still has boxes ({boxes})"
-                ))
-                .with_hint("`deskbox ls --pooled` lists them"));
-            }
-            Origin::Added => self.store.delete(Kind::Runtime, name).await?,
-        }
-        let removed = self.hosts.named.write().remove(name);
-        self.hosts.fill_in_built_ins(&self.workshop);
-        if let Some(host) = removed {
-            host.runtime.release().await;
-        }
-        Ok(())
     }
 }

@@ -24,6 +24,7 @@ mod removal;
 mod replicas;
 mod request;
 mod running;
+mod runtimes;
 mod scheduler;
 mod secrets;
 mod store;

@@ -52,7 +52,8 @@ export class Lifecycle {
     this.toggle.replaceChildren(model.firstChild);
     this.toggle.title = model.title;
     for (const each of this.element.children) each.ariaLabel = `${each.title} ${nameOf(info)}`;
-    this.toggle.disabled = info.state === "starting";
-    this.stop.disabled = !["ready", "paused"].includes(info.state);
-  }
+        const can = (capability) => info.capabilities.includes(capability);
+    this.toggle.disabled = info.state === "starting" || (info.state === "ready" && !can("pause"));
+    this.stop.disabled = !["ready", "paused"].includes(info.state) || !can("stop");
+}
 }

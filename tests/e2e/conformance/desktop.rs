@@ -145,6 +145,10 @@ pub fn root_reaches_neither_the_agent_nor_the_firewall(site: &Site) {
             "{attempt}: {outcome:?}"
         );
     }
+    if site.is_cluster() {
+        desk.as_root("head -c1 /proc/$(pgrep -f '[d]eskbox-agent serve')/maps")
+            .refused(1, &["denied"]);
+    }
     // The keeper of the domain list listens on loopback, and only a pod's agent anywhere else.
     assert_eq!(
         desk.shell("awk '$4 == \"0A\" { print substr($2, 1, 8) }' /proc/net/tcp /proc/net/tcp6 | sort | xargs"),

@@ -95,10 +95,10 @@ impl Call {
 
     /// It may come from a box, which can say anything.
     pub(crate) fn of(kept: KeptCall) -> Option<Self> {
-        let started = kept
-            .started_at
-            .and_then(|at| at.try_into().ok())
-            .unwrap_or_else(SystemTime::now);
+        let started = kept.started_at.and_then(|at| SystemTime::try_from(at).ok());
+        let started = started
+            .unwrap_or(SystemTime::UNIX_EPOCH)
+            .clamp(SystemTime::UNIX_EPOCH, SystemTime::now());
         Some(Self {
             operation: catalog::find(&kept.operation)
                 .filter(|operation| operation.scope == Scope::Box)?,
@@ -107,7 +107,9 @@ impl Call {
             request_id: kept.request_id,
             caller: shorten(&kept.caller, 100),
             started: (started, Instant::now()),
-            duration: lifetime(kept.duration).unwrap_or_default(),
+            duration: lifetime(kept.duration)
+                .unwrap_or_default()
+                .min(crate::request::LONGEST_LIFE),
             error: kept.error,
         })
     }
