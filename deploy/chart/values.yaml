@@ -3,6 +3,8 @@ image: ""
 # The names of Secrets to pull with. They must be in the boxes' namespace too.
 pullSecrets: []
 
+# Without it, the chart only prepares the boxes' namespace and nodes, for a server outside the cluster.
+server: true
 replicas: 2
 resources:
   requests: {cpu: 250m, memory: 256Mi}
@@ -26,6 +28,7 @@ objects:
   accessKeyId: ""
   secretAccessKey: ""
 # The owner's token, and the key that seals secrets. Each is made at the first install unless it is given.
+# The key has 32 characters or more, and cannot be changed.
 token: ""
 key: ""
 # A Secret of your own, in place of the five secret values above. It has DESKBOX_TOKEN, DESKBOX_KEY and

@@ -95,6 +95,21 @@ fn a_pod_that_is_deleted_or_evicted_fails_its_box_and_keeps_its_files() {
         });
         assert_comes_back();
 
+        // A kill leaves no time to keep what is outside the home.
+        desk.as_root("echo later | tee /etc/later > ~user/later")
+            .ok();
+        crate::conformance::kill_init("PRICE.:.$(HOME)");
+        eventually("failed", || desk.state());
+        assert!(
+            desk.run("resume", &[])
+                .stderr
+                .contains("its last pod was killed")
+        );
+        assert_eq!(
+            desk.shell("cat later; ls /etc/later /etc/proof 2>/dev/null || true"),
+            "later\n/etc/proof"
+        );
+
         let fork = &crate::conformance::checkpoints::forks_of(&desk, &[])[0];
         home.kill_server();
         assert_eq!(fork.shell("cat /etc/proof proof"), "system\nhome");
@@ -109,15 +124,19 @@ fn a_box_that_cannot_start_says_why_and_leaves_nothing() {
     in_a_cluster(|site, cluster| {
         let home = cluster.install(
             site.shared("").as_ref(),
-            &["--set", "boxes.schedulingTimeout=8s"],
+            &["--set", "boxes.schedulingTimeout=20s"],
         );
         let namespace = release_of(&home).box_namespace();
         home.run(&["new", "--minimal"])
             .refused(1, &["cannot pull", "/boxes:minimal-", "image export"]);
         cluster.kubectl(&["cordon", "node"]).ok();
         home.run(&["new"])
-            .refused(1, &["no node took the box within 8s", "unschedulable"]);
+            .refused(1, &["no node took the box within 20s", "unschedulable"]);
         cluster.kubectl(&["uncordon", "node"]).ok();
+        shell(&format!("rm {}/*", cluster.path("kubelet/seccomp/deskbox")));
+        home.run(&["new"])
+            .refused(1, &["lacks the seccomp profile", "kubeletFolder"]);
+        assert!(home.run(&["doctor"]).ok().contains("would admit"));
         cluster
             .kubectl(&["create", "quota", "none", "-n", &namespace, "--hard=pods=0"])
             .ok();
@@ -129,6 +148,19 @@ fn a_box_that_cannot_start_says_why_and_leaves_nothing() {
         });
         home.run(&["new"]).refused(1, &["exceeded quota"]);
         assert_eq!((home.boxes(), site.containers()), (vec![], vec![]));
+
+        let mut rekey = cluster.tool("helm");
+        rekey.args([
+            "upgrade",
+            &release_of(&home).name,
+            "-n",
+            &release_of(&home).name,
+            "--reuse-values",
+            "--set",
+            &format!("key={}", "k".repeat(32)),
+        ]);
+        Outcome::of(rekey.arg(checkout().join("deploy/chart")), b"")
+            .refused(1, &["A key cannot be changed"]);
 
         let account = format!("--as=system:serviceaccount:{0}:{0}", release_of(&home).name);
         for (namespace, deed) in [
@@ -256,11 +288,23 @@ fn a_server_outside_the_cluster_goes_through_its_api_server() {
         };
         add(&["--endpoint", "tset"]).refused(1, &["no context \"tset\""]);
         add(&["--kubernetes", "volumes=1"]).refused(1, &["volumes"]);
-        shell(&format!(
-            "install -D {}/deploy/seccomp.json {}",
-            checkout().display(),
-            cluster.path("kubelet/seccomp/deskbox.json")
-        ));
+        let mut helm = cluster.tool("helm");
+        let values = format!(
+            "--set=server=false,image={0}/server:1,boxes.images={0}/boxes,seccomp.kubeletFolder={1}",
+            cluster.repository,
+            cluster.path("kubelet")
+        );
+        let notes = Outcome::of(
+            helm.args(["install", "desks", "--wait", &values])
+                .arg(checkout().join("deploy/chart")),
+            b"",
+        )
+        .ok();
+        let advised: Vec<_> = notes
+            .split_whitespace()
+            .filter(|word| word.starts_with("namespace=") || word.starts_with("seccomp_profile="))
+            .map(|word| format!("--kubernetes={word}"))
+            .collect();
         let class = json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "other"}, "handler": "runc"});
         Outcome::of(
             cluster.tool("kubectl").args(["create", "-f", "-"]),
@@ -268,7 +312,8 @@ fn a_server_outside_the_cluster_goes_through_its_api_server() {
         )
         .ok();
         add(&[
-            "--kubernetes=seccomp_profile=deskbox.json",
+            &advised[0],
+            &advised[1],
             "--kubernetes=runtime_class=other",
             "--kubernetes=volume=1Gi",
         ])
@@ -281,6 +326,8 @@ fn a_server_outside_the_cluster_goes_through_its_api_server() {
                 .kubectl(&[
                     "get",
                     "pods",
+                    "-Al",
+                    "deskbox/box",
                     "-o",
                     "jsonpath={.items[0].spec.runtimeClassName}"
                 ])

@@ -21,7 +21,7 @@ fn a_lone_server_does_the_same_on_shared_stores() {
 
 #[test]
 fn so_does_a_replica_that_does_not_lead() {
-    let (always, in_full): (&[fn()], &[fn()]) = (
+    let [always, in_full]: [&[fn()]; 2] = [
         &[
             crate::traces::a_trace_has_all_that_happened_and_outlives_its_box,
             crate::traces::a_replay_stops_at_the_first_difference,
@@ -36,7 +36,7 @@ fn so_does_a_replica_that_does_not_lead() {
             crate::lifetimes::a_leased_box_ends_with_its_holder,
             crate::takeover::programs_may_only_read_until_the_handback,
         ],
-    );
+    ];
     on_shared_stores(
         true,
         &[always, if is_full_run() { in_full } else { &[] }].concat(),

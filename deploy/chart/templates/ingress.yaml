@@ -1,4 +1,4 @@
-{{- if .Values.ingress.enabled }}
+{{- if and .Values.server .Values.ingress.enabled }}
 {{- $host := required "Set `ingress.host`." .Values.ingress.host }}
 {{- $grpc := dict "nginx.ingress.kubernetes.io/backend-protocol" "GRPC" }}
 {{- range $port, $path := dict "api" "/" "grpc" "/deskbox.v1." }}

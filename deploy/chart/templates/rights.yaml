@@ -12,6 +12,7 @@ metadata:
     helm.sh/resource-policy: keep
 ---
 {{- end }}
+{{- if .Values.server }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -42,3 +43,4 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace }}}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if .Values.server }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -116,3 +117,4 @@ spec:
   selector:
     matchLabels:
       {{- include "deskbox.selector" . | nindent 6 }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if .Values.server }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -7,6 +8,9 @@ data:
     {{- include "deskbox.config" . | nindent 4 }}
 {{- if not .Values.existingSecret }}
 {{- $earlier := (lookup "v1" "Secret" .Release.Namespace .Release.Name).data | default dict }}
+{{- if and .Values.key $earlier.DESKBOX_KEY (ne (b64enc .Values.key) (toString $earlier.DESKBOX_KEY)) }}
+{{- fail "`key` is not the one that this release has had. A key cannot be changed: leave it out, or delete the release's Secret if that has the wrong one." }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Secret
@@ -23,4 +27,5 @@ data:
   AWS_ACCESS_KEY_ID: {{ toString .Values.objects.accessKeyId | b64enc }}
   AWS_SECRET_ACCESS_KEY: {{ toString .Values.objects.secretAccessKey | b64enc }}
   {{- end }}
+{{- end }}
 {{- end }}

@@ -61,6 +61,10 @@ impl Fleet {
         })?
         .spec
         .unwrap_or_default();
+        if self.has_replicas() {
+            return Err(Error::unsupported("replicas build no images")
+                .with_hint("without DESKBOX_SERVER or a context, your own machine does"));
+        }
         if !spec.checkpoint.is_empty() {
             return Err(Error::unsupported("a checkpoint is no image")
                 .with_hint("`deskbox checkpoint export` writes one"));

@@ -15,7 +15,12 @@ use deskbox_proto::{
 use deskbox_runtime::Ending;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Fleet, creation::unless_aborted, entry::Entry, host_ports, mounts};
+use crate::{
+    Fleet,
+    creation::{UNLIMITED, unless_aborted},
+    entry::Entry,
+    host_ports, mounts,
+};
 
 const READY_DEADLINE: Duration = Duration::from_secs(90);
 /// An agent's connection breaks a moment before its box is seen to have ended.
@@ -57,6 +62,12 @@ impl Fleet {
     /// For a box that has room, and does not run or is to be reset.
     pub(crate) async fn start_again(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<()> {
         let (runtime, is_resetting) = (&entry.host.runtime, entry.notes.lock().is_resetting);
+        // The others were about its last run.
+        entry
+            .info
+            .lock()
+            .warnings
+            .retain(|warning| warning.starts_with(UNLIMITED));
         let restart = async {
             if is_resetting {
                 runtime.remove(&entry.id).await?;
@@ -157,13 +168,11 @@ impl Fleet {
     }
 
     /// Runs `work` again and again while the box is ready, until its run ends.
-    pub(crate) fn keep_up<Work: Future<Output = ()> + Send>(
+    pub(crate) fn keep_up<Work: Future<Output = ()> + Send + 'static>(
         self: &Arc<Self>,
         entry: &Arc<Entry>,
         work: fn(Arc<Self>, Arc<Entry>) -> Work,
-    ) where
-        Work: 'static,
-    {
+    ) {
         let (fleet, entry, run) = (self.clone(), entry.clone(), entry.run.lock().clone());
         tokio::spawn(run.run_until_cancelled_owned(async move {
             let (mut changes, mut pause) = (fleet.stirred.subscribe(), FIRST_PAUSE);

@@ -7,6 +7,18 @@ pub fn marked(mark: &str) -> String {
     ))
 }
 
+pub fn kill_init(mark: &str) {
+    let init = marked(mark)
+        .lines()
+        .find(|pid| {
+            shell(&format!("grep NSpid /proc/{pid}/status || true")).ends_with("\t1")
+                && shell(&format!("cat /proc/{pid}/comm")) == "deskbox-agent"
+        })
+        .unwrap()
+        .to_owned();
+    shell(&format!("kill -KILL {init}"));
+}
+
 pub fn a_box_pauses_stops_fails_and_resumes(site: &Site) {
     let home = site.home();
     let mark = home.scratch("mark");
@@ -61,15 +73,7 @@ pub fn a_box_pauses_stops_fails_and_resumes(site: &Site) {
 
     // It dies with its browser's and its display's locks in place.
     desk.ok("open", &["http://site.test"]);
-    let init = marked(&mark)
-        .lines()
-        .find(|pid| {
-            shell(&format!("grep NSpid /proc/{pid}/status || true")).ends_with("\t1")
-                && shell(&format!("cat /proc/{pid}/comm")) == "deskbox-agent"
-        })
-        .unwrap()
-        .to_owned();
-    shell(&format!("kill -KILL {init}"));
+    kill_init(&mark);
     eventually("failed", || desk.state());
     assert!(desk.ok("logs", &[]).contains("is starting"));
     desk.ok("resume", &[]);

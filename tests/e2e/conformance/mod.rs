@@ -10,6 +10,7 @@ mod own_images;
 mod runaways;
 mod sharing;
 
+pub use lifecycle::kill_init;
 pub use network::assert_default_policy;
 
 macro_rules! suite {

@@ -15,7 +15,7 @@ use prost::Message;
 use tonic::{Response, Status};
 
 use super::Context;
-use crate::values;
+use crate::{output::note, values};
 
 const AT_ONCE: usize = 8;
 
@@ -118,7 +118,13 @@ impl Command {
             Self::Resume(boxes) => {
                 boxes
                     .each(context, id, async |r#box| {
-                        fleet().resume_box(BoxRequest { r#box }).await
+                        let resumed = fleet().resume_box(BoxRequest { r#box }).await?;
+                        resumed
+                            .get_ref()
+                            .warnings
+                            .iter()
+                            .for_each(|warning| note(format_args!("warning: {warning}")));
+                        Ok(resumed)
                     })
                     .await
             }

@@ -151,8 +151,6 @@ impl Fleet {
                         .collect();
                     (info.image, info.state, info.failure) =
                         (saved.image, BoxState::Stopped.into(), String::new());
-                    info.warnings
-                        .retain(|warning| warning.starts_with(crate::creation::UNLIMITED));
                 })
                 .await?;
             entry.run.lock().cancel();

@@ -204,7 +204,8 @@ impl Fleet {
         };
         let (first, is_made) = tokio::sync::oneshot::channel();
         tokio::spawn(async move {
-            let _ = first.send(report.clone()().await);
+            report.clone()().await;
+            let _ = first.send(());
             loop {
                 tokio::time::sleep(time / 2).await;
                 entry.is_reported.store(false, Ordering::Relaxed);

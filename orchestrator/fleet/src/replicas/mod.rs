@@ -139,11 +139,9 @@ impl Fleet {
             ..
         } = &self.membership;
         if self.store.is_shared {
-            let signature = self.vault.sign(&[b"leader", term.as_bytes()]).into();
             let leader = Leader {
                 term: term.clone(),
                 address: address.clone().unwrap_or_default(),
-                signature,
             };
             let Some(loss) = self.store.claim(leader).await? else {
                 return Ok(false);
@@ -171,15 +169,12 @@ impl Fleet {
             }
             return Ok(());
         }
-        if let Some(leader) = self.store.leader().await?
-            && !leader.address.is_empty()
-            && !self
-                .vault
-                .has_signed(&[b"leader", leader.term.as_bytes()], &leader.signature)
-            && !self.store.is_vacant().await
-        {
-            return Err(Error::invalid("the other replicas have another key")
-                .with_hint("give all of them the same DESKBOX_KEY"));
+        // With another key it could reach neither the others nor any pod.
+        let mark = hex::encode(self.vault.sign(&[b"mark"]));
+        if self.store.settled("key", mark.clone()).await? != mark {
+            return Err(Error::invalid("the database's replicas have had another key").with_hint(
+                "bring back that DESKBOX_KEY; to give up its secrets, logins and running boxes instead, run: DELETE FROM records WHERE kind = 'server' AND name = 'key'",
+            ));
         }
         tokio::spawn(self.clone().take_part());
         tokio::select! {

@@ -30,9 +30,6 @@ pub struct Leader {
     /// Where replicas reach it. A server that runs alone has none.
     #[prost(string, tag = "2")]
     pub address: String,
-    /// It shows whether a replica has the same key.
-    #[prost(bytes = "vec", tag = "3")]
-    pub signature: Vec<u8>,
 }
 
 async fn join(connection: &mut AnyConnection, record: Vec<u8>) -> sqlx::Result<()> {

@@ -61,7 +61,10 @@ fn failure(error: sqlx::Error) -> Error {
     const FULL: [&str; 3] = ["13", "4874", "53100"];
     // PostgreSQL's classes for a broken connection, a shutdown and too many clients, and its end of a stalled transaction.
     const PASSING: [&str; 4] = ["080", "57P", "533", "25P"];
-    let message = format!("the database failed: {error}");
+    let cause = error
+        .as_database_error()
+        .map_or_else(|| error.to_string(), |error| error.message().to_owned());
+    let message = format!("the database failed: {cause}");
     let code = error
         .as_database_error()
         .and_then(|error| error.code())

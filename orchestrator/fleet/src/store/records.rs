@@ -39,17 +39,22 @@ impl Kind {
 impl Store {
     /// It is made with the database, so that only its replicas have it too.
     pub async fn server_id(&self) -> Result<String> {
-        if let Some(id) = self.record(Kind::Server, "id").await? {
-            return Ok(id);
+        self.settled("id", guard::random_hex::<6>()?).await
+    }
+
+    /// The value that the first server to ask has brought.
+    pub async fn settled(&self, name: &str, own: String) -> Result<String> {
+        if let Some(value) = self.record(Kind::Server, name).await? {
+            return Ok(value);
         }
-        let id = guard::random_hex::<6>()?.encode_to_vec();
         self.execute(sql!(
-            "INSERT INTO records VALUES ($1, 'id', $2) ON CONFLICT DO NOTHING",
+            "INSERT INTO records VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
             Kind::Server.name(),
-            id
+            name,
+            own.encode_to_vec()
         ))
         .await?;
-        Ok(self.record(Kind::Server, "id").await?.unwrap_or_default())
+        Ok(self.record(Kind::Server, name).await?.unwrap_or(own))
     }
 
     pub async fn records<T: Message + Default>(&self, kind: Kind) -> Result<Vec<T>> {

@@ -96,6 +96,7 @@ pub fn explain(error: kube::Error) -> Error {
         403 if status.message.contains("exceeded quota") => Error::exhausted(message).with_retry(true),
         403 if status.message.contains("PodSecurity") => Error::precondition(message)
             .with_hint("label the namespace pod-security.kubernetes.io/enforce=privileged, or set `policy_only`"),
+        404 if status.message.starts_with("namespaces") => Error::not_found(message).with_hint("make it with `kubectl create namespace`"),
         404 => Error::not_found(message),
         409 => Error::taken(message),
         429 | 500.. => Error::unavailable(message).with_retry(true),
@@ -141,9 +142,20 @@ pub async fn gone<K: Kind>(api: &Api<K>, name: &str) -> Result<()> {
     })
 }
 
-pub async fn create<K: Kind>(api: &Api<K>, manifest: serde_json::Value) -> Result<K> {
+pub async fn create<K: Kind>(
+    api: &Api<K>,
+    manifest: serde_json::Value,
+    dry_run: bool,
+) -> Result<K> {
     let object = serde_json::from_value(manifest).expect("it is written to the schema");
-    call(api.create(&PostParams::default(), &object)).await
+    call(api.create(
+        &PostParams {
+            dry_run,
+            ..PostParams::default()
+        },
+        &object,
+    ))
+    .await
 }
 
 impl Cluster {
@@ -172,10 +184,11 @@ impl Cluster {
         })
     }
 
-    /// The cluster tells of a volume or a network that fails only in events. A pod and its claim have one name.
-    pub async fn last_warning(&self, name: &str) -> Option<String> {
-        let filter =
-            ListParams::default().fields(&format!("involvedObject.name={name},type=Warning"));
+    /// The cluster tells of a volume or a network that fails only in events.
+    pub async fn last_warning(&self, kind: &str, name: &str) -> Option<String> {
+        let filter = ListParams::default().fields(&format!(
+            "involvedObject.kind={kind},involvedObject.name={name},type=Warning"
+        ));
         let events = call(self.events.list(&filter)).await.ok()?.items;
         events
             .into_iter()

@@ -83,6 +83,12 @@ impl KubernetesRuntime {
             };
             match attempt.await {
                 Ok(stream) => return Ok(stream),
+                Err(error)
+                    if self.context.is_empty() && error.kind() == io::ErrorKind::UnexpectedEof =>
+                {
+                    return Err(Error::unavailable("the box's pod has hung up")
+                        .with_hint("it is ending, or was started under another DESKBOX_KEY"));
+                }
                 Err(error) if Instant::now() > deadline => {
                     return Err(
                         Error::unavailable(format!("cannot reach the box's pod: {error}"))

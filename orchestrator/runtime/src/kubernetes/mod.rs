@@ -146,10 +146,19 @@ impl Runtime for KubernetesRuntime {
                 "there is no profile, so Chromium runs without its own sandbox",
             )
             .with_hint("put seccomp.json on each node, and name it in `seccomp_profile`")),
-            path => Ok(path.to_owned()),
+            path => Ok(format!(
+                "pods ask for {path}; only a box shows whether its node has that"
+            )),
         };
         vec![
             check("cluster", Verdict::Failed, version.await),
+            check(
+                "pods",
+                Verdict::Failed,
+                self.rehearse()
+                    .await
+                    .map(|()| "the cluster would admit a box's".to_owned()),
+            ),
             check("seccomp", Verdict::Warning, seccomp),
         ]
     }

@@ -87,6 +87,29 @@ impl KubernetesRuntime {
         })
     }
 
+    /// Has the cluster judge a box's pod, without making it.
+    pub(super) async fn rehearse(&self) -> Result<()> {
+        let info = BoxInfo {
+            id: "rehearsal".to_owned(),
+            image: self.settings.images.clone(),
+            ..BoxInfo::default()
+        };
+        let mut boot = self.boot(&info, Start::New, "").await?;
+        boot.firewall = (!self.settings.policy_only).then(Firewall::default);
+        let manifests = Manifests {
+            settings: &self.settings,
+            server_id: &self.workshop.server_id,
+            info: &info,
+        };
+        create(
+            &self.cluster().await?.pods,
+            manifests.pod(&boot, "", true),
+            true,
+        )
+        .await
+        .map(drop)
+    }
+
     /// After a reset, the one of the same name may still be on its way out.
     async fn post<K: Kind>(
         &self,
@@ -100,7 +123,7 @@ impl KubernetesRuntime {
                 manifest.clone(),
                 self.posts.clone().read_owned().await,
             );
-            to_the_end(async move { (create(&api, manifest).await, under_way).0 }).await
+            to_the_end(async move { (create(&api, manifest, false).await, under_way).0 }).await
         };
         match attempt().await {
             Err(error) if error.code() == ErrorCode::AlreadyExists => {
@@ -152,11 +175,18 @@ impl KubernetesRuntime {
         })
         .await
         {
-            let hint = match reason.contains("PersistentVolumeClaim") {
-                true => {
-                    "the cluster needs a default StorageClass, or the runtime `storage_class` or `ephemeral`"
-                }
-                false => "add nodes, remove boxes, or lower the runtime's requests",
+            let (reason, hint) = match reason.contains("PersistentVolumeClaim") {
+                true => (
+                    cluster
+                        .last_warning("PersistentVolumeClaim", &name)
+                        .await
+                        .unwrap_or(reason),
+                    "its volume needs a StorageClass: the cluster's default, the chart's `boxes.storageClass` or the runtime's `storage_class`",
+                ),
+                false => (
+                    reason,
+                    "add nodes, remove boxes, or lower the runtime's requests",
+                ),
             };
             let problem = format!(
                 "no node took the box within {}: {}",
@@ -165,18 +195,29 @@ impl KubernetesRuntime {
             );
             return Err(Error::exhausted(problem).with_hint(hint).with_retry(true));
         }
-        match first(&mut sightings, &uid, START_DEADLINE, |state| {
+        let mut state = first(&mut sightings, &uid, START_DEADLINE, |state| {
             *state != State::Starting
         })
-        .await
-        {
-            State::Stuck(error) => Err(error),
+        .await;
+        if let State::Delayed(_) = state {
+            let later = first(&mut sightings, &uid, patience, |state| {
+                !matches!(state, State::Starting | State::Delayed(_))
+            })
+            .await;
+            state = if later == State::Starting {
+                state
+            } else {
+                later
+            };
+        }
+        match state {
+            State::Stuck(error) | State::Delayed(error) => Err(error),
             State::Ended(Ending::Told(cause)) => Err(Error::precondition(cause)),
             // An agent that has given up says why on its console.
             State::Running(_) | State::Ended(_) => Ok(()),
             _ => {
                 let warning = cluster
-                    .last_warning(&name)
+                    .last_warning("Pod", &name)
                     .await
                     .unwrap_or("the cluster gives no reason".to_owned());
                 Err(Error::timeout(format!(

@@ -13,6 +13,8 @@ pub enum State {
     Starting,
     /// With the image as its node knows it.
     Running(String),
+    /// It may come right by itself.
+    Delayed(Error),
     Stuck(Error),
     Ended(Ending),
 }
@@ -54,7 +56,10 @@ fn trouble_of(container: &ContainerStatus) -> Option<State> {
         // A kubelet that starts many pods holds some of their pulls back, and tries them again.
         _ if message.contains("pull QPS exceeded") => None,
         // A new node may get a box before it has the profile.
-        _ if message.contains("seccomp profile") => None,
+        _ if message.contains("seccomp profile") => Some(State::Delayed(
+            Error::precondition(format!("its node lacks the seccomp profile: {message}"))
+                .with_hint("check the chart's `seccomp.kubeletFolder`, or the runtime's `seccomp_profile`"),
+        )),
         "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => Some(State::Stuck(
             Error::not_found(format!("the cluster cannot pull {}: {message}", container.image))
                 .with_hint("push it under that name; on a Linux machine without DESKBOX_SERVER, `deskbox image export` with the box's flags writes it"),
