@@ -74,10 +74,16 @@ async fn take_calls(journal: &Journal, request: TakeCallsRequest) -> Vec<u8> {
         run: "simulated".to_owned(),
         number: forgotten + 1,
     });
+    let (size, mut total) = (|call: &KeptCall| call.encoded_len() as u64 + 8, 0);
+    let count = calls
+        .iter()
+        .take_while(|call| (total += size(call), total <= request.most_bytes).1)
+        .count();
     JournalPage {
         first,
-        calls: calls.iter().cloned().collect(),
-        has_more: false,
+        calls: calls.range(..count).cloned().collect(),
+        next_bytes: calls.range(count..).map(size).sum(),
+        latest: forgotten + calls.len() as u64,
     }
     .encode_to_vec()
 }

@@ -35,7 +35,7 @@ use super::{
 
 /// It counts against the box's memory. Beyond it the oldest calls go, and the trace shows a gap.
 const MOST_BYTES: usize = 64 << 20;
-const PAGE_BYTES: usize = 4 << 20;
+const PAGE_BYTES: u64 = 4 << 20;
 
 pub struct Journal {
     run: String,
@@ -72,25 +72,40 @@ impl Journal {
 #[tonic::async_trait]
 impl journal_server::Journal for Journal {
     async fn take_calls(&self, request: tonic::Request<TakeCallsRequest>) -> Reply<JournalPage> {
-        let TakeCallsRequest { stored, wait } = request.into_inner();
+        let TakeCallsRequest {
+            stored,
+            wait,
+            most_bytes,
+        } = request.into_inner();
         if let Some(stored) = stored.filter(|stored| stored.run == self.run) {
             self.kept
                 .send_modify(|kept| kept.forget_while(|kept| kept.forgotten < stored.number));
         }
-        let (mut changes, mut bytes) = (self.kept.subscribe(), 0);
+        let mut changes = self.kept.subscribe();
         let kept = changes
             .wait_for(|kept| !wait || !kept.calls.is_empty())
             .await
             .expect("we have the sender");
-        let fits = |call: &&KeptCall| (bytes < PAGE_BYTES, bytes += call.encoded_len()).0;
-        let calls: Vec<_> = kept.calls.iter().take_while(fits).cloned().collect();
+        // With its tag and its length.
+        let totals = |skipped| {
+            kept.calls.range(skipped..).scan(0, |total, call| {
+                *total += call.encoded_len() as u64 + 8;
+                Some(*total)
+            })
+        };
+        let count = totals(0).take_while(|total| *total <= most_bytes).count();
+        let next = totals(count)
+            .zip(0..)
+            .take_while(|(total, index)| *index == 0 || *total <= PAGE_BYTES)
+            .last();
         Ok(tonic::Response::new(JournalPage {
             first: Some(JournalPlace {
                 run: self.run.clone(),
                 number: kept.forgotten + 1,
             }),
-            has_more: calls.len() < kept.calls.len(),
-            calls,
+            calls: kept.calls.range(..count).cloned().collect(),
+            next_bytes: next.map_or(0, |(total, _)| total),
+            latest: kept.forgotten + kept.calls.len() as u64,
         }))
     }
 }

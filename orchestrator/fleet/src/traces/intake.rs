@@ -5,6 +5,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use deskbox_proto::{
     Error, Result,
     archive::at_most,
+    text::shorten,
     transport::MAX_RESPONSE_BYTES,
     units::{lifetime, show_bytes},
     v1::{
@@ -26,6 +27,10 @@ use crate::{Fleet, Visit, creation::hash_of, entry::Entry, masks::Masks};
 
 /// A box that does not answer must not hold up its own removal.
 const COLLECTING_PATIENCE: Duration = Duration::from_secs(3);
+/// Of all boxes' calls that have been fetched and are not yet stored.
+pub const INTAKE_BYTES: u32 = 128 << 20;
+/// What one box may send besides.
+const UNASKED_BYTES: u32 = 16 << 10;
 const VIDEO_DEADLINE: Duration = Duration::from_secs(300);
 const MOST_VIDEO_BYTES: u64 = 5 << 30;
 
@@ -107,61 +112,77 @@ impl Fleet {
         }
     }
 
-    /// Hands the agent's oldest calls to the keeper, and gives the place of the last and whether there are more. The keeper passes over those that it has had.
-    async fn take_page(
+    /// Gives the place of the page's last call, once that is stored. The keeper passes over those that it has had.
+    async fn store_page(
         &self,
         entry: &Arc<Entry>,
-        request: TakeCallsRequest,
-    ) -> Result<Option<(JournalPlace, bool)>> {
-        let mut agent =
-            JournalClient::new(entry.agent.clone()).max_decoding_message_size(MAX_RESPONSE_BYTES);
-        let page = agent.take_calls(request).await?.into_inner();
-        let (
-            bytes,
-            JournalPage {
-                first,
-                calls,
-                has_more,
-            },
-        ) = (page.encoded_len(), page);
-        let Some(first) = first.filter(|first| !calls.is_empty() && first.run.len() <= 64) else {
-            return Ok(None);
+        page: JournalPage,
+        is_urgent: bool,
+    ) -> Result<JournalPlace> {
+        let (bytes, first) = (page.encoded_len(), page.first.unwrap_or_default());
+        let first = JournalPlace {
+            run: shorten(&first.run, 64),
+            ..first
         };
         let last = JournalPlace {
             run: first.run.clone(),
-            number: first.number.saturating_add(calls.len() as u64 - 1),
+            number: first.number.saturating_add(page.calls.len() as u64 - 1),
         };
         let (id, masks, calls): (_, _, Vec<_>) = (
             entry.id.clone(),
             entry.masks.lock().clone(),
-            calls.into_iter().map(Call::of).collect(),
+            page.calls.into_iter().map(Call::of).collect(),
         );
         calls
             .iter()
             .flatten()
             .for_each(|call| self.keep_video(entry, call));
-        match self.traces.push(bytes, move |keeper| {
+        if !self.traces.push(bytes, move |keeper| {
             keeper.add_page(&id, &masks, first, calls)
         }) {
-            true => Ok(Some((last, has_more))),
-            false => Err(Error::exhausted("the keeper of traces is behind")),
+            return Err(Error::exhausted("the keeper of traces is behind"));
         }
+        self.traces.stored(is_urgent).await.map(|()| last)
     }
 
-    /// An agent may forget a call only once it is stored.
+    /// Without `wait`, it ends once it has the calls that were there at its start. An agent may forget a call only once it is stored.
     async fn take_calls(&self, entry: &Arc<Entry>, wait: bool) -> Result<()> {
-        let mut stored = None;
-        while let Some((last, has_more)) = self
-            .take_page(entry, TakeCallsRequest { stored, wait })
-            .await?
-        {
-            self.traces.stored(!wait || has_more).await?;
-            if !wait && !has_more {
-                break;
+        let (mut stored, mut wanted, mut goal) = (None, 0, None);
+        loop {
+            // More than a little is fetched only when there is room, so that a backlog stays in the boxes.
+            let _room = self
+                .traces
+                .intake
+                .acquire_many(wanted.min(INTAKE_BYTES))
+                .await;
+            let most_bytes = wanted.max(UNASKED_BYTES);
+            let mut agent = JournalClient::new(entry.agent.clone())
+                .max_decoding_message_size(most_bytes as usize + 1024);
+            let page = agent
+                .take_calls(TakeCallsRequest {
+                    stored: stored.clone(),
+                    wait,
+                    most_bytes: most_bytes.into(),
+                })
+                .await?
+                .into_inner();
+            let (next, goal) = (
+                page.next_bytes
+                    .min(MAX_RESPONSE_BYTES as u64)
+                    .try_into()
+                    .unwrap_or(0),
+                *goal.get_or_insert(page.latest),
+            );
+            if !page.calls.is_empty() {
+                stored = Some(self.store_page(entry, page, !wait).await?);
+            } else if next <= most_bytes {
+                return Ok(());
             }
-            stored = Some(last);
+            if !wait && stored.as_ref().is_some_and(|stored| stored.number >= goal) {
+                return Ok(());
+            }
+            wanted = next;
         }
-        Ok(())
     }
 
     /// It ends with the box's run.

@@ -23,7 +23,7 @@ use deskbox_proto::{
     v1::{BoxEvent, BoxInfo, CreateBoxRequest},
 };
 use deskbox_runtime::Objects;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::{Vault, masks::Masks, store::Store};
 pub use calls::Call;
@@ -41,6 +41,8 @@ pub struct Traces {
     queue: Arc<OnceLock<Arc<Queue<Keeper>>>>,
     /// How many steps of each living box are stored.
     written: watch::Sender<HashMap<String, u32>>,
+    /// A permit for each byte.
+    intake: Arc<Semaphore>,
     store: Store,
     objects: Objects,
     /// The disk that it shares with boxes, if any.
@@ -58,6 +60,7 @@ impl Traces {
         Self {
             queue: Arc::default(),
             written: Default::default(),
+            intake: Semaphore::new(intake::INTAKE_BYTES as usize).into(),
             folder: objects.is_local.then_some(folder),
             store,
             objects,
