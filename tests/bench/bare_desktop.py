@@ -18,6 +18,10 @@ manager = subprocess.Popen(["openbox", "--startup", "echo up"], env=environment,
 manager.stdout.readline()
 print(time.perf_counter() - start)
 
+# Now and then one of them misses a request to end that comes so soon.
 for process in (manager, display):
     process.terminate()
-    process.wait()
+    try:
+        process.wait(2)
+    except subprocess.TimeoutExpired:
+        process.kill()

@@ -269,6 +269,7 @@ fn files_archives_and_images_travel_as_raw_bodies() {
     let at = |route: &str, flags: &[&str]| curl(&server, &format!("/v1/boxes/web/{route}"), flags);
     let [large, archive, image] = ["large", "archive", "image"].map(|name| home.scratch(name));
     shell(&format!("head -c 100M /dev/urandom > {large}"));
+    let before = peak_kilobytes(home.server_pid());
     assert_eq!(
         at("file?path=new/a%20b", &["-T", &large]).json(200),
         json!({"path": "/home/user/new/a b", "size_bytes": 100 << 20})
@@ -282,7 +283,7 @@ fn files_archives_and_images_travel_as_raw_bodies() {
         read.content_type == "application/octet-stream"
             && read.body == std::fs::read(&large).unwrap()
     );
-    assert!(peak_kilobytes(home.server_pid()) < 90_000);
+    assert!(peak_kilobytes(home.server_pid()) < before + 40_000);
 
     desk.shell("rm new/*; echo old > new/run; chmod 750 new/run; ln -s run new/link; mkfifo pipe; touch locked; chmod 400 locked");
     at(

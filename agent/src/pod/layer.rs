@@ -137,7 +137,7 @@ pub fn pack(
             layer.append_link(&mut header, name, fs::read_link(path)?)?;
         } else if !found.is_file() {
             layer.append_data(&mut header, &name, io::empty())?;
-            if whole.iter().any(|folder| folder == path) {
+            if found.is_dir() && whole.iter().any(|folder| folder == path) {
                 mark(&mut layer, &name.join(OPAQUE))?;
             }
         } else if let Some(first) = links.get(&(found.dev(), found.ino())) {
@@ -159,7 +159,10 @@ pub fn pack(
             }
         }
     }
-    for path in missing.into_keys().filter(|path| !is_whole(path)) {
+    for path in missing
+        .into_keys()
+        .filter(|path| !path.parent().is_some_and(is_whole))
+    {
         if let Some((folder, name)) = path
             .parent()
             .filter(|folder| folders.contains(*folder))

@@ -12,7 +12,6 @@ use prost::Message;
 use sqlx::{
     AnyPool, AssertSqlSafe, ConnectOptions, Executor, FromRow,
     any::{AnyConnectOptions, AnyPoolOptions, AnyRow},
-    sqlite::SqliteConnectOptions,
 };
 use tokio::time::Instant;
 
@@ -100,16 +99,10 @@ impl Store {
                 let pragmas = sqlx::raw_sql(AssertSqlSafe(pragmas.clone()));
                 Box::pin(async move { connection.execute(pragmas).await.map(drop) })
             });
-        let url = SqliteConnectOptions::new()
-            .filename(path)
-            .create_if_missing(true)
-            .to_url_lossy();
+        let file = url::Url::from_file_path(std::path::absolute(path)?).expect("it is absolute");
+        let url = format!("sqlite://{}?mode=rwc", file.path());
         let opened = async {
-            Self::open(
-                pool.connect_lazy_with(AnyConnectOptions::from_url(&url).map_err(failure)?),
-                false,
-            )
-            .await
+            Self::open(pool.connect_lazy_with(url.parse().map_err(failure)?), false).await
         };
         opened.await.map_err(|error| error.within(path.display()))
     }

@@ -31,6 +31,7 @@ const COLLECTING_PATIENCE: Duration = Duration::from_secs(3);
 pub const INTAKE_BYTES: u32 = 128 << 20;
 /// What one box may send besides.
 const UNASKED_BYTES: u32 = 16 << 10;
+const FETCH_DEADLINE: Duration = Duration::from_secs(20);
 const VIDEO_DEADLINE: Duration = Duration::from_secs(300);
 const MOST_VIDEO_BYTES: u64 = 5 << 30;
 
@@ -153,18 +154,25 @@ impl Fleet {
             let _room = self
                 .traces
                 .intake
-                .acquire_many(wanted.min(INTAKE_BYTES))
+                .acquire_many(wanted.min(INTAKE_BYTES / 8))
                 .await;
             let most_bytes = wanted.max(UNASKED_BYTES);
             let mut agent = JournalClient::new(entry.agent.clone())
                 .max_decoding_message_size(most_bytes as usize + 1024);
-            let page = agent
-                .take_calls(TakeCallsRequest {
-                    stored: stored.clone(),
-                    wait,
-                    most_bytes: most_bytes.into(),
-                })
-                .await?
+            let request = TakeCallsRequest {
+                stored: stored.clone(),
+                wait: wait && wanted == 0,
+                most_bytes: most_bytes.into(),
+            };
+            // A box that stalls must not keep the room from the others.
+            let patience = if request.wait {
+                Duration::MAX
+            } else {
+                FETCH_DEADLINE
+            };
+            let page = timeout(patience, agent.take_calls(request))
+                .await
+                .map_err(|_| Error::timeout("the box did not give its calls"))??
                 .into_inner();
             let (next, goal) = (
                 page.next_bytes
