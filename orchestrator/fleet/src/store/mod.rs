@@ -13,7 +13,7 @@ use sqlx::{
     AnyPool, AssertSqlSafe, ConnectOptions, Executor, FromRow,
     any::{AnyConnectOptions, AnyPoolOptions, AnyRow},
 };
-use tokio::time::Instant;
+use tokio::{sync::Semaphore, time::Instant};
 
 pub use leadership::Leader;
 pub use records::Kind;
@@ -52,6 +52,8 @@ pub fn decode<T: Message + Default>(record: &[u8]) -> Result<T> {
 pub struct Store {
     /// A leader's takes the place of the first.
     pool: Arc<RwLock<AnyPool>>,
+    /// A crowd waits here. In the pool it would time out, and take connections down with it.
+    turns: Arc<Semaphore>,
     pub is_shared: bool,
 }
 
@@ -126,6 +128,7 @@ impl Store {
     async fn open(pool: AnyPool, is_shared: bool) -> Result<Self> {
         let store = Self {
             pool: Arc::new(pool.into()),
+            turns: Semaphore::new(CONNECTIONS as usize).into(),
             is_shared,
         };
         match patiently(|| store.migrate()).await? {
@@ -172,7 +175,11 @@ impl Store {
         &self,
         statement: Statement,
     ) -> Result<Vec<Row>> {
-        let rows = patiently(|| async { statement.query().fetch_all(&self.pool()).await }).await?;
+        let rows = patiently(|| async {
+            let _turn = self.turns.acquire().await;
+            statement.query().fetch_all(&self.pool()).await
+        })
+        .await?;
         rows.iter()
             .map(|row| Row::from_row(row).map_err(failure))
             .collect()
@@ -194,6 +201,7 @@ impl Store {
     /// All of them, or none.
     pub async fn transact(&self, statements: &[Statement]) -> Result<()> {
         patiently(|| async {
+            let _turn = self.turns.acquire().await;
             let mut transaction = self.pool().begin().await?;
             for statement in statements {
                 transaction.execute(statement.query()).await?;
