@@ -9,7 +9,7 @@ ifneq ($(shell id -u),0)
 AS_ROOT := --config 'target."cfg(unix)".runner = ["sudo", "--preserve-env=DESKBOX_TEST_FULL,DESKBOX_TEST_WAYLAND,DESKBOX_PEERS,DESKBOX_DIST", "env", "PATH=$(PATH)"]'
 endif
 
-.PHONY: build install demo dist packages typescript test test-wayland test-desktops test-engines test-microvm test-kubernetes test-installs test-full check-macos generate lint bench
+.PHONY: build install demo dist packages typescript test test-wayland test-desktops test-engines test-microvm test-kubernetes test-clouds test-live test-installs test-full check-macos generate lint bench
 
 build:
 	cargo build --release --locked
@@ -55,11 +55,14 @@ test-desktops:
 	scripts/install-tools test
 	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),attached::desktops::)
 
+CLOUDS := ::e2b:: ::daytona:: ::vercel:: ::modal::
+
 # These start a Docker and a Podman of their own, in namespaces of their own.
 test-engines:
 	scripts/install-tools engines
 	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(ONLY) \
-		--skip kubernetes:: --skip ::microvm:: --skip ::rootless:: --skip machines:: --skip nested:: --skip attached::
+		--skip kubernetes:: --skip ::microvm:: --skip ::rootless:: --skip machines:: --skip nested:: --skip attached:: \
+		$(addprefix --skip ,$(CLOUDS)) --skip live::
 
 # Under emulation, so that it needs no KVM. The conformance suite and `nested` are slow there.
 test-microvm:
@@ -71,6 +74,16 @@ test-kubernetes:
 	scripts/install-tools kubernetes
 	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),kubernetes::)
 
+# Each starts a stand-in for one vendor. No vendor is reached.
+test-clouds:
+	scripts/install-tools clouds
+	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),$(CLOUDS))
+
+# A box at a real vendor, which charges for it. ONLY names the provider, whose key is in its usual variable.
+test-live:
+	scripts/install-tools test
+	DESKBOX_TEST_LIVE=1 cargo test --locked --workspace --test e2e -- --no-capture --ignored live::$(ONLY)
+
 # `make test` packs its debug build. This tries the real packages, and an install from the last commit.
 test-installs: dist
 	cargo install --locked --force --git "file://$(CURDIR)" --root "$(TOOLS)/from-git"
@@ -78,7 +91,7 @@ test-installs: dist
 
 test-full:
 	DESKBOX_TEST_FULL=1 $(MAKE) --no-print-directory test test-wayland test-engines
-	$(MAKE) --no-print-directory test-desktops test-microvm test-kubernetes test-installs check-macos
+	$(MAKE) --no-print-directory test-desktops test-microvm test-kubernetes test-clouds test-installs check-macos
 
 check-macos:
 	scripts/check-macos

@@ -63,7 +63,7 @@ pub struct Answer {
 type OnTheWire = Result<Vec<Job>, (i32, String, String)>;
 
 pub fn socket() -> std::path::PathBuf {
-    crate::session::folder("/run/deskbox.sock").into()
+    crate::session::folder(crate::session::CONTROL_SOCKET).into()
 }
 
 pub async fn ask(request: &Request) -> Result<Answer> {

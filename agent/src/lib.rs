@@ -4,17 +4,20 @@
 //! child, and answers the API. `browser` is what the desktop's own launchers run. `relay`,
 //! `addresses` and `alone` are for container engines. `guest` is PID 1 of a virtual machine, in
 //! which it runs `init`, and `fence` holds the firewall around such a machine. `attach` serves a
-//! desktop that is somebody's own. `install` and `seed` fill a pod's volumes.
+//! desktop that is somebody's own. `install` and `seed` fill a pod's volumes. `doorman` runs
+//! `init` in a cloud vendor's sandbox, and carries calls to it.
 
 mod attached;
 mod control;
 mod custody;
 mod desk;
 mod door;
+mod doorman;
 mod files;
 mod guest;
 mod init;
 mod invocation;
+mod layer;
 mod limits;
 mod logs;
 mod pod;
@@ -57,6 +60,7 @@ fn run(arguments: &[String]) -> Result<()> {
         "relay" => door::relay::run().context("cannot relay"),
         "guest" => guest::run(),
         "fence" => guest::fence::run(rest),
+        "doorman" => runtime.block_on(doorman::run(rest)),
         "alone" => door::alone::run(),
         "install" => pod::install().context("cannot install the agent"),
         "seed" => pod::seed().context("cannot fill the home's volume"),

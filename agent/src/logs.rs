@@ -32,7 +32,10 @@ pub fn remove(name: &str) {
 
 /// Sends all that `command` prints to the log `name`.
 pub fn attach(command: &mut Command, name: &str, user: User) -> io::Result<()> {
-    let path = path_of(name);
+    attach_to(command, path_of(name), user)
+}
+
+pub fn attach_to(command: &mut Command, path: PathBuf, user: User) -> io::Result<()> {
     // A program outlives an attached agent, and a pipe without a reader would then end it.
     if session::attached().is_some() {
         let file = File::options().create(true).append(true).open(path)?;

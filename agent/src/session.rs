@@ -12,7 +12,7 @@ use std::{
 pub use deskbox_proto::boot::USER_HOME;
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{Attached, BOOT_VARIABLE, Boot, MAX_SCREENS},
+    boot::{Attached, BOOT_VARIABLE, Boot, Door, MAX_SCREENS},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -21,23 +21,52 @@ const USUAL_DESCRIPTION: &str =
     include_str!("../../images/session/minimal/etc/deskbox/session.toml");
 pub const PROGRAMS_FOLDER: &str = "/etc/deskbox/programs";
 const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-pub const RUNTIME_FOLDER: &str = "/run/user/1000";
-
-pub const BLANK_CURSORS: &str = "/run/deskbox/cursors";
-/// It exists when the kernel refuses the namespaces that Chromium's sandbox needs.
-pub const NO_SANDBOX_MARKER: &str = "/run/deskbox/no-sandbox";
+pub const NO_ROOT: &str = "the box has no root, because its agent was started as the desktop user";
+pub const CONTROL_SOCKET: &str = "/run/deskbox.sock";
+/// Where an agent that is not root has its folders.
+const UNPRIVILEGED_FOLDER: &str = "/var/tmp/.deskbox";
 
 /// Present on somebody's own desktop.
 pub fn attached() -> Option<&'static Attached> {
     Boot::own().ok()?.attached.as_ref()
 }
 
-/// A folder of a box's, or else its like in an attached agent's own.
+/// Whether the box is in a cloud vendor's sandbox, among processes that are not its own.
+pub fn is_in_sandbox() -> bool {
+    Boot::own().is_ok_and(|boot| matches!(boot.door, Door::Sandbox { .. }))
+}
+
+/// Whether the box's agent was started as the desktop user. A launcher, which is told nothing, can ask too.
+pub fn is_unprivileged() -> bool {
+    static IS: LazyLock<bool> = LazyLock::new(|| {
+        attached().is_none()
+            && !rustix::process::getuid().is_root()
+            && !Path::new(CONTROL_SOCKET).exists()
+    });
+    *IS
+}
+
+/// A folder of a box's, or else its like in the own folder of an agent that is not root.
 pub fn folder(in_a_box: &str) -> String {
-    format!(
-        "{}{in_a_box}",
-        attached().map_or("", |attached| &attached.folder)
-    )
+    let own = match attached() {
+        Some(attached) => &attached.folder,
+        None if is_unprivileged() => UNPRIVILEGED_FOLDER,
+        None => "",
+    };
+    format!("{own}{in_a_box}")
+}
+
+pub fn runtime_folder() -> String {
+    folder("/run/user/1000")
+}
+
+pub fn blank_cursors() -> PathBuf {
+    folder("/run/deskbox/cursors").into()
+}
+
+/// It exists when the kernel refuses the namespaces that Chromium's sandbox needs.
+pub fn no_sandbox_marker() -> PathBuf {
+    folder("/run/deskbox/no-sandbox").into()
 }
 
 /// What the agent must still know after a restart of its server.
@@ -83,8 +112,16 @@ impl User {
             Some(_) if self != Self::desktop() => Err(Error::denied(
                 "an attached desktop is used as its owner, and never as root",
             )),
-            attached => Ok(attached.is_none()),
+            None if is_unprivileged() && self != Self::desktop() => {
+                Err(Error::unsupported(NO_ROOT))
+            }
+            attached => Ok(attached.is_none() && !is_unprivileged()),
         }
+    }
+
+    /// Who owns what the agent keeps.
+    pub fn agent() -> Self {
+        Self::chosen(!is_unprivileged())
     }
 
     pub fn chosen(root: bool) -> Self {
@@ -152,11 +189,11 @@ impl ScreenId {
     }
 
     pub fn wayland_socket(self) -> String {
-        format!("{RUNTIME_FOLDER}/{}", self.name("screen"))
+        format!("{}/{}", runtime_folder(), self.name("screen"))
     }
 
     pub fn sway_socket(self) -> String {
-        format!("{RUNTIME_FOLDER}/{}", self.name("sway"))
+        format!("{}/{}", runtime_folder(), self.name("sway"))
     }
 
     /// Each screen has a bus of its own, or a second copy of a program would open on the first one's screen.
@@ -165,7 +202,7 @@ impl ScreenId {
             let usual = || format!("unix:path=/run/user/{}/bus", User::desktop().id);
             return std::env::var("DBUS_SESSION_BUS_ADDRESS").unwrap_or_else(|_| usual());
         }
-        format!("unix:path={RUNTIME_FOLDER}/{}", self.name("bus"))
+        format!("unix:path={}/{}", runtime_folder(), self.name("bus"))
     }
 
     /// The name of this screen's copy of a program.
@@ -292,10 +329,8 @@ impl Session {
             .envs(&self.description.environment);
         if self.boot.wayland {
             command
-                .envs([
-                    ("XDG_SESSION_TYPE", "wayland"),
-                    ("XCURSOR_PATH", BLANK_CURSORS),
-                ])
+                .env("XDG_SESSION_TYPE", "wayland")
+                .env("XCURSOR_PATH", blank_cursors())
                 .envs([
                     ("WAYLAND_DISPLAY", screen.wayland_socket()),
                     ("SWAYSOCK", screen.sway_socket()),
@@ -309,7 +344,7 @@ impl Session {
             .gid(user.group);
         if user.id == User::desktop().id {
             command
-                .env("XDG_RUNTIME_DIR", RUNTIME_FOLDER)
+                .env("XDG_RUNTIME_DIR", runtime_folder())
                 .env("DBUS_SESSION_BUS_ADDRESS", screen.bus_address());
         }
     }

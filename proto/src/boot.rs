@@ -15,6 +15,7 @@ pub const BOOT_VARIABLE: &str = "DESKBOX_BOOT";
 pub const MAX_SCREENS: u32 = 8;
 /// Threads count too.
 pub const MAX_PROCESSES: u64 = 4096;
+pub const MAX_OPEN_FILES: u64 = 65536;
 
 /// A read-only mount at the top, so that the box's root can neither change nor move what the next boot runs.
 pub const AGENT_FOLDER: &str = "/.deskbox";
@@ -28,7 +29,7 @@ const APPROVAL_TIMEOUT: Duration = Duration::from_secs(120);
 pub const RESOLVER: std::net::Ipv4Addr = std::net::Ipv4Addr::new(10, 0, 2, 3);
 /// About how many times longer programs take on an emulated processor.
 pub const SLOWNESS: u32 = 10;
-/// Where a box that runs alone listens.
+/// Where a box listens that runs alone, in a pod or in a sandbox.
 pub const LONE_PORT: u16 = 7000;
 pub const WELCOME: u8 = 1;
 pub const USER_HOME: &str = "/home/user";
@@ -115,6 +116,12 @@ pub enum Door {
     },
     /// [`LONE_PORT`] of a pod. Each connection starts with the token, and is answered with [`WELCOME`].
     Pod(Pod),
+    /// Standard input is a socket that the `doorman` role joins to a cloud vendor's ingress.
+    /// Init is not PID 1, and the firewall is the vendor's.
+    Sandbox {
+        /// What the box is to say of its files.
+        warning: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -15,6 +15,7 @@ pub mod freezer;
 mod geometry;
 pub mod guard;
 pub mod json;
+pub mod line;
 pub mod log;
 mod mount;
 pub mod openapi;

@@ -29,9 +29,8 @@ pub fn status_of(url: &str, flags: &[&str]) -> String {
     .ok()
 }
 
-#[test]
-fn playwright_drives_a_box_and_shares_its_logins() {
-    let home = Home::default();
+/// It shares the box's logins too.
+pub fn assert_playwright_drives(home: &Home) {
     let (desk, login) = (home.start(&[]), home.scratch("login.json"));
     let page = Page::open(&desk, "form.html");
     desk.ok("cookies set", &["id=secret"]);

@@ -10,6 +10,7 @@ mod capacity;
 mod checkpoints;
 mod clients;
 mod clipboard;
+mod clouds;
 mod conformance;
 mod devtools;
 mod engines;

@@ -1,5 +1,6 @@
 //! Real servers, boxes and pages, driven as users drive them.
 
+pub mod cloud;
 mod cluster;
 mod daemon;
 mod home;
@@ -20,6 +21,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use cloud::Cloud;
 pub use cluster::{Cluster, Release};
 pub use daemon::Daemon;
 pub use home::{Home, Listening, Outcome, TestBox};

@@ -1,4 +1,5 @@
-//! A runtime to test on: `local`, an emulated microVM, or a real engine or cluster that is started for the test.
+//! A runtime to test on: `local`, an emulated microVM, a real engine or cluster that is started for the test,
+//! or a cloud vendor's stand-in.
 
 use std::{
     fs::{self, File},
@@ -9,7 +10,10 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::{Cluster, Daemon, Home, Outcome, World, eventually, executable, shell, world::cut_off};
+use crate::{
+    Cloud, Cluster, Daemon, Home, Outcome, World, cloud::PROVIDERS, eventually, executable, shell,
+    world::cut_off,
+};
 
 /// They would not start here with their defaults, which ask for systemd, crun and high limits.
 pub const PODMAN_SETTINGS: &str = "[containers]\ndefault_ulimits = ['nofile=16384:16384', 'nproc=16384:16384']\n\
@@ -23,10 +27,11 @@ pub const ROOTLESS_SETUP: &str = "useradd tester; chown -R tester /var/cache/des
 const AS_TESTER: &str = r#"echo $$ > /sys/fs/cgroup/tester/server/cgroup.procs; cd /; exec setpriv --reuid tester --regid tester --clear-groups "$@""#;
 
 pub struct Site<'a> {
-    /// `local`, `microvm`, `docker`, `podman` or `kubernetes`.
+    /// `local`, `microvm`, `docker`, `podman`, `kubernetes` or a cloud's provider.
     pub runtime: &'static str,
     pub world: &'a World,
     is_rootless: bool,
+    pub cloud: Option<Cloud>,
     homes: TempDir,
     shared: TempDir,
     engine: Option<Daemon>,
@@ -56,6 +61,9 @@ pub fn on_runtime(runtime: &'static str, test: impl FnOnce(&Site) + Send) {
             runtime,
             world,
             is_rootless,
+            cloud: PROVIDERS
+                .contains(&runtime)
+                .then(|| Cloud::start(runtime, world, homes.path())),
             homes,
             shared,
             engine: None,
@@ -126,7 +134,38 @@ impl Site<'_> {
 
     /// Whether another program makes its boxes' containers.
     pub fn has_containers(&self) -> bool {
-        self.has_engine() || self.is_cluster()
+        self.has_engine() || self.is_cluster() || self.is_cloud()
+    }
+
+    pub fn is_cloud(&self) -> bool {
+        self.cloud.is_some()
+    }
+
+    /// What `pause` says where it cannot.
+    pub fn pause_refusal(&self) -> Option<&'static str> {
+        match self.runtime {
+            "kubernetes" => Some("cannot freeze a pod"),
+            "vercel" | "modal" => Some("cannot pause a sandbox"),
+            _ => None,
+        }
+    }
+
+    /// The warnings of a box, but for that of a vendor's lifetime.
+    pub fn warnings_of(&self, info: &serde_json::Value) -> Vec<String> {
+        let all = info["warnings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|warning| warning.as_str().unwrap().to_owned());
+        all.filter(|warning| {
+            !(self.is_cloud() && warning.starts_with("its vendor lets it run for"))
+        })
+        .collect()
+    }
+
+    /// A home that has not been told of the cloud.
+    pub fn bare_home(&self) -> Home {
+        self.cloud.as_ref().unwrap().bare_home(self.homes.path())
     }
 
     /// Whether a box starts here in a fraction of a second.
@@ -220,6 +259,9 @@ impl Site<'_> {
         if let Some(cluster) = &self.cluster {
             return cluster.boxes();
         }
+        if let Some(cloud) = &self.cloud {
+            return cloud.sandboxes("id");
+        }
         match self.engine {
             Some(_) => self
                 .client(&["ps", "-a", "--format", "{{.Names}}"])
@@ -254,6 +296,12 @@ impl Site<'_> {
     pub fn home(&self) -> Home {
         if let Some(cluster) = &self.cluster {
             return cluster.install(self.homes.path(), &[]);
+        }
+        if let Some(cloud) = &self.cloud {
+            let home = self.bare_home();
+            home.configure("[runtimes.local]\nmax_boxes = 0\n");
+            cloud.add_to(&home, &["--spill"]).ok();
+            return home;
         }
         let mut home = Home::within(self.homes.path());
         if self.is_rootless {

@@ -29,7 +29,9 @@ pub fn open(door: &Door) -> Result<(OwnedFd, Option<OwnedFd>)> {
             listener_fd,
             lifeline_fd,
         } => return Ok((inherit(*listener_fd)?, Some(inherit(*lifeline_fd)?))),
-        Door::Guest | Door::Private => io::stdin().as_fd().try_clone_to_owned(),
+        Door::Guest | Door::Private | Door::Sandbox { .. } => {
+            io::stdin().as_fd().try_clone_to_owned()
+        }
         Door::Relay => UnixListener::bind_addr(&relay::address()).map(OwnedFd::from),
         Door::Port { .. } | Door::Pod(_) => {
             std::net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, LONE_PORT)).map(OwnedFd::from)

@@ -41,7 +41,7 @@ pub fn as_user<T: Send + 'static>(
             .map_err(|_| Error::internal("the work on files broke off"))?
             .map_err(|error: Error| {
                 match error.code() == deskbox_proto::ErrorCode::PermissionDenied
-                    && crate::session::attached().is_none()
+                    && User::ROOT.is_another().is_ok()
                 {
                     true => error.with_hint("act as the box's root, with `root` or --root"),
                     false => error,

@@ -22,7 +22,7 @@ use std::{
 
 use deskbox_proto::{
     Context, Error, Result,
-    boot::{AGENT_PATH, BOOT_VARIABLE, MAX_PROCESSES, MEMORY_NOTE},
+    boot::{AGENT_PATH, BOOT_VARIABLE, MAX_OPEN_FILES, MAX_PROCESSES, MEMORY_NOTE},
     channel::{CALLS_PORT, ORDERS_PORT, Order, Start},
     freezer,
 };
@@ -37,7 +37,6 @@ const CGROUP: &str = "/sys/fs/cgroup/box";
 /// The box's own `/run` covers these.
 const CALLS_SOCKET: &str = "/run/calls";
 const ORDERS_SOCKET: &str = "/run/orders";
-const MAX_OPEN_FILES: u64 = 65536;
 
 static INIT: OnceLock<Pid> = OnceLock::new();
 

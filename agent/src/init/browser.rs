@@ -28,7 +28,7 @@ use rustix::{
 use super::{Init, note, services::logged};
 use crate::{
     files::as_user,
-    session::{NO_SANDBOX_MARKER, ScreenId, USER_HOME, User},
+    session::{ScreenId, USER_HOME, User, no_sandbox_marker},
 };
 
 const PANEL_HEIGHT: u32 = 44;
@@ -128,11 +128,7 @@ fn command(init: &Init, screen: ScreenId, flags: &[&str], urls: &[String]) -> io
             _ => vec!["--ozone-platform=x11".to_owned()],
         })
         .args(flags)
-        .args(
-            std::path::Path::new(NO_SANDBOX_MARKER)
-                .exists()
-                .then_some("--no-sandbox"),
-        )
+        .args(no_sandbox_marker().exists().then_some("--no-sandbox"))
         .arg("--")
         .args(urls);
     Ok(command)

@@ -1,11 +1,11 @@
 //! The display of a Wayland box: sway without a monitor, and Xwayland once a program needs it.
 
-use std::{fs, io, os::unix::fs::symlink, path::Path, process::ExitStatus};
+use std::{fs, io, os::unix::fs::symlink, process::ExitStatus};
 
 use tokio::{io::AsyncReadExt, net::unix::pipe, sync::Mutex};
 
 use super::{Init, services::logged};
-use crate::session::{BLANK_CURSORS, ScreenId, state_folder};
+use crate::session::{ScreenId, blank_cursors, state_folder};
 
 const SETTINGS: &str = "/etc/deskbox/sway.conf";
 
@@ -18,10 +18,8 @@ fn write_blank_cursors() -> io::Result<()> {
     // An Xcursor file's header, its one entry, and an image of one clear pixel.
     #[rustfmt::skip]
     let words = [u32::from_le_bytes(*b"Xcur"), 16, 0x1_0000, 1, IMAGE, 24, 28, 36, IMAGE, 24, 1, 1, 1, 0, 0, 0, 0];
-    let (file, themes) = (
-        Path::new(BLANK_CURSORS).join("blank"),
-        Path::new(BLANK_CURSORS),
-    );
+    let themes = blank_cursors();
+    let file = themes.join("blank");
     fs::create_dir_all(themes.join("default/cursors"))?;
     fs::write(&file, words.map(u32::to_le_bytes).as_flattened())?;
     for cursor in fs::read_dir("/usr/share/icons/Deskbox/cursors")? {
@@ -37,7 +35,7 @@ fn write_blank_cursors() -> io::Result<()> {
 
 pub async fn run(init: &Init, screen: ScreenId, name: &str) -> io::Result<ExitStatus> {
     let starting = STARTING.lock().await;
-    if !Path::new(BLANK_CURSORS).exists() {
+    if !blank_cursors().exists() {
         write_blank_cursors()?;
     }
     let lock_of = |number| format!("/tmp/.X{number}-lock");

@@ -2,14 +2,44 @@
 
 use std::{io, os::unix::process::CommandExt, process::Stdio};
 
-use deskbox_proto::boot::AGENT_PATH;
-
+use deskbox_proto::boot::{AGENT_PATH, MAX_OPEN_FILES, MAX_PROCESSES};
+use rustix::process::{
+    Resource, Rlimit, Signal, getpid, getrlimit, set_child_subreaper,
+    set_parent_process_death_signal, setrlimit,
+};
 use rustix::thread::{
     CapabilitySet, UnshareFlags, capabilities, remove_capability_from_bounding_set,
-    set_capabilities, unshare_unsafe,
+    set_capabilities, set_no_new_privs, unshare_unsafe,
 };
 
 use crate::session::{ScreenId, Session, User};
+
+/// What a runtime does for an init that is PID 1.
+pub fn stand_in_for_runtime() -> io::Result<()> {
+    set_child_subreaper(Some(getpid()))?;
+    set_parent_process_death_signal(Some(Signal::TERM))?;
+    // A vendor may have given the desktop user `sudo`.
+    set_no_new_privs(true)?;
+    for (resource, most) in [
+        (Resource::Nproc, MAX_PROCESSES),
+        (Resource::Nofile, MAX_OPEN_FILES),
+        (Resource::Core, 0),
+    ] {
+        let most = Some(
+            getrlimit(resource)
+                .maximum
+                .map_or(most, |given| given.min(most)),
+        );
+        setrlimit(
+            resource,
+            Rlimit {
+                current: most,
+                maximum: most,
+            },
+        )?;
+    }
+    Ok(())
+}
 
 /// After this, not even the box's root can change its firewall. Threads that run already keep their rights.
 pub fn drop_boot_rights() -> io::Result<()> {

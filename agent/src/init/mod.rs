@@ -1,4 +1,4 @@
-//! PID 1. It holds as little as it can, because the box ends with it.
+//! The box's first process. It holds as little as it can, because the box ends with it.
 
 mod browser;
 mod compositor;
@@ -41,7 +41,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     control::{self, Request},
     door, logs, pod,
-    session::{self, Program, RUNTIME_FOLDER, ScreenId, Session, User, state_folder},
+    session::{self, Program, ScreenId, Session, User, state_folder},
 };
 use browser::BrowserSlot;
 use jobs::Jobs;
@@ -78,7 +78,9 @@ pub fn note(message: impl std::fmt::Display) {
 }
 
 pub async fn run() -> Result<()> {
-    if std::process::id() != 1 {
+    if session::is_in_sandbox() {
+        confine::stand_in_for_runtime().context("cannot take charge of the box's processes")?;
+    } else if std::process::id() != 1 {
         return Err(Error::precondition("init must be a box's first process"));
     }
     let mut terminate = signal(SignalKind::terminate()).context("cannot catch signals")?;
@@ -88,7 +90,7 @@ pub async fn run() -> Result<()> {
     let boot = Boot::own()?;
     let (listener, _lifeline) = door::open(&boot.door)?;
     if !matches!(boot.door, Door::Guest) {
-        if let Some(rules) = &boot.firewall {
+        if let Some(rules) = boot.firewall.as_ref().filter(|_| !session::is_in_sandbox()) {
             firewall::install(rules, &boot.door)?;
         }
         confine::drop_boot_rights().context("cannot give up the rights of the boot")?;
@@ -98,7 +100,9 @@ pub async fn run() -> Result<()> {
     }
     let (session, programs) = (Session::load()?, session::programs()?);
     contract::check(&session, &programs)?;
-    contract::provide_user().context("cannot make the desktop user")?;
+    if !session::is_unprivileged() {
+        contract::provide_user().context("cannot make the desktop user")?;
+    }
     let requests = prepare_folders()
         .and_then(|()| listen())
         .context("cannot prepare the box's folders")?;
@@ -107,7 +111,7 @@ pub async fn run() -> Result<()> {
         && !confine::allows_sandbox(&session)
     {
         note(crate::server::NO_SANDBOX);
-        fs::write(session::NO_SANDBOX_MARKER, "").context(session::NO_SANDBOX_MARKER)?;
+        fs::write(session::no_sandbox_marker(), "").context("cannot note that")?;
     }
 
     let init = Init::new(session, programs)?;
@@ -142,17 +146,19 @@ pub async fn run() -> Result<()> {
 }
 
 fn prepare_folders() -> std::io::Result<()> {
-    let (logs, state) = (logs::folder(), state_folder());
     let folders = [
-        (&*logs, 0o755, User::ROOT),
-        (&*state, 0o755, User::ROOT),
-        ("/tmp", 0o1777, User::ROOT),
-        ("/tmp/.X11-unix", 0o1777, User::ROOT),
-        (RUNTIME_FOLDER, 0o700, User::desktop()),
+        (logs::folder(), 0o755, User::agent()),
+        (state_folder(), 0o755, User::agent()),
+        ("/tmp".to_owned(), 0o1777, User::ROOT),
+        ("/tmp/.X11-unix".to_owned(), 0o1777, User::ROOT),
+        (session::runtime_folder(), 0o700, User::desktop()),
     ];
-    for (folder, mode, owner) in folders {
+    for (folder, mode, owner) in &folders {
         fs::create_dir_all(folder)?;
-        fs::set_permissions(folder, Permissions::from_mode(mode))?;
+        if owner.is_another().is_err() {
+            continue;
+        }
+        fs::set_permissions(folder, Permissions::from_mode(*mode))?;
         chown(folder, Some(owner.id), Some(owner.group))?;
     }
     Ok(())

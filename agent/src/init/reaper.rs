@@ -20,7 +20,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::limits::Tally;
+use crate::{limits::Tally, process::family};
 
 /// How long programs get to save their work before the box ends under them.
 const GRACE: Duration = Duration::from_secs(3);
@@ -74,7 +74,7 @@ impl Reaper {
         self.reap_until(|_| false).await;
     }
 
-    /// Asks `first` to end, and then everything else. The kernel kills what is left when we exit.
+    /// Asks `first` to end, and then everything else. The kernel or the doorman kills what is left when we exit.
     pub async fn end_all(&self, first: &[Pid]) {
         for pid in first {
             let _ = kill_process(*pid, Signal::TERM);
@@ -88,8 +88,7 @@ impl Reaper {
             }),
         )
         .await;
-        // SAFETY: `kill` takes no pointers. From PID 1, -1 means every other process in the box.
-        unsafe { libc::kill(-1, libc::SIGTERM) };
+        family::signal_descendants(Signal::TERM);
         let _ = timeout(stretched(GRACE), self.reap_until(|any_left| !any_left)).await;
     }
 

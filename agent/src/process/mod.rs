@@ -1,5 +1,6 @@
 //! Programs that callers run and wait for.
 
+pub mod family;
 mod group;
 mod output;
 pub mod table;

@@ -17,6 +17,7 @@ use tokio::{
     time::timeout,
 };
 
+use super::family;
 use crate::control::{self, Job, Request};
 
 const GRACE: Duration = Duration::from_secs(3);
@@ -71,8 +72,8 @@ pub async fn list() -> Result<Vec<ProcessInfo>> {
         jobs.iter()
             .any(|job| job.pid == id && job.exit_code.is_none())
     };
-    let mut processes: Vec<_> = Task::all()
-        .values()
+    let mut processes: Vec<_> = family::all()
+        .iter()
         .filter(|process| process.state != 'Z' && !is_job(process.id))
         .map(describe)
         .collect();
@@ -124,7 +125,7 @@ pub async fn signal(request: &KillRequest) -> Result<ProcessInfo> {
         ))
         .with_hint(text::suggest(wanted, &names))
     })?;
-    if [1, std::process::id()].contains(&process.pid) {
+    if [family::init(), std::process::id()].contains(&process.pid) {
         return Err(
             Error::precondition(format!("process {} is the box's own agent", process.pid))
                 .with_hint("`rm` ends a box"),

@@ -43,7 +43,7 @@ impl Recorder {
         };
         for arguments in passes {
             let mut ffmpeg = Command::from(
-                self.ffmpeg(User::ROOT, reel, &arguments)
+                self.ffmpeg(User::agent(), reel, &arguments)
                     .context("cannot run ffmpeg")?,
             );
             let status = timeout(LONGEST_WAIT, ffmpeg.kill_on_drop(true).status()).await;
@@ -77,7 +77,7 @@ impl Recorder {
             "default=nw=1:nk=1",
             VIDEO,
         ];
-        let mut ffprobe = Command::from(self.session.command(User::ROOT, reel.screen, &argv));
+        let mut ffprobe = Command::from(self.session.command(User::agent(), reel.screen, &argv));
         let listed = ffprobe
             .current_dir(reel.path(""))
             .stderr(Stdio::null())

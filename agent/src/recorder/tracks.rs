@@ -87,7 +87,7 @@ impl Recorder {
             let (reader, writer) = io::pipe().context("cannot make a pipe")?;
             let _ = rustix::pipe::fcntl_setpipe_size(&writer, PIPE_BYTES);
             let mut command = self
-                .ffmpeg(User::ROOT, reel, &arguments)
+                .ffmpeg(User::agent(), reel, &arguments)
                 .context("cannot run ffmpeg")?;
             command.stdin(reader);
             let (mut ffmpeg, since) = (self.append_to(reel, VIDEO, command).await?, Instant::now());

@@ -1,6 +1,6 @@
 //! The handlers for the box as a whole.
 
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
 use deskbox_proto::{
     Error,
@@ -15,7 +15,7 @@ use tonic::{Request, Response};
 use super::{Reply, Server};
 use crate::{
     control, limits,
-    session::{NO_SANDBOX_MARKER, ScreenId},
+    session::{ScreenId, no_sandbox_marker},
 };
 
 pub const NO_SANDBOX: &str =
@@ -52,9 +52,7 @@ impl Agent for Server {
             .filter_map(|part| Some(part.as_ref().err()?.message.clone()));
         let of_browser = match owner {
             Some(_) => None,
-            None if has_browser => Path::new(NO_SANDBOX_MARKER)
-                .exists()
-                .then(|| NO_SANDBOX.to_owned()),
+            None if has_browser => no_sandbox_marker().exists().then(|| NO_SANDBOX.to_owned()),
             None => Some(format!(
                 "it has no browser, because the image lacks {browser}"
             )),
@@ -64,6 +62,7 @@ impl Agent for Server {
             warnings: lacks
                 .chain(of_browser)
                 .chain(crate::pod::warning())
+                .chain(crate::doorman::warnings(self.session.boot))
                 .collect(),
             features: features.into_iter().map(i32::from).collect(),
             size: Some(screen.size()),

@@ -7,62 +7,10 @@ use deskbox_proto::{
     },
 };
 use futures::{StreamExt, stream};
-use rustix::process::{Pid, Signal, kill_process};
 use tonic::{Request, Response};
 
 use super::{Replies, Reply, Server};
-use crate::pod;
-
-/// A process may start another between being listed and being stopped.
-const ROUNDS: usize = 10;
-
-/// The processes that were stopped, children after their parents.
-#[derive(Default)]
-struct Stillness(Vec<Pid>);
-
-impl Stillness {
-    fn begin() -> Self {
-        let mut stillness = Self::default();
-        (0..ROUNDS)
-            .take_while(|_| stillness.stop_more())
-            .for_each(drop);
-        stillness
-    }
-
-    fn stop_more(&mut self) -> bool {
-        let runs = |pid: &Pid| {
-            std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_pid()))
-                .is_ok_and(|status| !status.contains("\nState:\tT"))
-        };
-        let all = std::fs::read_dir("/proc")
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
-        let more: Vec<_> = all
-            .filter(|pid| {
-                !pid.is_init()
-                    && *pid != rustix::process::getpid()
-                    && !self.0.contains(pid)
-                    && runs(pid)
-            })
-            .collect();
-        more.iter()
-            .for_each(|pid| _ = kill_process(*pid, Signal::STOP));
-        self.0.extend(&more);
-        !more.is_empty()
-    }
-}
-
-impl Drop for Stillness {
-    /// A shell that woke before its job would take that for suspended.
-    fn drop(&mut self) {
-        self.0
-            .iter()
-            .rev()
-            .for_each(|pid| _ = kill_process(*pid, Signal::CONT));
-    }
-}
+use crate::{pod, process::family::Stillness};
 
 impl Server {
     async fn restore_browser(&self, screen: u32, session: &str) -> Result<Vec<String>> {
@@ -123,7 +71,8 @@ impl Keeping for Server {
     }
 
     async fn pack_changes(&self, _: Request<BoxRequest>) -> Reply<Self::PackChangesStream> {
-        let parts = archive::streamed(pod::pack).map(|data| Ok(ExportPart { data: data? }));
+        let parts = archive::streamed(|output| (Stillness::begin(), pod::pack(output)).1)
+            .map(|data| Ok(ExportPart { data: data? }));
         Ok(Response::new(parts.boxed()))
     }
 

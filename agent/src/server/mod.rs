@@ -62,8 +62,8 @@ pub use agent::NO_SANDBOX;
 use events::Events;
 pub use screens::Screens;
 
-type Reply<T> = Result<Response<T>, Status>;
-type Replies<T> = BoxStream<'static, Result<T, Status>>;
+pub type Reply<T> = Result<Response<T>, Status>;
+pub type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
 #[derive(Clone)]
 pub struct Server {
@@ -79,7 +79,7 @@ pub struct Server {
 impl Server {
     pub fn start() -> Result<Self> {
         crate::process::end_abandoned();
-        if crate::pod::own().is_some() {
+        if crate::pod::own().is_some() || crate::session::is_in_sandbox() {
             // Or the box's root could attach to it, and write its own trace.
             set_dumpable_behavior(DumpableBehavior::NotDumpable)
                 .context("cannot keep debuggers out")?;

@@ -35,6 +35,7 @@ fn hint(url: &Url, firewall: Option<&Firewall>) -> Option<String> {
         _ if ["localhost", "127.0.0.1", "[::1]"].contains(&name) => format!("that is the box's own loopback; {forward}"),
         _ if HOST_ALIASES.contains(&name) => forward,
         _ if firewall?.is_closed => "the box has no network".to_owned(),
+        _ if crate::session::is_in_sandbox() => (!firewall?.domains.0.is_empty()).then(|| "the box reaches only the names of --allow-domain".to_owned())?,
         Host::Ipv4(address) if firewall?.blocked(crate::pod::node()).iter().any(|range| range.contains(&address)) => {
             format!("a box reaches neither its host nor private networks without --network unrestricted; {forward}")
         }

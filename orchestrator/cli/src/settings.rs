@@ -235,6 +235,13 @@ impl Settings {
             if !config.tls_dir.is_empty() {
                 config.tls_dir = self.folder().join(&config.tls_dir).display().to_string();
             }
+            if config.cloud.as_ref().is_some_and(|cloud| !cloud.key.is_empty()) {
+                return Err(Error::invalid("a vendor's key does not belong in a file")
+                    .with_hint("set its variable for the server, or use `deskbox runtime add`, which encrypts it"));
+            }
+            if let Some(provider) = deskbox_runtime::provider_of(&config)? {
+                provider.read_environment(&mut config);
+            }
             Ok(config)
         })
     }

@@ -42,6 +42,7 @@ impl Fleet {
                 .collect(),
         );
         self.keep_pruning_retired();
+        self.keep_sweeping();
         self.open_pools(self.configured_pools.clone()).await
     }
 
@@ -97,9 +98,7 @@ impl Fleet {
             if state != BoxState::Starting {
                 self.registry.insert(&entry, &name)?;
                 self.traces.resume(entry.info());
-                if !entry.is_pooled() {
-                    self.keep_time(&entry);
-                }
+                self.keep_time(&entry);
             }
             if matches!(state, BoxState::Ready | BoxState::Paused) {
                 *entry.slot.lock() = Some(

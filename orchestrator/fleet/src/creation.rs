@@ -28,7 +28,7 @@ use crate::{
     hosts::{Candidate, Host, capabilities, memory_of},
     pools::likeness,
     provision, request,
-    scheduler::Slot,
+    scheduler::{Slot, Ticket},
 };
 
 const MAX_REQUEST_ID_BYTES: usize = 255;
@@ -57,6 +57,10 @@ pub struct Order {
     pub abort: CancellationToken,
 }
 
+fn hosts_of(candidates: &[Candidate]) -> Vec<&Host> {
+    candidates.iter().map(|(host, _)| &**host).collect()
+}
+
 pub fn hash_of(message: &impl Message) -> String {
     hex::encode(<sha2::Sha256 as sha2::Digest>::digest(
         message.encode_to_vec(),
@@ -76,7 +80,7 @@ impl Fleet {
         let mut request = self.complete(request)?;
         // The choice is not written in, or a plan that is saved would always go to that runtime.
         self.hosts
-            .candidates(
+            .any_candidates(
                 request.spec.get_or_insert_default(),
                 request.placement.get_or_insert_default(),
             )
@@ -161,36 +165,42 @@ impl Fleet {
             })
             .await;
         }
-        let candidates = self.hosts.candidates(&spec, &placement).await?;
-
-        let slot = self
-            .reserve(
-                candidates.iter().map(|(host, _)| &**host).collect(),
-                &placement,
-            )
-            .await?;
+        let mut candidates = self.hosts.any_candidates(&spec, &placement).await?;
+        let at_once = self
+            .ask_for_room(&hosts_of(&candidates), &placement)
+            .await
+            .answer
+            .try_recv();
+        let slot = match at_once {
+            Ok(slot) => slot,
+            Err(_) => {
+                if !candidates[0].0.is_cloud() {
+                    candidates.extend(self.hosts.spill_over(&spec, &placement).await);
+                }
+                self.reserve(hosts_of(&candidates), &placement).await?
+            }
+        };
         to_the_end(async move { (fleet.make(order, &candidates, slot).await, first_in_line).0 })
             .await
     }
 
-    /// Waits for room on one of `hosts`. Pooled boxes give way.
+    /// Pooled boxes give way, so the answer is there at once if it can be.
+    async fn ask_for_room(self: &Arc<Self>, hosts: &[&Host], placement: &Placement) -> Ticket {
+        let ticket = self.scheduler.ask(
+            hosts.iter().map(|host| host.room()).collect(),
+            memory_of(placement),
+        );
+        while ticket.answer.is_empty() && self.evict_one(hosts).await {}
+        ticket
+    }
+
+    /// Waits for room on one of `hosts`.
     pub(crate) async fn reserve(
         self: &Arc<Self>,
         hosts: Vec<&Host>,
         placement: &Placement,
     ) -> Result<Slot> {
-        let mut ticket = self.scheduler.ask(
-            hosts.iter().map(|host| host.room()).collect(),
-            memory_of(placement),
-        );
-        loop {
-            if let Ok(slot) = ticket.answer.try_recv() {
-                return Ok(slot);
-            }
-            if !self.evict_one(&hosts).await {
-                break;
-            }
-        }
+        let mut ticket = self.ask_for_room(&hosts, placement).await;
         let full = |outcome: String| {
             let load = |host: &&Host| {
                 let (load, room) = (self.scheduler.load(&host.config.name), host.room());
@@ -365,6 +375,7 @@ impl Fleet {
             };
             // The store learns first, so that no later server hands it out again.
             self.save(&entry, &info).await?;
+            entry.clock.touch();
             *entry.info.lock() = info;
             self.registry.file(&entry);
             self.traces.begin(entry.info(), order.request);
@@ -392,9 +403,7 @@ impl Fleet {
             runtime = entry.host.config.name,
             "a box is ready"
         );
-        if !entry.is_pooled() {
-            self.keep_time(entry);
-        }
+        self.keep_time(entry);
         Ok(entry.info())
     }
 }

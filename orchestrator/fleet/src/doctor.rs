@@ -48,7 +48,7 @@ impl Fleet {
             .into_iter()
             .filter(|host| host.room().boxes > 0)
         {
-            if !host.is_fallback() || host.offer().await.is_ok() {
+            if !host.is_fallback() || host.is_cloud() || host.offer().await.is_ok() {
                 reports.push((host.config.name.clone(), host.runtime.check().await));
             }
         }
@@ -80,12 +80,15 @@ impl Fleet {
         if !info.address.is_empty() {
             return Ok(checks);
         }
-        match AgentClient::new(agent.clone())
-            .confinement(BoxRequest::default())
-            .await
-        {
-            Ok(found) => checks.extend(check_limits(&info, found.get_ref())),
-            Err(status) => checks.push(check("limits", Verdict::Failed, Err(status.into()))),
+        // A vendor's limits and firewall are outside what a box can see.
+        if !visit.entry().host.is_cloud() {
+            match AgentClient::new(agent.clone())
+                .confinement(BoxRequest::default())
+                .await
+            {
+                Ok(found) => checks.extend(check_limits(&info, found.get_ref())),
+                Err(status) => checks.push(check("limits", Verdict::Failed, Err(status.into()))),
+            }
         }
         if info
             .capabilities()
@@ -116,9 +119,10 @@ impl Fleet {
     async fn check_pause(self: &Arc<Self>, id: &str, agent: Transport) -> Result<String> {
         let mut agent = AgentClient::new(agent);
         self.pause(id).await?;
-        let is_frozen = tokio::time::timeout(FROZEN_PATIENCE, agent.ready(BoxRequest::default()))
-            .await
-            .is_err();
+        let is_frozen = !matches!(
+            tokio::time::timeout(FROZEN_PATIENCE, agent.ready(BoxRequest::default())).await,
+            Ok(Ok(_))
+        );
         self.resume(id).await?;
         agent.ready(BoxRequest::default()).await?;
         finding(

@@ -11,7 +11,9 @@ use deskbox_proto::{
     units::{lifetime, show_bytes},
     v1::{BoxSpec, Capability, Network, Placement, RuntimeConfig, RuntimeKind},
 };
-use deskbox_runtime::{DEFAULT_MEMORY_BYTES, Offer, OwnFolder, Runtime, Workshop};
+use deskbox_runtime::{
+    DEFAULT_MEMORY_BYTES, Offer, OwnFolder, Runtime, Workshop, provider, provider_of,
+};
 use futures::future::join_all;
 use parking_lot::{Mutex, RwLock};
 use prost::Message;
@@ -69,6 +71,9 @@ impl Host {
         {
             config.set_kind(*kind);
         }
+        if provider_of(&config)?.is_some() {
+            config.set_kind(RuntimeKind::Cloud);
+        }
         config.max_boxes.get_or_insert(DEFAULT_MAX_BOXES);
         let runtime = workshop
             .open(&mut config)
@@ -89,6 +94,21 @@ impl Host {
     pub fn is_fallback(&self) -> bool {
         self.origin == Origin::BuiltIn && self.config.kind() != RuntimeKind::Local
             || self.config.emulate
+            || self.is_cloud()
+    }
+
+    pub fn is_cloud(&self) -> bool {
+        self.config.kind() == RuntimeKind::Cloud
+    }
+
+    /// What its checkpoints run on, where they are not layers that any other runtime takes.
+    pub fn family(&self) -> &str {
+        match (&self.config.cloud, self.config.kind()) {
+            (Some(cloud), _) => &cloud.provider,
+            (_, RuntimeKind::Kubernetes) => "kubernetes",
+            (_, RuntimeKind::Microvm) => "microvm",
+            _ => "",
+        }
     }
 
     pub fn room(&self) -> Room {
@@ -99,6 +119,7 @@ impl Host {
             runtime: self.config.name.clone(),
             boxes: self.config.max_boxes(),
             memory_bytes,
+            is_paid: self.is_cloud(),
         }
     }
 
@@ -214,7 +235,23 @@ pub fn is_same_place(left: &RuntimeConfig, right: &RuntimeConfig) -> bool {
             .as_ref()
             .map(|cluster| (cluster.namespace.clone(), cluster.ephemeral))
     };
-    (left.kind, &left.endpoint, namespace(left)) == (right.kind, &right.endpoint, namespace(right))
+    // Each cloud runtime has a key of its own, and so may be another account.
+    let account = |config: &RuntimeConfig| {
+        config.cloud.as_ref().map(|cloud| {
+            (
+                config.name.clone(),
+                cloud.provider.clone(),
+                cloud.settings.clone(),
+            )
+        })
+    };
+    (left.kind, &left.endpoint, namespace(left), account(left))
+        == (
+            right.kind,
+            &right.endpoint,
+            namespace(right),
+            account(right),
+        )
 }
 
 impl Hosts {
@@ -309,11 +346,61 @@ impl Hosts {
         let hosts = self.named.read();
         hosts.get(name).cloned().ok_or_else(|| {
             Error::not_found(format!("there is no runtime {:?}", text::shorten(name, 64)))
-                .with_hint(text::suggest(name, &hosts.keys().collect::<Vec<_>>()))
+                .with_hint(match provider(name) {
+                    Ok(provider) => format!(
+                        "`deskbox runtime add {}` adds it, with your key",
+                        provider.name
+                    ),
+                    Err(_) => text::suggest(name, &hosts.keys().collect::<Vec<_>>()),
+                })
         })
     }
 
-    /// At least one.
+    /// The clouds that may take a box which names no runtime.
+    pub async fn spill_over(&self, spec: &BoxSpec, placement: &Placement) -> Vec<Candidate> {
+        // A checkpoint, an open network and a proxy mean something else at a vendor.
+        let may_leave = placement.runtime.is_empty()
+            && spec.checkpoint.is_empty()
+            && spec.network() != Network::Unrestricted
+            && spec.proxy.is_empty()
+            && !spec.has_own_image();
+        let needs = needs(spec, placement).unwrap_or_default();
+        let clouds = self.all().into_iter().filter(|host| {
+            may_leave && host.config.cloud.as_ref().is_some_and(|cloud| cloud.spill)
+        });
+        let admit = async |host: Arc<Host>| match host.admit(&needs, placement).await {
+            Ok(offer) => Some((host, offer)),
+            Err(error) => {
+                tracing::info!(
+                    runtime = host.config.name,
+                    error = error.message,
+                    "a box cannot spill over"
+                );
+                None
+            }
+        };
+        join_all(clouds.map(admit))
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// At least one: clouds that take what spills over, where there is no other.
+    pub async fn any_candidates(
+        &self,
+        spec: &BoxSpec,
+        placement: &Placement,
+    ) -> Result<Vec<Candidate>> {
+        match self.candidates(spec, placement).await {
+            Err(error) => Some(self.spill_over(spec, placement).await)
+                .filter(|clouds| !clouds.is_empty())
+                .ok_or(error),
+            found => found,
+        }
+    }
+
+    /// At least one. A cloud is among them only by name.
     pub async fn candidates(
         &self,
         spec: &BoxSpec,
@@ -321,7 +408,11 @@ impl Hosts {
     ) -> Result<Vec<Candidate>> {
         let needs = needs(spec, placement)?;
         let (fallbacks, chosen) = match placement.runtime.as_str() {
-            "" => self.all().into_iter().partition(|host| host.is_fallback()),
+            "" => self
+                .all()
+                .into_iter()
+                .filter(|host| !host.is_cloud())
+                .partition(|host| host.is_fallback()),
             name => (Vec::new(), vec![self.get(name)?]),
         };
         let mut refusals = Vec::new();

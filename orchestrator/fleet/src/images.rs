@@ -41,7 +41,7 @@ impl Fleet {
             completed.spec.unwrap_or_default(),
             completed.placement.unwrap_or_default(),
         );
-        let candidates = self.hosts.candidates(&spec, &placement).await?;
+        let candidates = self.hosts.any_candidates(&spec, &placement).await?;
         let image = self
             .likeliest(&candidates)
             .0

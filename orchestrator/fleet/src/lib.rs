@@ -135,7 +135,8 @@ impl Fleet {
             images: settings.images.into(),
             agent: settings.agent,
             objects: objects.clone(),
-            pod_key: hex::encode(vault.sign(&[b"pods"])),
+            token_key: hex::encode(vault.sign(&[b"tokens of agents"])),
+            keys: runtimes::stored_keys(store.clone(), vault.clone()),
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let traces = Traces::new(

@@ -40,14 +40,18 @@ impl Fleet {
                 .host
                 .check_can(Capability::Pause, "pause the box")
                 .await?;
-            fleet.set_state(&entry, BoxState::Paused).await?;
-            let paused = entry.host.runtime.set_paused(&entry.id, true).await;
-            if paused.is_err() {
-                fleet.wake(&entry).await?;
-            }
-            paused
+            fleet.freeze(&entry).await
         })
         .await
+    }
+
+    pub(crate) async fn freeze(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<()> {
+        self.set_state(entry, BoxState::Paused).await?;
+        let paused = entry.host.runtime.set_paused(&entry.id, true).await;
+        if paused.is_err() {
+            self.wake(entry).await?;
+        }
+        paused
     }
 
     pub async fn stop(self: &Arc<Self>, selector: &str) -> Result<BoxInfo> {
@@ -59,7 +63,7 @@ impl Fleet {
 
     pub(crate) async fn put_to_rest(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<()> {
         entry.check_is_ours()?;
-        if entry.host.runtime.is_remote() && entry.state() == BoxState::Ready {
+        if entry.state() == BoxState::Ready {
             entry
                 .host
                 .check_can(Capability::Stop, "stop the box")

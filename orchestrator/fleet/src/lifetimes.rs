@@ -1,14 +1,17 @@
 //! The ways in which a box's time can run out.
 
 use std::{
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant, SystemTime},
 };
 
 use deskbox_proto::{
     Result,
-    units::lifetime,
-    v1::{BoxInfo, BoxState, TouchBoxRequest},
+    units::{self, lifetime},
+    v1::{BoxInfo, BoxState, Capability, TouchBoxRequest},
 };
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -23,9 +26,12 @@ use crate::{
 /// Timers stand still while the host sleeps, and a time to live does not. A failed removal is tried again after this too.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
 
+const LIMITED: &str = "its vendor lets it run for";
+
 pub struct Clock {
     marks: Mutex<Marks>,
     changed: Notify,
+    is_kept: AtomicBool,
     /// Held from just before the decision to stop an idle box until it has stopped.
     dozing: tokio::sync::Mutex<()>,
 }
@@ -47,6 +53,7 @@ impl Default for Clock {
                 open_calls: 0,
             }),
             changed: Notify::new(),
+            is_kept: AtomicBool::default(),
             dozing: Default::default(),
         }
     }
@@ -91,6 +98,8 @@ impl Clock {
 enum Fate {
     Removal(&'static str),
     Stop,
+    /// Its vendor lets it run no longer.
+    Rest,
 }
 
 /// Whether the box stops when it is idle, and so is resumed by a call.
@@ -101,11 +110,51 @@ pub fn stops_itself(info: &BoxInfo) -> bool {
         .is_some()
 }
 
+/// Whether the end of a run that its vendor limits is a pause. A call resumes only a box that has stopped.
+pub fn pauses_in_the_end(info: &BoxInfo) -> bool {
+    !stops_itself(info)
+        && info
+            .capabilities()
+            .any(|capability| capability == Capability::Pause)
+}
+
+/// Sets the end of a run that begins now, and warns of it.
+pub fn begin_run(entry: &Entry) {
+    let Some(length) = entry.host.runtime.longest_run() else {
+        return;
+    };
+    let info = &mut *entry.info.lock();
+    info.runs_until = Some((SystemTime::now() + length).into());
+    let fate = if pauses_in_the_end(info) {
+        "paused"
+    } else {
+        "stopped, with its files kept"
+    };
+    info.warnings
+        .retain(|warning| !warning.starts_with(LIMITED));
+    info.warnings.push(format!(
+        "{LIMITED} {} at a time; it is then {fate}, until `deskbox resume`",
+        units::show_duration(length)
+    ));
+}
+
 /// How long the box has left if nobody uses it, and what happens then.
 fn time_left(entry: &Entry) -> Option<(Duration, Fate)> {
     let marks = *entry.clock.marks.lock();
     let info = entry.info.lock();
     let placement = info.placement.as_ref()?;
+    let run_left = info
+        .runs_until
+        .filter(|_| info.state() == BoxState::Ready)
+        .map(|until| units::time_left(Some(until)));
+    // A pool hands out no box that has less than half of its time left.
+    if !info.pool.is_empty() {
+        let half = entry.host.runtime.longest_run()? / 2;
+        return Some((
+            run_left?.saturating_sub(half),
+            Fate::Removal("it has waited too long in its pool"),
+        ));
+    }
     let until = info.expires_at.and_then(|at| SystemTime::try_from(at).ok());
     let idle_stop = lifetime(placement.idle_stop);
     // Whoever paused or stopped a box meant to keep it, unless it stops by itself.
@@ -130,6 +179,7 @@ fn time_left(entry: &Entry) -> Option<(Duration, Fate)> {
         idle_stop
             .filter(|_| info.state() == BoxState::Ready)
             .map(|idle| (idle.saturating_sub(unused), Fate::Stop)),
+        run_left.map(|left| (left, Fate::Rest)),
         lifetime(placement.lease).map(|lease| {
             (
                 lease.saturating_sub(marks.touched.elapsed()),
@@ -162,6 +212,17 @@ impl Fleet {
                     None => Ok(()),
                 };
                 self.change(&entry.id, stop).await.map(drop)
+            }
+            Fate::Rest => {
+                let rest = async move |fleet: Arc<Self>, entry: Arc<Entry>| {
+                    let info = entry.info();
+                    match () {
+                        () if !is_due(&entry) => Ok(()),
+                        () if pauses_in_the_end(&info) => fleet.freeze(&entry).await,
+                        () => fleet.put_to_rest(&entry).await,
+                    }
+                };
+                self.change(&entry.id, rest).await.map(drop)
             }
         }
     }
@@ -198,6 +259,10 @@ impl Fleet {
     /// Removes or stops the box when its time is up. Its idle time and its lease start now.
     pub(crate) fn keep_time(self: &Arc<Self>, entry: &Arc<Entry>) {
         entry.clock.touch();
+        // One that comes out of a pool has its keeper.
+        if entry.clock.is_kept.swap(true, Ordering::Relaxed) {
+            return entry.clock.rethink();
+        }
         let (fleet, entry, gone) = (self.clone(), entry.clone(), entry.gone.clone());
         tokio::spawn(gone.run_until_cancelled_owned(async move {
             loop {

@@ -19,7 +19,9 @@ use crate::{
     Fleet,
     creation::{UNLIMITED, unless_aborted},
     entry::Entry,
-    host_ports, mounts,
+    host_ports,
+    lifetimes::begin_run,
+    mounts,
 };
 
 const READY_DEADLINE: Duration = Duration::from_secs(90);
@@ -38,6 +40,7 @@ impl Fleet {
             // Somebody may have paused it through its engine.
             BoxState::Ready => return runtime.set_paused(&entry.id, false).await,
             BoxState::Paused => {
+                begin_run(entry);
                 runtime.set_paused(&entry.id, false).await?;
                 return self.set_state(entry, BoxState::Ready).await;
             }
@@ -102,6 +105,7 @@ impl Fleet {
             Some(self.boots.acquire().await)
         };
         *entry.run.lock() = CancellationToken::new();
+        begin_run(entry);
         if runtime.is_remote() {
             unless_aborted(&abort, start).await
         } else {
@@ -193,16 +197,34 @@ impl Fleet {
         }));
     }
 
+    /// A box that its vendor has paused is shown so, and watched again once it runs. In a pool it is of no more use.
+    async fn ending_of(&self, entry: &Entry) -> Result<Ending> {
+        let runtime = &entry.host.runtime;
+        loop {
+            match runtime.ended(&entry.id).await? {
+                Ending::Paused if !entry.is_pooled() => {}
+                ending => return Ok(ending),
+            }
+            let turn = entry.turn().await?;
+            if entry.state() == BoxState::Ready && runtime.is_paused(&entry.id).await {
+                self.set_state(entry, BoxState::Paused).await?;
+            }
+            drop(turn);
+            let _ = self
+                .stirred
+                .subscribe()
+                .wait_for(|()| entry.state() == BoxState::Ready)
+                .await;
+        }
+    }
+
     /// Marks the box as failed if it ends without being asked to.
     pub(crate) fn watch_run(self: &Arc<Self>, entry: &Arc<Entry>) {
         self.follow_custody(entry);
         self.follow_journal(entry);
         let (fleet, entry, run) = (self.clone(), entry.clone(), entry.run.lock().clone());
         tokio::spawn(async move {
-            let failure = match run
-                .run_until_cancelled(entry.host.runtime.ended(&entry.id))
-                .await
-            {
+            let failure = match run.run_until_cancelled(fleet.ending_of(&entry)).await {
                 None => return,
                 Some(Err(error)) => {
                     return tracing::error!(
@@ -216,6 +238,7 @@ impl Fleet {
                     "its agent has ended, or is out of reach".to_owned()
                 }
                 Some(Ok(Ending::Told(cause))) => cause,
+                Some(Ok(Ending::Paused)) => "its vendor has paused it".to_owned(),
                 Some(Ok(Ending::Other)) => {
                     "its first process ended, by a signal or a restart of the host".to_owned()
                 }

@@ -1,17 +1,43 @@
 //! Listing, adding and removing runtimes.
 
+use std::{sync::Arc, time::Duration};
+
 use deskbox_proto::{
     Error, Result,
     units::count,
     v1::{ListRuntimesResponse, RuntimeConfig, RuntimeInfo},
 };
+use deskbox_runtime::Keys;
 use futures::future::join_all;
 
 use crate::{
-    Fleet,
-    hosts::{Host, Origin, capabilities},
-    store::Kind,
+    Fleet, Vault,
+    hosts::{Host, Origin, capabilities, is_same_place},
+    store::{Kind, Store},
 };
+
+/// A vendor tells nobody when it has finished an order that timed out.
+const SWEEP_EVERY: Duration = Duration::from_secs(10);
+
+fn key_label(runtime: &str) -> Vec<u8> {
+    format!("vendor key {runtime}").into_bytes()
+}
+
+/// The store is asked each time, so that every replica and every box has a new key at once.
+pub fn stored_keys(store: Store, vault: Arc<Vault>) -> Keys {
+    Arc::new(move |runtime| {
+        let (store, vault) = (store.clone(), vault.clone());
+        Box::pin(async move {
+            let sealed = store.record::<Vec<u8>>(Kind::VendorKey, &runtime).await?.ok_or_else(|| {
+                Error::precondition(format!("runtime {runtime} has no key"))
+                    .with_hint("give it to `deskbox runtime add`, or for config.toml set the vendor's variable for the server")
+            })?;
+            vault
+                .open(&key_label(&runtime), &sealed)
+                .map_err(|error| error.within(format_args!("the key of runtime {runtime}")))
+        })
+    })
+}
 
 impl Fleet {
     async fn describe_host(&self, host: &Host) -> RuntimeInfo {
@@ -34,13 +60,15 @@ impl Fleet {
     }
 
     pub async fn add_runtime(&self, config: RuntimeConfig) -> Result<RuntimeInfo> {
-        let host = Host::open(&self.workshop, config, Origin::Added)?;
-        let name = &host.config.name;
-        if self
-            .hosts
-            .get(name)
-            .is_ok_and(|known| known.origin != Origin::BuiltIn)
-        {
+        let key = config.cloud.as_ref().map(|cloud| cloud.key.clone());
+        let mut host = Host::open(&self.workshop, config, Origin::Added)?;
+        let name = &host.config.name.clone();
+        let gives_way = |known: &Host| match known.origin {
+            Origin::BuiltIn => true,
+            Origin::Added => known.is_cloud() && is_same_place(&known.config, &host.config),
+            Origin::Settings => false,
+        };
+        if self.hosts.get(name).is_ok_and(|known| !gives_way(&known)) {
             return Err(Error::taken(format!("there is a runtime {name:?} already"))
                 .with_hint("choose another name, or remove it first"));
         }
@@ -48,6 +76,16 @@ impl Fleet {
         host.offer()
             .await
             .map_err(|error| Error::precondition(error.message).with_hint(error.hint))?;
+        if let Some(key) = key.filter(|key| !key.is_empty()) {
+            self.store
+                .put(
+                    Kind::VendorKey,
+                    name,
+                    &self.vault.seal(&key_label(name), key)?,
+                )
+                .await?;
+            host = Host::open(&self.workshop, host.config.clone(), Origin::Added)?;
+        }
         self.store.put(Kind::Runtime, name, &host.config).await?;
         self.hosts.insert(host.clone());
         self.stirred.send_replace(());
@@ -86,6 +124,25 @@ impl Fleet {
         if let Some(host) = self.hosts.remove(&self.workshop, name) {
             host.runtime.release().await;
         }
-        Ok(())
+        self.store.delete(Kind::VendorKey, name).await
+    }
+
+    pub(crate) fn keep_sweeping(self: &Arc<Self>) {
+        let fleet = self.clone();
+        tokio::spawn(async move {
+            loop {
+                join_all(fleet.hosts.all().into_iter().map(async |host| {
+                    if let Err(error) = host.runtime.sweep().await {
+                        tracing::warn!(
+                            runtime = host.config.name,
+                            error = error.message,
+                            "cannot look for lost sandboxes"
+                        );
+                    }
+                }))
+                .await;
+                tokio::time::sleep(SWEEP_EVERY).await;
+            }
+        });
     }
 }

@@ -14,6 +14,8 @@ pub struct Room {
     pub runtime: String,
     pub boxes: u32,
     pub memory_bytes: u64,
+    /// It is chosen only when no other has room.
+    pub is_paid: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -78,8 +80,12 @@ impl State {
             .rooms
             .iter()
             .filter(|room| !contested.contains(&room.runtime) && fullness(room) <= 1.0);
-        open.min_by(|left, right| fullness(left).total_cmp(&fullness(right)))
-            .map(|room| room.runtime.clone())
+        open.min_by(|left, right| {
+            left.is_paid
+                .cmp(&right.is_paid)
+                .then(fullness(left).total_cmp(&fullness(right)))
+        })
+        .map(|room| room.runtime.clone())
     }
 }
 
@@ -168,6 +174,7 @@ mod tests {
             runtime: name.into(),
             boxes,
             memory_bytes,
+            is_paid: name == "b",
         });
         for seed in 0..200 {
             let (mut random, scheduler) =

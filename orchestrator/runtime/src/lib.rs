@@ -5,6 +5,7 @@
 
 mod checkpoint;
 mod checks;
+mod cloud;
 mod engine;
 mod helper;
 mod host;
@@ -30,6 +31,7 @@ use deskbox_proto::{
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use checkpoint::{Checkpoint, Restored};
+pub use cloud::{Keys, Provider, provider, provider_of};
 #[cfg(target_os = "linux")]
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use host::{blocking, free_bytes, private_folder};
@@ -56,6 +58,8 @@ pub enum Ending {
     Unreachable,
     /// In the runtime's own words.
     Told(String),
+    /// It has not ended, but its vendor has paused it.
+    Paused,
     Other,
 }
 
@@ -84,7 +88,18 @@ pub trait Runtime: Send + Sync {
     /// Clears away what it keeps for boxes that are yet to come.
     async fn release(&self) {}
 
-    /// Whether its boxes start on machines that others look after. Any number may then start at once, and a start may be dropped.
+    /// Clears away what creations that were never answered have made since. The leader calls it again and again.
+    async fn sweep(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// How long a box may run at a time.
+    fn longest_run(&self) -> Option<std::time::Duration> {
+        None
+    }
+
+    /// Whether its boxes start on machines that others look after. Any number may then start at once,
+    /// a start may be dropped, and [`Self::save`] takes a box that runs.
     fn is_remote(&self) -> bool {
         false
     }
@@ -129,6 +144,11 @@ pub trait Runtime: Send + Sync {
 
     async fn set_paused(&self, id: &str, paused: bool) -> Result<()>;
 
+    /// Whether an [`Ending::Paused`] still holds.
+    async fn is_paused(&self, _id: &str) -> bool {
+        false
+    }
+
     /// Gives a box's programs time to save their work, and keeps its files.
     async fn stop(&self, id: &str) -> Result<()>;
 
@@ -151,16 +171,20 @@ pub struct Workshop {
     pub images: Arc<Images>,
     pub agent: PathBuf,
     pub objects: Objects,
-    /// The secret from which each pod's token is derived.
-    pub pod_key: String,
+    /// The secret from which the tokens of pods and sandboxes are derived.
+    pub token_key: String,
+    pub keys: Keys,
 }
 
 impl Workshop {
-    /// Fills in the endpoint. Nothing is contacted yet.
+    /// Fills in the endpoint, and takes out a vendor's key. Nothing is contacted yet.
     pub fn open(&self, config: &mut RuntimeConfig) -> Result<Arc<dyn Runtime>> {
         match config.kind() {
             RuntimeKind::Unspecified => Err(Error::invalid("a runtime needs a kind")
-                .with_hint("it is one of: local, docker, podman, microvm, kubernetes")),
+                .with_hint("it is one of: local, docker, podman, microvm, kubernetes, cloud; or give a cloud's provider")),
+            kind if config.cloud.is_some() && kind != RuntimeKind::Cloud => {
+                Err(Error::invalid("only a cloud has a provider, a key and their settings"))
+            }
             kind if config.kubernetes.is_some() && kind != RuntimeKind::Kubernetes => {
                 Err(Error::invalid("only a cluster has Kubernetes settings"))
             }
@@ -183,7 +207,8 @@ impl Workshop {
                 self.clone(),
                 config,
             )?)),
-            RuntimeKind::Docker | RuntimeKind::Podman => {
+            RuntimeKind::Cloud => Ok(Arc::new(cloud::CloudRuntime::new(self.clone(), config)?)),
+ RuntimeKind::Docker | RuntimeKind::Podman => {
                 Ok(Arc::new(engine::EngineRuntime::new(self.clone(), config)?))
             }
         }

@@ -2,8 +2,9 @@
 //!
 //! ```text
 //! checkpoints/ID/browsers           the tabs and cookies that its browsers had not yet written
-//! checkpoints/ID/changes.tar.zst    what a pod had changed of its image
+//! checkpoints/ID/changes.tar.zst    what a pod or a sandbox had changed of its image
 //! profiles/NAME.tar.zst
+//! sandboxes/                        what is known of boxes at cloud vendors
 //! traces/frames/HASH, traces/videos/ID
 //! ```
 
@@ -108,7 +109,7 @@ pub fn decompressed(chunks: Chunks) -> Chunks {
 impl Objects {
     pub fn in_folder(folder: &FilePath) -> Result<Self> {
         // On a full disk the server must still start, so that boxes can be removed.
-        for kind in ["checkpoints", "profiles", "traces"] {
+        for kind in ["checkpoints", "profiles", "sandboxes", "traces"] {
             let _ = crate::private_folder(&folder.join(kind));
         }
         let open = || LocalFileSystem::new_with_prefix(folder).context(folder.display());
@@ -157,6 +158,15 @@ impl Objects {
     /// For what is small, and may be lost in a power cut.
     pub async fn put(&self, path: &str, contents: Bytes) -> Result<()> {
         self.hasty
+            .put(&path.into(), contents.into())
+            .await
+            .map(drop)
+            .map_err(explain)
+    }
+
+    /// For what is small, and must outlast a power cut.
+    pub async fn keep(&self, path: &str, contents: Bytes) -> Result<()> {
+        self.lasting
             .put(&path.into(), contents.into())
             .await
             .map(drop)

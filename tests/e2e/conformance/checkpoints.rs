@@ -65,8 +65,12 @@ pub fn forks_keep_files_deletions_and_logins(site: &Site) {
     for fork in &forks {
         let info = fork.json("inspect", &[]);
         assert_eq!(
-            (&info["restored"], &info["labels"]["run"], &info["warnings"]),
-            (&kind_on(site).into(), &"7".into(), &serde_json::json!([]))
+            (
+                &info["restored"],
+                &info["labels"]["run"],
+                site.warnings_of(&info)
+            ),
+            (&kind_on(site).into(), &"7".into(), vec![])
         );
         assert_eq!(fork.as_root(SURVEY).ok(), SURVEYED);
         assert_eq!(fork.shell("cat setups"), "once");

@@ -33,7 +33,7 @@ pub fn a_killed_server_loses_no_box_and_leaks_nothing(site: &Site) {
     };
     // Kills fall anywhere within the time that each command takes here.
     home.start(&[]).ok("rm", &[]);
-    let pause = if site.is_cluster() {
+    let pause = if site.pause_refusal().is_some() {
         "inspect"
     } else {
         "pause"

@@ -7,8 +7,8 @@ pub fn a_desktop_takes_input_and_carries_bytes(site: &Site) {
     let desk = home.start(&["--cpus", "1.5", "--memory", "2g"]);
     let info = desk.json("inspect", &[]);
     assert_eq!(
-        (info["runtime"].as_str(), &info["warnings"]),
-        (Some(site.runtime), &serde_json::json!([]))
+        (info["runtime"].as_str(), site.warnings_of(&info)),
+        (Some(site.runtime), vec![])
     );
     desk.picture(&[]).assert_painted();
 
@@ -21,7 +21,7 @@ pub fn a_desktop_takes_input_and_carries_bytes(site: &Site) {
     let renderer = desk.shell("cat /proc/$(pgrep -nf -- '[-]-type=renderer')/status");
     assert!(
         // A container has a filter of its own.
-        renderer.contains(if site.runtime == "microvm" {
+        renderer.contains(if site.runtime == "microvm" || site.is_cloud() {
             "Seccomp_filters:\t1"
         } else {
             "Seccomp_filters:\t2"
@@ -57,7 +57,11 @@ pub fn a_desktop_takes_input_and_carries_bytes(site: &Site) {
     ] {
         assert_eq!(
             report.contains(&format!("ok  {check}")),
-            check != "pause" || !site.is_cluster(),
+            match check {
+                "pause" => site.pause_refusal().is_none(),
+                "memory limit" | "CPU limit" | "network" => !site.is_cloud(),
+                _ => true,
+            },
             "{report}"
         );
     }
@@ -119,6 +123,9 @@ pub fn root_reaches_neither_the_agent_nor_the_firewall(site: &Site) {
     if site.runtime == "microvm" {
         return crate::machines::root_has_the_machine_and_nothing_beyond(&home);
     }
+    if let Some(cloud) = &site.cloud {
+        return crate::clouds::root_has_the_sandbox_and_nothing_beyond(&home, cloud);
+    }
     let desk = home.start_online(&["--url", "about:blank", "--allow-domain", "site.test"]);
     let rights = desk
         .as_root(
@@ -176,4 +183,8 @@ pub fn a_person_takes_over_while_it_is_recorded(site: &Site) {
     page.expect("field.value", "Жук 東京");
     let video = fs::read(desk.ok("record stop", &[&home.scratch("video.mp4")])).unwrap();
     assert_eq!(&video[4..8], b"ftyp");
+}
+
+pub fn an_outside_client_drives_its_browser(site: &Site) {
+    crate::devtools::assert_playwright_drives(&site.home());
 }

@@ -11,7 +11,8 @@ pub fn kill_init(mark: &str) {
     let init = marked(mark)
         .lines()
         .find(|pid| {
-            shell(&format!("grep NSpid /proc/{pid}/status || true")).ends_with("\t1")
+            shell(&format!("tr '\\0' ' ' < /proc/{pid}/cmdline || true"))
+                .ends_with("deskbox-agent init")
                 && shell(&format!("cat /proc/{pid}/comm")) == "deskbox-agent"
         })
         .unwrap()
@@ -38,8 +39,8 @@ pub fn a_box_pauses_stops_fails_and_resumes(site: &Site) {
         desk.run("exec", &["--", "test", "-s", "ticks"]).status
     });
 
-    if site.is_cluster() {
-        desk.run("pause", &[]).refused(1, &["cannot freeze a pod"]);
+    if let Some(refusal) = site.pause_refusal() {
+        desk.run("pause", &[]).refused(1, &[refusal]);
     } else {
         desk.ok("pause", &[]);
         desk.ok("pause", &[]);
@@ -82,7 +83,10 @@ pub fn a_box_pauses_stops_fails_and_resumes(site: &Site) {
         "hello"
     );
 
-    assert_eq!(desk.run("pause", &[]).status, i32::from(site.is_cluster()));
+    assert_eq!(
+        desk.run("pause", &[]).status,
+        i32::from(site.pause_refusal().is_some())
+    );
     desk.ok("rm", &[]);
     // A cluster ends a pod in its own time.
     if site.is_cluster() {
@@ -124,7 +128,7 @@ pub fn a_profile_outlives_its_boxes(site: &Site) {
     // A box that has failed is started once more for its profile.
     let third = start();
     assert_eq!(recall(&third), "\"who=bob bob\"");
-    third.as_root("touch /home/user/.config/deskbox/browser/last; kill 1");
+    third.as_root("touch /home/user/.config/deskbox/browser/last; pkill -f '[d]eskbox-agent init'");
     eventually("failed", || third.state());
     third.ok("rm", &[]);
     let fourth = start();

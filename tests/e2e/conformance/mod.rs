@@ -1,5 +1,6 @@
 //! What every runtime must do. `make test` runs it on `local`, `make test-engines` on Docker and Podman,
-//! `make test-microvm` on a microVM, and `make test-kubernetes` through the chart.
+//! `make test-microvm` on a microVM, `make test-kubernetes` through the chart, and
+//! `make test-clouds` through each vendor's stand-in.
 
 pub mod checkpoints;
 mod crashes;
@@ -20,6 +21,10 @@ macro_rules! suite {
         suite!(@on podman, [ignore = "it needs Podman"], $($file::$case),*);
         suite!(@on microvm, [ignore = "it needs QEMU"], $($file::$case),*);
         suite!(@on kubernetes, [ignore = "it needs a cluster"], $($file::$case),*);
+        suite!(@on e2b, [ignore = "it needs a stand-in"], $($file::$case),*);
+        suite!(@on daytona, [ignore = "it needs a stand-in"], $($file::$case),*);
+        suite!(@on vercel, [ignore = "it needs a stand-in"], $($file::$case),*);
+        suite!(@on modal, [ignore = "it needs a stand-in"], $($file::$case),*);
         suite!(@on rootless, [ignore = "`nested` runs it in a microVM"], $($file::$case),*);
     };
     (@on $runtime:ident, $marks:tt, $($file:ident::$case:ident),*) => {
@@ -40,6 +45,7 @@ suite! {
     desktop::a_desktop_takes_input_and_carries_bytes,
     desktop::a_box_is_as_its_spec_says,
     desktop::a_person_takes_over_while_it_is_recorded,
+    desktop::an_outside_client_drives_its_browser,
     desktop::root_reaches_neither_the_agent_nor_the_firewall,
     lifecycle::a_box_pauses_stops_fails_and_resumes,
     lifecycle::a_profile_outlives_its_boxes,

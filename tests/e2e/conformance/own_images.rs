@@ -12,6 +12,12 @@ pub fn an_image_of_ones_own_runs_or_is_refused_by_name(site: &Site) {
     if let Some(cluster) = &site.cluster {
         return crate::kubernetes::only_pulled_images_run(&site.home(), cluster);
     }
+    if site.is_cloud() {
+        let home = site.home();
+        return home
+            .run(&["new", "--runtime", site.runtime, "--image", "mine"])
+            .refused(1, &["runs no engine's images"]);
+    }
     let mut home = site.home();
     // Its images must not pile up in the shared cache.
     let source_home = site.home();

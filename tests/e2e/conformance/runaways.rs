@@ -99,7 +99,7 @@ pub fn a_disk_limit_holds_or_is_refused(site: &Site) {
     {
         assert!(site.has_containers(), "as root, it has loop devices");
         return home
-            .run(&["new", "--disk", "200m"])
+            .run(&["new", "--runtime", site.runtime, "--disk", "200m"])
             .refused(1, &["limits a disk only"]);
     }
     let desk = home.start(&["--disk", "200m"]);

@@ -6,12 +6,19 @@ use std::{
 use deskbox_tests::{Daemon, Site, eventually, shell, world::greet_on};
 
 fn refuses_mounts(site: &Site) -> bool {
-    if site.is_cluster() {
+    let is_remote = site.is_cluster() || site.is_cloud();
+    if is_remote {
         site.home()
-            .run(&["new", "--mount", "/var:/given:ro"])
+            .run(&[
+                "new",
+                "--runtime",
+                site.runtime,
+                "--mount",
+                "/var:/given:ro",
+            ])
             .refused(1, &["does not share the server's folders"]);
     }
-    site.is_cluster()
+    is_remote
 }
 
 pub fn mounted_files_keep_their_owner(site: &Site) {

@@ -292,6 +292,10 @@ pub async fn inspect(context: &Context, Selector { r#box }: Selector) -> Result<
             ("profile", placement.profile),
             ("expires", time_until(info.expires_at)),
             (
+                "runs until",
+                time_until(info.runs_until.filter(|_| info.state() == BoxState::Ready)),
+            ),
+            (
                 "idle time",
                 lifetime(placement.idle)
                     .map(show_duration)

@@ -25,6 +25,7 @@ mod people;
 mod pointer;
 mod processes;
 mod recording;
+mod runtimes;
 mod saving;
 mod screen;
 mod screenshots;
@@ -142,7 +143,7 @@ pub enum Command {
     Image(images::Command),
     /// List, add and remove the places where boxes run
     #[command(subcommand)]
-    Runtime(capacity::Runtimes),
+    Runtime(runtimes::Runtimes),
     /// Keep boxes started ahead of time
     #[command(subcommand)]
     Pool(capacity::Pools),

@@ -16,7 +16,7 @@ use std::{
 
 use deskbox_proto::{
     Error, Result, guard, text,
-    v1::{BoxState, CheckpointInfo, RuntimeConfig, RuntimeKind},
+    v1::{BoxState, CheckpointInfo, RuntimeConfig},
 };
 use deskbox_runtime::Checkpoint;
 use parking_lot::Mutex;
@@ -39,8 +39,9 @@ struct Record {
     /// Those that its box had been given, which stay masked in its copies.
     #[prost(message, repeated, tag = "5")]
     secrets: Vec<Sealed>,
-    #[prost(bool, tag = "6")]
-    is_of_a_pod: bool,
+    /// The family of the runtime that has its image, if it holds only changes to that.
+    #[prost(string, tag = "6")]
+    changes_of: String,
 }
 
 /// A checkpoint cannot be removed while anybody has one of these.
@@ -59,12 +60,11 @@ impl Held {
         self.record.lock().is_whole
     }
 
-    /// The one kind of runtime that can start it, unless it is layers that any other takes.
-    fn only_kind(&self) -> Option<RuntimeKind> {
-        match self.record.lock().is_of_a_pod {
-            true => Some(RuntimeKind::Kubernetes),
-            false => self.files.is_a_machine().then_some(RuntimeKind::Microvm),
-        }
+    /// The one family of runtimes that can start it, unless it is layers that any other takes.
+    fn only_family(&self) -> Option<String> {
+        let changes_of =
+            Some(self.record.lock().changes_of.clone()).filter(|family| !family.is_empty());
+        changes_of.or(self.files.is_a_machine().then(|| "microvm".to_owned()))
     }
 }
 

@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use deskbox_proto::{
     Error, Result, text,
-    v1::{
-        BoxSpec, BrowserNotes, CheckpointKind, CreateBoxRequest, RuntimeKind,
-        keeping_client::KeepingClient,
-    },
+    v1::{BoxSpec, BrowserNotes, CheckpointKind, CreateBoxRequest, keeping_client::KeepingClient},
 };
 use prost::Message;
 
@@ -40,12 +37,18 @@ impl Held {
     }
 
     pub fn check_runs_on(&self, host: &Host) -> Result<()> {
-        let problem = match (self.only_kind(), host.config.kind()) {
-            (Some(only), kind) if only == kind => return Ok(()),
-            (Some(RuntimeKind::Microvm), _) => "is a microVM's, and runs only as one",
-            (Some(_), _) => "is a pod's, and runs only on Kubernetes",
-            (None, RuntimeKind::Kubernetes) => "is not a pod's, and a cluster starts no others",
-            (None, _) => return Ok(()),
+        let problem = match self.only_family().as_deref() {
+            Some(only) if only == host.family() => return Ok(()),
+            Some("microvm") => "is a microVM's, and runs only as one".to_owned(),
+            Some("kubernetes") => "is a pod's, and runs only on Kubernetes".to_owned(),
+            Some(provider) => format!("was saved at {provider}, and runs only there"),
+            None if host.is_cloud() => {
+                format!("was not saved at {}, which starts no others", host.family())
+            }
+            None if host.runtime.is_remote() => {
+                "is not a pod's, and a cluster starts no others".to_owned()
+            }
+            None => return Ok(()),
         };
         Err(Error::unsupported(format!(
             "the checkpoint {} {problem}",
@@ -88,8 +91,8 @@ impl Fleet {
         let mut seen = std::collections::HashSet::new();
         spec.ca_certificates
             .retain(|certificate| seen.insert(certificate.clone()));
-        if let Some(kind) = origin.only_kind() {
-            if kind == RuntimeKind::Microvm
+        if let Some(family) = origin.only_family() {
+            if family == "microvm"
                 && placement.disk_bytes != info.placement.unwrap_or_default().disk_bytes
             {
                 return Err(Error::invalid(
@@ -101,7 +104,7 @@ impl Fleet {
                     .hosts
                     .all()
                     .into_iter()
-                    .filter(|host| host.config.kind() == kind);
+                    .filter(|host| host.family() == family);
                 // One that was added is more likely to work than the built-in one.
                 placement.runtime = machines
                     .map(|host| host.config.name.clone())

@@ -8,7 +8,7 @@ use deskbox_proto::{
     transport::MAX_RESPONSE_BYTES,
     v1::{
         BoxInfo, BoxRequest, BoxSpec, BoxState, Capability, CheckpointInfo, CheckpointKind,
-        Placement, RuntimeKind, keeping_client::KeepingClient,
+        Placement, keeping_client::KeepingClient,
     },
 };
 
@@ -118,7 +118,12 @@ impl Fleet {
             info: Some(describe(&info, temporary)),
             runtimes: vec![entry.host.config.clone()],
             secrets: notes.secrets,
-            is_of_a_pod: entry.host.config.kind() == RuntimeKind::Kubernetes,
+            changes_of: if entry.host.runtime.is_remote() {
+                entry.host.family()
+            } else {
+                ""
+            }
+            .to_owned(),
             ..Record::default()
         };
         let held = self
@@ -167,6 +172,9 @@ impl Fleet {
                         .push(warning);
                 }
             }
+        }
+        if runtime.is_remote() {
+            return copy.await;
         }
         if info
             .capabilities()

@@ -11,7 +11,7 @@ use deskbox_proto::{
 };
 use prost::Message;
 
-use super::Record;
+use super::{Held, Record};
 use crate::{Fleet, request, way_to_the_host};
 
 /// The first entry of an archive.
@@ -21,6 +21,8 @@ struct Exported {
     info: Option<CheckpointInfo>,
     #[prost(message, optional, tag = "2")]
     browsers: Option<BrowserNotes>,
+    #[prost(string, tag = "3")]
+    changes_of: String,
 }
 
 /// An archive may be a stranger's, and must not give its boxes a way to this host.
@@ -72,9 +74,11 @@ impl Fleet {
         to_the_end(async move {
             fleet.make_portable(&held).await?;
             let browsers = fleet.browser_notes(&held).await?;
+            let changes_of = held.record.lock().changes_of.clone();
             let record = Exported {
                 info: Some(held.info()),
                 browsers,
+                changes_of,
             }
             .encode_to_vec();
             fleet
@@ -83,6 +87,49 @@ impl Fleet {
                 .await
         })
         .await
+    }
+
+    async fn fill_from(
+        &self,
+        held: &Arc<Held>,
+        name: &str,
+        archive: impl Read + Send + 'static,
+    ) -> Result<()> {
+        if !name.is_empty() {
+            self.checkpoints.take_name(name, held)?;
+        }
+        let (record, is_changes) = self
+            .workshop
+            .import_checkpoint(&held.files, archive)
+            .await?;
+        if self.has_replicas() && !is_changes {
+            return Err(Error::unsupported(
+                "replicas import only a pod's or a sandbox's checkpoint, since any other would lie on one's own disk",
+            ));
+        }
+        let exported = Exported::decode(&*record)
+            .ok()
+            .filter(|exported| exported.changes_of.is_empty() != is_changes);
+        let Exported {
+            info,
+            browsers,
+            changes_of,
+        } = exported
+            .ok_or_else(|| Error::invalid("the archive is damaged: its record is wrong"))?;
+        let info = info.unwrap_or_default();
+        if name.is_empty() {
+            self.checkpoints.take_name(&info.name, held)?;
+        }
+        let admitted = CheckpointInfo {
+            name: held.info().name,
+            ..admit(info)?
+        };
+        {
+            let mut record = held.record.lock();
+            (record.info, record.changes_of) = (Some(admitted), text::shorten(&changes_of, 64));
+        }
+        self.keep_browser_notes(held, &browsers.unwrap_or_default())
+            .await
     }
 
     /// Without a name, it takes the archive's.
@@ -95,31 +142,8 @@ impl Fleet {
         to_the_end(async move {
             let held = fleet
                 .add_checkpoint(Record::default(), async |held| {
-                    if !name.is_empty() {
-                        fleet.checkpoints.take_name(&name, held)?;
-                    }
-                    let (record, is_of_a_pod) = fleet.workshop.import_checkpoint(&held.files, archive).await?;
-                    if fleet.has_replicas() && !is_of_a_pod {
-                        return Err(Error::unsupported("replicas import only a pod's checkpoint, since any other would lie on one's own disk"));
-                    }
-                    let Exported { info, browsers } =
-                        Exported::decode(&*record).map_err(|error| {
-                            Error::invalid(format!("the archive is damaged: {error}"))
-                        })?;
-                    let info = info.unwrap_or_default();
-                    if name.is_empty() {
-                        fleet.checkpoints.take_name(&info.name, held)?;
-                    }
-                    let admitted = CheckpointInfo {
-                        name: held.info().name,
-                        ..admit(info)?
-                    };
-                                        {
-                        let mut record = held.record.lock();
-                        (record.info, record.is_of_a_pod) = (Some(admitted), is_of_a_pod);
-                    }
-                    fleet.keep_browser_notes(held, &browsers.unwrap_or_default()).await
-})
+                    fleet.fill_from(held, &name, archive).await
+                })
                 .await?;
             Ok(held.info())
         })

@@ -14,6 +14,7 @@ use crate::entry::Notes;
 pub enum Kind {
     Server,
     Runtime,
+    VendorKey,
     Pool,
     Token,
     Secret,
@@ -27,6 +28,7 @@ impl Kind {
         match self {
             Self::Server => "server",
             Self::Runtime => "runtime",
+            Self::VendorKey => "vendor-key",
             Self::Pool => "pool",
             Self::Token => "token",
             Self::Secret => "secret",

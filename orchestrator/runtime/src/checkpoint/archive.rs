@@ -4,7 +4,7 @@
 //! deskbox-checkpoint-1     the fleet's record of it
 //! layers/DIGEST.tar.zst    its layers, lowest first; or else
 //! machine/NAME             a microVM's files, as compressed extents; or else
-//! pod/changes.tar.zst      what a pod had changed of its image, as a layer
+//! changes.tar.zst          what a pod or a sandbox had changed of its image, as a layer
 //! ```
 
 use std::{
@@ -26,7 +26,7 @@ use crate::{Workshop, blocking, image::append, sparse};
 const RECORD_PREFIX: &str = "deskbox-checkpoint-";
 const VERSION: &str = "1";
 const MACHINE_FILES: [&str; 5] = ["base", "disk", "memory", "state", "machine"];
-const CHANGES: &str = "pod/changes.tar.zst";
+const CHANGES: &str = "changes.tar.zst";
 const END: &str = "end";
 const MOST_RECORD_BYTES: u64 = 256 << 20;
 /// An engine takes no more.
@@ -177,7 +177,7 @@ impl Workshop {
         }))
     }
 
-    /// Fills an empty checkpoint, and returns the record that came with it and whether it is a pod's.
+    /// Fills an empty checkpoint, and returns the record that came with it and whether it holds only changes.
     pub async fn import_checkpoint(
         &self,
         checkpoint: &Checkpoint,

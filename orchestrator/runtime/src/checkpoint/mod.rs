@@ -8,7 +8,7 @@
 //! portable    the layers of all its files, for any runtime
 //! ```
 //!
-//! A pod's has nothing here. Its changes are in the object store, and its image is in a registry.
+//! A pod's or a sandbox's has nothing here. Its changes are in the object store, and its image is elsewhere.
 
 mod archive;
 

@@ -90,7 +90,7 @@ impl Images {
     }
 }
 
-fn agent_layer(agent: &Path) -> io::Result<Vec<u8>> {
+pub(crate) fn agent_layer(agent: &Path) -> io::Result<Vec<u8>> {
     let (mut layer, program) = (tar::Builder::new(Vec::new()), fs::read(agent)?);
     append(
         &mut layer,
@@ -134,22 +134,10 @@ fn write(
         config["Env"] = json!(env);
         config["ExposedPorts"] = json!({format!("{LONE_PORT}/tcp"): {}});
     }
-    let named = |pattern: fn(&str) -> String| {
-        blobs
-            .iter()
-            .map(|(digest, _)| pattern(digest))
-            .collect::<Vec<_>>()
-    };
-    let description = json!({
-        "architecture": architecture(), "os": "linux", "created": created, "config": config,
-        "rootfs": {"type": "layers", "diff_ids": named(|digest| format!("sha256:{digest}"))},
-        "history": vec![json!({"created": created, "created_by": "deskbox"}); blobs.len()],
-    });
+    let digests: Vec<_> = blobs.iter().map(|(digest, _)| digest.clone()).collect();
+    let description = describe(config, &digests, created);
     let described = add(description.to_string().as_bytes())?;
-    let manifest = json!({
-        "schemaVersion": 2, "mediaType": media_type("manifest.v1+json"), "config": descriptor("config.v1+json", &described),
-        "layers": Value::from_iter(blobs.iter().map(|blob| descriptor("layer.v1.tar", blob))),
-    });
+    let manifest = manifest_of(&described, "layer.v1.tar", &blobs);
     let mut listed = descriptor("manifest.v1+json", &add(manifest.to_string().as_bytes())?);
     listed["annotations"] =
         json!({"org.opencontainers.image.ref.name": tag, "io.containerd.image.name": tag});
@@ -161,7 +149,7 @@ fn write(
         ),
         (
             "manifest.json",
-            json!([{"Config": path_of(&described.0), "RepoTags": [tag], "Layers": named(path_of)}]),
+            json!([{"Config": path_of(&described.0), "RepoTags": [tag], "Layers": Value::from_iter(digests.iter().map(|digest| path_of(digest)))}]),
         ),
     ] {
         let contents = contents.to_string();
@@ -176,11 +164,31 @@ fn write(
     archive.finish()
 }
 
+/// `digests` are those of the layers before they are compressed.
+pub(super) fn describe(config: Value, digests: &[String], created: &str) -> Value {
+    json!({
+        "architecture": architecture(), "os": "linux", "created": created, "config": config,
+        "rootfs": {"type": "layers", "diff_ids": Value::from_iter(digests.iter().map(|digest| format!("sha256:{digest}")))},
+        "history": vec![json!({"created": created, "created_by": "deskbox"}); digests.len()],
+    })
+}
+
+pub(super) fn manifest_of(
+    described: &(String, u64),
+    kind: &str,
+    layers: &[(String, u64)],
+) -> Value {
+    json!({
+        "schemaVersion": 2, "mediaType": media_type("manifest.v1+json"), "config": descriptor("config.v1+json", described),
+        "layers": Value::from_iter(layers.iter().map(|blob| descriptor(kind, blob))),
+    })
+}
+
 fn path_of(digest: &str) -> String {
     format!("blobs/sha256/{digest}")
 }
 
-fn media_type(kind: &str) -> String {
+pub(super) fn media_type(kind: &str) -> String {
     format!("application/vnd.oci.image.{kind}")
 }
 

@@ -16,6 +16,7 @@ mod dockerfile;
 mod export;
 mod layers;
 mod own;
+mod push;
 #[cfg(target_os = "linux")]
 mod unpack;
 
@@ -40,15 +41,17 @@ use crate::{
 #[cfg(target_os = "linux")]
 pub use bootstrap::Bootstrap;
 pub use description::{Recipe, list_apps, resolve_apps};
-pub(crate) use export::{CONTRACT, append, architecture};
+pub(crate) use dockerfile::context;
+pub(crate) use export::{CONTRACT, agent_layer, append, architecture};
 pub(crate) use layers::{children, read_list};
 pub use own::{OPAQUE_ATTRIBUTE, OwnFolder, Pack};
+pub(crate) use push::Destination;
 #[cfg(target_os = "linux")]
 pub use unpack::Unpack;
 
 /// The build's tree and downloads, the compressed layer, and room to unpack it.
 pub const BUILD_BYTES: u64 = 3 << 30;
-const BUILD_DEADLINE: Duration = Duration::from_secs(2 * 3600);
+pub(crate) const BUILD_DEADLINE: Duration = Duration::from_secs(2 * 3600);
 /// The part of the progress bar that building takes. Unpacking has the rest.
 const BUILD_SHARE: f64 = 0.9;
 

@@ -41,7 +41,7 @@ pub async fn await_welcome(stream: &mut dyn Connection) -> io::Result<()> {
 impl KubernetesRuntime {
     /// An address may have passed to another pod, which thus learns only a token that is of no more use.
     pub(super) fn token(&self, salt: &str) -> String {
-        hex::encode(guard::hash(&format!("{salt} {}", self.workshop.pod_key)))
+        hex::encode(guard::hash(&format!("{salt} {}", self.workshop.token_key)))
     }
 
     pub(super) async fn knock(&self, id: &str) -> Result<Box<dyn Connection>> {

@@ -1,7 +1,7 @@
 //! A box's OCI configuration.
 
 use deskbox_proto::{
-    boot::{AGENT_PATH, Boot, Door, MAX_PROCESSES, Owner},
+    boot::{AGENT_PATH, Boot, Door, MAX_OPEN_FILES, MAX_PROCESSES, Owner},
     policy::Firewall,
     v1::BoxInfo,
 };
@@ -13,8 +13,6 @@ use crate::{
     host::{ID_COUNT, IdRange},
     rights::{BOOT_CAPABILITIES, CAPABILITIES, seccomp},
 };
-
-const MAX_OPEN_FILES: u64 = 65536;
 
 /// The helper that starts the box adds `root`, and the mounts that it stages.
 pub fn build(info: &BoxInfo, ids: IdRange, cgroups: &Cgroups, firewall: Option<Firewall>) -> Value {

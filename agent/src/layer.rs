@@ -27,6 +27,15 @@ pub struct Baseline {
     taken: (i64, i64),
 }
 
+/// What is mounted below the root, and so is no part of its tree.
+pub fn mounts() -> Vec<PathBuf> {
+    crate::limits::mount_points()
+        .into_iter()
+        .filter(|point| point != "/")
+        .map(PathBuf::from)
+        .collect()
+}
+
 fn changed_at(found: &Metadata) -> (i64, i64) {
     (found.ctime(), found.ctime_nsec())
 }

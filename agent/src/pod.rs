@@ -2,8 +2,6 @@
 //!
 //! So the agent itself finds what has changed, and keeps that on the volume or sends it for a checkpoint.
 
-mod layer;
-
 use std::{
     fs::{self, File, Permissions},
     io::{self, BufReader, BufWriter, Write},
@@ -19,8 +17,10 @@ use deskbox_proto::{
     },
 };
 
-use crate::{door::knock, limits::mount_points};
-use layer::Baseline;
+use crate::{
+    door::knock,
+    layer::{self, Baseline, mounts},
+};
 
 /// It exists when the last pod has ended too suddenly to keep its changes.
 const LOSS_MARKER: &str = "/run/lost-changes";
@@ -76,14 +76,6 @@ pub fn seed() -> io::Result<()> {
     });
     layer::apply(FILLED_FOLDER.as_ref(), reader)?;
     packing.join().expect("packing does not panic")
-}
-
-fn mounts() -> Vec<PathBuf> {
-    mount_points()
-        .into_iter()
-        .filter(|point| point != "/")
-        .map(PathBuf::from)
-        .collect()
 }
 
 /// Notes what the image has, and lays the box's own files over it.
