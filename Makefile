@@ -55,7 +55,7 @@ test-desktops:
 	scripts/install-tools test
 	cargo $(AS_ROOT) test --locked --workspace --test e2e -- --no-capture --ignored $(or $(ONLY),attached::desktops::)
 
-CLOUDS := ::e2b:: ::daytona:: ::vercel:: ::modal::
+CLOUDS := ::e2b:: ::daytona:: ::vercel:: ::modal:: clouds::
 
 # These start a Docker and a Podman of their own, in namespaces of their own.
 test-engines:

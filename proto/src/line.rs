@@ -217,12 +217,15 @@ impl<Local: AsyncRead + AsyncWrite> Line<Local> {
                 .await
                 .split();
         send(&mut sink, self.inbox.received.to_string()).await?;
-        let Frame::Count(count) = next(&mut messages).await? else {
-            return Err(nonsense());
-        };
-        self.outbox.confirm(count)?;
+        // A new line has nothing to send again, and saves a round trip.
+        if !self.outbox.unconfirmed.is_empty() {
+            let Frame::Count(count) = next(&mut messages).await? else {
+                return Err(nonsense());
+            };
+            self.outbox.confirm(count)?;
+        }
         let (theirs, ours) = (
-            watch::Sender::new(count),
+            watch::Sender::new(self.outbox.confirmed),
             watch::Sender::new(self.inbox.received),
         );
         tokio::select! {

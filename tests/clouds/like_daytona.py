@@ -64,6 +64,7 @@ class Daytona(Vendor):
             web.delete("/images/{name}", self.delete_image),
             web.post("/sandboxes", self.create),
             web.get("/sandboxes/search", self.find),
+            web.get("/sandboxes/batch-wait", self.states),
             web.get("/sandboxes/{id}", self.state),
             web.delete("/sandboxes/{id}", self.remove),
             web.patch("/sandboxes/{id}/lifecycle-policy", self.extend),
@@ -281,6 +282,13 @@ class Daytona(Vendor):
     async def state(self, request):
         return answer("Sandbox", self.describe(self.machine(request.match_info["id"])))
 
+    async def states(self, request):
+        await asyncio.sleep(0.1)
+        asked = ",".join(request.query.getall("ids"))
+        return answer(
+            "SandboxList", {"sandboxes": [self.describe(one) for one in self.living() if one.id in asked]}
+        )
+
     @operation("remove")
     async def remove(self, request):
         await (machine := self.machine(request.match_info["id"])).remove()
@@ -360,4 +368,9 @@ class Daytona(Vendor):
             "stdin": "none",
             "keepLogs": "until_cleanup",
         }
-        return answer("ProcessDto", {**record, "truncatedHead": False, "cwd": "/", "createdAt": moment()}, 201, "toolbox")
+        return answer(
+            "ProcessDto",
+            {**record, "truncatedHead": False, "cwd": "/", "createdAt": moment()},
+            201,
+            "toolbox",
+        )

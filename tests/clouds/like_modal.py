@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import time
 
 import grpclib
 import machines
@@ -10,7 +9,7 @@ from aiohttp import web
 from google.protobuf import unknown_fields
 from grpclib import Status
 from modal_proto import api_pb2 as api
-from vendor import KEY, PAGE, Refusal, Vendor, operation
+from vendor import KEY, Refusal, Vendor, operation
 
 TOKEN = "e30.eyJleHAiOiA0MDAwMDAwMDAwfQ.signed"
 STATUSES = {
@@ -56,7 +55,7 @@ class Modal(Vendor):
                 try:
                     if (given.get("x-modal-token-id"), given.get("x-modal-token-secret")) != ("ak-1", KEY):
                         raise Refusal(401, f"this is no key: {given.get('x-modal-token-secret')}")
-                    if method.name.endswith("V2") and given.get("x-modal-auth-token") != TOKEN:
+                    if method.name.startswith("Sandbox") and given.get("x-modal-auth-token") != TOKEN:
                         raise self.complain(f"{method.name} lacks its token")
                     if not hasattr(self, method.name):
                         raise self.complain(f"the stand-in lacks {method.name}")
@@ -81,10 +80,7 @@ class Modal(Vendor):
             )
 
         methods = api.DESCRIPTOR.services_by_name["ModalClient"].methods
-        return {
-            f"/modal.client.ModalClient/{one.name}": handler(one)
-            for one in methods
-        }
+        return {f"/modal.client.ModalClient/{one.name}": handler(one) for one in methods}
 
     async def ClientHello(self, _):
         return api.ClientHelloResponse()
@@ -203,28 +199,26 @@ class Modal(Vendor):
                 memory_mib=asked.resources.memory_mb_max or 4096,
             )
             machine.end_in(self.check_timeout(asked.timeout_secs), lambda: machine.remove("timeout"))
-            self.background(self.run(machine, list(asked.entrypoint_args)))
+            self.background(self.run(machine, list(asked.entrypoint_args), asked.runtime))
         return api.SandboxCreateV2Response(sandbox_id=f"sb-{machine.id}")
 
-    async def run(self, machine, command):
+    async def run(self, machine, command, runtime):
         await machine.start()
+        if runtime == "gvisor":
+            command = await machine.under_gvisor(command)
         if machine.state == "running":
-            await (await machine.spawn(command, stdout=-3, stderr=-3)).wait()
+            await (
+                await machine.spawn(
+                    command,
+                )
+            ).wait()
             await machine.remove("its command has ended")
 
     @operation("find")
-    async def SandboxListV2(self, request):
-        labels, before = (
-            {tag.tag_name: tag.tag_value for tag in request.tags},
-            request.before_timestamp or time.time(),
-        )
-        found = [
-            one
-            for one in reversed(self.living())
-            if labels.items() <= one.labels.items() and one.created_at < before
-        ]
-        listed = [api.SandboxInfo(id=f"sb-{one.id}", created_at=one.created_at) for one in found[:PAGE]]
-        return api.SandboxListResponse(sandboxes=listed)
+    async def SandboxListPage(self, request):
+        page, cursor = self.page({tag.tag_name: tag.tag_value for tag in request.tags}, request.page_token)
+        entries = [api.SandboxEntry(sandbox=api.SandboxInfo(id=f"sb-{one.id}")) for one in page]
+        return api.SandboxListPageResponse(sandboxes=entries, next_page_token=cursor)
 
     @operation("state")
     async def SandboxWaitV2(self, request):

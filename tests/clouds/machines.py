@@ -7,6 +7,7 @@ They see neither the box's own agent nor its desktop, and so must bring their ow
 import asyncio
 import contextlib
 import ctypes
+import json
 import os
 import secrets
 import signal
@@ -121,7 +122,13 @@ class Machine:
             flags += ["--network", "none" if self.domains == [] else "internet"]
             flags += [word for name in self.domains or [] for word in ("--allow-domain", name)]
             self.box = await deskbox(
-                "new", "--no-trace", "--memory", f"{self.memory_mib}m", "--env", f"MACHINE={self.mark}", *flags
+                "new",
+                "--no-trace",
+                "--memory",
+                f"{self.memory_mib}m",
+                "--env",
+                f"MACHINE={self.mark}",
+                *flags,
             )
             await self.boot()
         return self
@@ -162,6 +169,10 @@ class Machine:
         async with self.turn:
             if self.state != "gone":
                 self.state, self.reason = "gone", reason
+                # Those who entered it hold its cgroup until they have seen it end.
+                with contextlib.suppress(AssertionError):
+                    return await deskbox("rm", self.box)
+                await asyncio.sleep(0.5)
                 await deskbox("rm", self.box)
 
     async def spawn(self, argv, *, user="root", **options):
@@ -175,6 +186,23 @@ class Machine:
         process = await self.spawn(argv, user=user, stdin=-1, stdout=-1, stderr=-2)
         output, _ = await process.communicate(data)
         return process.returncode, output
+
+    async def under_gvisor(self, argv):
+        """Gives a command that runs `argv` on gVisor, with the sandbox's files and network."""
+        names = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_RAW SETGID SETPCAP SETUID SYS_CHROOT"
+        rights = dict.fromkeys(
+            ["bounding", "effective", "permitted"], [f"CAP_{name}" for name in names.split()]
+        )
+        process = {"args": argv, "cwd": "/", "env": [f"PATH={PATH}"], "capabilities": rights}
+        spec = {"ociVersion": "1.0.0", "root": {"path": "/"}, "process": process, "hostname": "deskbox"}
+        spec["mounts"] = [{"destination": "/dev/shm", "type": "tmpfs", "options": ["mode=1777", "size=64m"]}]
+        for name, data in (
+            ("runsc", Path(os.environ["RUNSC"]).read_bytes()),
+            ("config.json", json.dumps(spec).encode()),
+        ):
+            await self.run(["sh", "-c", f"cat > /run/{name}; chmod +x /run/{name}"], data=data)
+        flags = ["--root=/run/gvisor", "--network=host", "--ignore-cgroups", "--overlay2=root:memory"]
+        return ["/run/runsc", *flags, "run", "--bundle=/run", "sandbox"]
 
     def socket(self, _address):
         """A socket of the sandbox's network."""

@@ -26,6 +26,7 @@ mod kubernetes;
 mod leases;
 mod lifecycle;
 mod lifetimes;
+mod live;
 mod machines;
 mod mcp;
 mod nested;

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    path::{Path, PathBuf},
+    path::Path,
     process::Command,
 };
 
@@ -28,7 +28,7 @@ pub struct Cloud {
 }
 
 /// A debug agent would take long to upload.
-fn stripped_executables() -> PathBuf {
+pub fn stripped_deskbox() -> String {
     let folder = executable("deskbox").with_file_name("stripped");
     fs::create_dir_all(&folder).unwrap();
     let turn = File::open(&folder).unwrap();
@@ -37,7 +37,7 @@ fn stripped_executables() -> PathBuf {
         "cd {}; for name in deskbox deskbox-agent; do [ $name -nt ../$name ] || {{ strip -o new ../$name; mv new $name; }}; done",
         folder.display()
     ));
-    folder
+    folder.join("deskbox").display().to_string()
 }
 
 /// Its store outlives the test, so that the packages are pushed once.
@@ -104,6 +104,7 @@ impl Cloud {
         command.args(["stand_in.py", provider, &world.authority.file(""), &hosts]);
         command
             .env("DESKBOX_HOME", &machines.path)
+            .env("RUNSC", tool("gvisor/usr/bin/runsc"))
             .env("DESKBOX_EXECUTABLE", executable("deskbox"))
             .env("IMAGE_LAYERS", cache_folder().join("layers"));
         let mut stand_in = Daemon::start(&mut command, &machines.scratch("stand-in.log"));
@@ -124,24 +125,27 @@ impl Cloud {
     /// Its server has no key in its environment, and no runtime at the vendor yet.
     pub fn bare_home(&self, folder: &Path) -> Home {
         let mut home = Home::within(folder);
-        home.launcher = vec![stripped_executables().join("deskbox").display().to_string()];
+        home.launcher = vec![stripped_deskbox()];
         home.variables = self.variables[self.variables.len() - 2..].to_vec();
         home
     }
 
     /// `runtime add`, as somebody runs it who has the vendor's variables set.
-    pub fn add_to(&self, home: &Home, flags: &[&str]) -> Outcome {
+    pub fn adding(&self, home: &Home, flags: &[&str]) -> Command {
         home.run(&["ls"]).ok();
         let endpoint: &[_] = if self.provider == "vercel" {
             &["--endpoint", ADDRESS]
         } else {
             &[]
         };
-        Outcome::of(
-            home.command(&[&["runtime", "add", self.provider], endpoint, flags].concat())
-                .envs(self.variables.iter().cloned()),
-            b"",
-        )
+        let mut command =
+            home.command(&[&["runtime", "add", self.provider], endpoint, flags].concat());
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+
+    pub fn add_to(&self, home: &Home, flags: &[&str]) -> Outcome {
+        Outcome::of(&mut self.adding(home, flags), b"")
     }
 
     /// Gives it one of the orders in `vendor.py`, and returns what it has and has been asked.

@@ -85,6 +85,8 @@ pub struct Home {
     pub variables: Variables,
     /// Its server, if that runs in a cluster.
     pub release: Option<Release>,
+    /// The runtime that its boxes name, for one that gets no others.
+    pub runtime: Option<&'static str>,
     scratch: TempDir,
 }
 
@@ -107,6 +109,7 @@ impl Home {
             cache: None,
             variables: Vec::new(),
             release: None,
+            runtime: None,
             scratch,
         }
     }
@@ -157,10 +160,22 @@ impl Home {
 
     #[track_caller]
     pub fn start_online(&self, flags: &[&str]) -> TestBox<'_> {
+        let named: Vec<_> = self
+            .runtime
+            .iter()
+            .flat_map(|name| ["--runtime", name])
+            .collect();
         TestBox {
             home: self,
             id: self
-                .run(&[by_display(&["new"][..], &["new", "--wayland"]), flags].concat())
+                .run(
+                    &[
+                        by_display(&["new"][..], &["new", "--wayland"]),
+                        &named,
+                        flags,
+                    ]
+                    .concat(),
+                )
                 .ok(),
         }
     }

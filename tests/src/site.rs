@@ -298,7 +298,8 @@ impl Site<'_> {
             return cluster.install(self.homes.path(), &[]);
         }
         if let Some(cloud) = &self.cloud {
-            let home = self.bare_home();
+            let mut home = self.bare_home();
+            home.runtime = Some(cloud.provider);
             home.configure("[runtimes.local]\nmax_boxes = 0\n");
             cloud.add_to(&home, &["--spill"]).ok();
             return home;

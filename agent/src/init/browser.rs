@@ -129,9 +129,16 @@ fn command(init: &Init, screen: ScreenId, flags: &[&str], urls: &[String]) -> io
         })
         .args(flags)
         .args(no_sandbox_marker().exists().then_some("--no-sandbox"))
+        .args(has_little_shared_memory().then_some("--disable-dev-shm-usage"))
         .arg("--")
         .args(urls);
     Ok(command)
+}
+
+/// A vendor may give a container's usual 64 MB, and a large page would then crash.
+fn has_little_shared_memory() -> bool {
+    rustix::fs::statvfs("/dev/shm")
+        .is_ok_and(|usage| usage.f_blocks.saturating_mul(usage.f_frsize) <= 64 << 20)
 }
 
 /// Chromium reads its own file of first preferences only on a first run, which it is told to skip.

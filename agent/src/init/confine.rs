@@ -41,6 +41,45 @@ pub fn stand_in_for_runtime() -> io::Result<()> {
     Ok(())
 }
 
+/// gVisor refuses to close "all the rest", and GLib then starts no program. Without the call, GLib does it another way.
+pub fn hide_broken_close_range() -> io::Result<()> {
+    // SAFETY: It takes no pointers, and no descriptor has such a number.
+    let probe = unsafe { libc::syscall(libc::SYS_close_range, i32::MAX, u32::MAX, 0) };
+    if probe == 0 || io::Error::last_os_error().raw_os_error() != Some(libc::EINVAL) {
+        return Ok(());
+    }
+    let step = |code: u32, skip, k| libc::sock_filter {
+        code: code.try_into().expect("it has 16 bits"),
+        jt: 0,
+        jf: skip,
+        k,
+    };
+    let mut steps = [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(
+            libc::BPF_JMP | libc::BPF_JEQ,
+            1,
+            libc::SYS_close_range.try_into().expect("it is small"),
+        ),
+        step(
+            libc::BPF_RET,
+            0,
+            libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned(),
+        ),
+        step(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+    ];
+    let filter = libc::sock_fprog {
+        len: 4,
+        filter: steps.as_mut_ptr(),
+    };
+    set_no_new_privs(true)?;
+    // SAFETY: The filter has that many steps, and outlives the call, which copies it.
+    match unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &filter) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
 /// After this, not even the box's root can change its firewall. Threads that run already keep their rights.
 pub fn drop_boot_rights() -> io::Result<()> {
     let mut sets = capabilities(None)?;

@@ -141,12 +141,12 @@ fn free_pixels(folder: &str) -> io::Result<()> {
     let metadata = file.metadata()?;
     // The user can write to that folder, and must not get root's files emptied through a link.
     if metadata.uid() == User::desktop().id {
-        fallocate(
-            &file,
-            FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,
-            HEADER_BYTES,
-            metadata.len(),
-        )?;
+        let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        match fallocate(&file, flags, HEADER_BYTES, metadata.len()) {
+            // gVisor cannot, and the box then only has more memory in use.
+            Err(rustix::io::Errno::OPNOTSUPP) => {}
+            freed => freed?,
+        }
     }
     Ok(())
 }

@@ -87,6 +87,7 @@ pub async fn run() -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot catch signals")?;
     // Engines differ in the one that they start a container with.
     rustix::process::umask(0o022.into());
+    confine::hide_broken_close_range().context("cannot filter a system call")?;
     let boot = Boot::own()?;
     let (listener, _lifeline) = door::open(&boot.door)?;
     if !matches!(boot.door, Door::Guest) {

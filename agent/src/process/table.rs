@@ -1,6 +1,6 @@
 //! Listing and signalling the box's processes.
 
-use std::{io::Read, time::Duration};
+use std::{io::Read, os::fd::OwnedFd, time::Duration};
 
 use deskbox_desktop::Task;
 use deskbox_proto::{
@@ -103,6 +103,39 @@ fn parse_signal(written: &str) -> Result<Signal> {
         })
 }
 
+/// gVisor has no handles for processes, and so nothing to wait on.
+struct Ending(u32, Option<AsyncFd<OwnedFd>>);
+
+impl Ending {
+    fn watch(id: u32) -> std::io::Result<Self> {
+        let pid = rustix::process::Pid::from_raw(id.cast_signed()).expect("ids are positive");
+        Ok(Self(
+            id,
+            match pidfd_open(pid, PidfdFlags::empty()) {
+                Err(rustix::io::Errno::NOSYS) => None,
+                // SAFETY: The descriptor is owned, so it stays open and the same while it is registered.
+                handle => {
+                    Some(unsafe { AsyncFd::register_with_interest(handle?, Interest::READABLE) }?)
+                }
+            },
+        ))
+    }
+
+    async fn wait(&self) {
+        match &self.1 {
+            Some(handle) => drop(handle.readable().await),
+            None => {
+                while Task::all()
+                    .get(&self.0)
+                    .is_some_and(|process| process.state != 'Z')
+                {
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+            }
+        }
+    }
+}
+
 pub async fn signal(request: &KillRequest) -> Result<ProcessInfo> {
     let chosen = (!request.signal.is_empty())
         .then(|| parse_signal(&request.signal))
@@ -137,14 +170,7 @@ pub async fn signal(request: &KillRequest) -> Result<ProcessInfo> {
 
     let (pid, is_job) = (process.pid.cast_signed(), !process.name.is_empty());
     let doing = format!("cannot signal process {pid}");
-    let handle = pidfd_open(
-        rustix::process::Pid::from_raw(pid).expect("ids are positive"),
-        PidfdFlags::empty(),
-    )
-    .context(&doing)?;
-    // SAFETY: The descriptor is owned, so it stays open and the same while it is registered.
-    let handle =
-        unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }.context(&doing)?;
+    let ending = Ending::watch(process.pid).context(&doing)?;
     let send = |signal| {
         if is_job {
             killpg(Pid::from_raw(pid), signal)
@@ -154,14 +180,14 @@ pub async fn signal(request: &KillRequest) -> Result<ProcessInfo> {
     };
     send(chosen.unwrap_or(Signal::SIGTERM)).context(&doing)?;
     match chosen {
-        None if timeout(GRACE, handle.readable()).await.is_err() => {
+        None if timeout(GRACE, ending.wait()).await.is_err() => {
             send(Signal::SIGKILL).context(&doing)?
         }
         None | Some(Signal::SIGTERM | Signal::SIGKILL | Signal::SIGINT | Signal::SIGQUIT) => {}
         // Other signals are seldom meant to end anything.
         Some(_) => return Ok(process),
     }
-    process.running = timeout(DEATH_PATIENCE, handle.readable()).await.is_err();
+    process.running = timeout(DEATH_PATIENCE, ending.wait()).await.is_err();
     if is_job && !process.running {
         return Ok(control::ask_for_job(&Request::AwaitJob(process.pid))
             .await?

@@ -266,6 +266,9 @@ impl Fleet {
         if unlimited.is_none() {
             placement.memory_bytes = memory_of(&placement);
         }
+        if host.is_cloud() && placement.cpus == 0.0 {
+            placement.cpus = deskbox_runtime::DEFAULT_CLOUD_CPUS;
+        }
         let origin = self.origin_of(Some(&spec))?;
         let whole = CreateBoxRequest {
             spec: Some(spec.clone()),

@@ -39,6 +39,7 @@ pub use image::{ImageSettings, Images, OwnFolder, Progress, list_apps, resolve_a
 pub use objects::{Objects, compressed, decompressed};
 
 pub const DEFAULT_MEMORY_BYTES: u64 = 4 << 30;
+pub const DEFAULT_CLOUD_CPUS: f64 = 2.0;
 
 /// Longer than a box's init gives its programs.
 const STOP_GRACE: std::time::Duration = std::time::Duration::from_secs(10);

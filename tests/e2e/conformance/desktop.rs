@@ -56,7 +56,9 @@ pub fn a_desktop_takes_input_and_carries_bytes(site: &Site) {
         "pause",
     ] {
         assert_eq!(
-            report.contains(&format!("ok  {check}")),
+            report.lines().any(|line| line
+                .strip_prefix("ok")
+                .is_some_and(|rest| rest.trim_start().starts_with(check))),
             match check {
                 "pause" => site.pause_refusal().is_none(),
                 "memory limit" | "CPU limit" | "network" => !site.is_cloud(),

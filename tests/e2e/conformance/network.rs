@@ -69,10 +69,12 @@ pub fn a_box_reaches_the_internet_and_nothing_nearer(site: &Site) {
         desk.shell(&format!("echo {words} > index.html; read -r _ < <(python3 -um http.server 8080 2>/dev/null); hostname -I | cut -d' ' -f1")) + ":8080"
     };
     let address = serve(&neighbour, "hello");
-    assert_eq!(
-        [echo_from(&desk, PUBLIC), echo_from(&neighbour, PRIVATE[2])],
-        ["x", "x"]
-    );
+    assert_eq!(echo_from(&desk, PUBLIC), "x");
+    // A vendor has one network for all, which holds none of the user's machines.
+    if site.is_cloud() {
+        return [desk, neighbour].iter().for_each(assert_default_policy);
+    }
+    assert_eq!(echo_from(&neighbour, PRIVATE[2]), "x");
     assert!(reaches(&neighbour, &[], &address) && !reaches(&desk, &[], &address));
     let own = serve(&desk, "secret");
     assert!(
@@ -107,8 +109,9 @@ pub fn the_other_network_modes_are_all_and_nothing(site: &Site) {
         .into_iter()
         .chain((!site.has_containers()).then_some(HOST_LOOPBACK))
     {
-        assert!(
-            reaches(&open, &[], address) && !reaches(&closed, &[], address),
+        assert_eq!(
+            [&open, &closed].map(|desk| reaches(desk, &[], address)),
+            [address == PUBLIC || !site.is_cloud(), false],
             "{address}"
         );
     }
@@ -163,7 +166,7 @@ pub fn a_domain_list_holds_for_every_program(site: &Site) {
     desk.ok("open", &["https://site.test"]);
     desk.run("open", &["http://site.test/to/other.test"])
         .refused(1, &["--allow-domain"]);
-    assert!(desk.ok("logs", &[]).contains("refused \"other.test\""));
+    assert!(site.is_cloud() || desk.ok("logs", &[]).contains("refused \"other.test\""));
 
     // It needs no orchestrator.
     let script = "until curl -s site.test/ready; do :; done; while ! test -e stop; do curl -s site.test/again; curl -s other.test; sleep 0.1; done";
@@ -190,7 +193,10 @@ pub fn a_domain_list_holds_for_every_program(site: &Site) {
 
 pub fn a_proxy_and_an_authority_serve_every_program(site: &Site) {
     let (home, world) = (site.home(), site.world);
-    let proxied = home.start_online(&["--proxy", &format!("{}:80", PRIVATE[1])]);
+    let proxied = home.start_online(&[
+        "--proxy",
+        &format!("{}:80", if site.is_cloud() { PUBLIC } else { PRIVATE[1] }),
+    ]);
     proxied.shell("curl -sf http://by-curl.test/");
     proxied.ok("open", &["http://by-browser.test/"]);
     let requests = world.requests.lock().unwrap().join("\n");

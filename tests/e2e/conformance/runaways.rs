@@ -12,9 +12,9 @@ pub fn a_runaway_box_harms_only_itself(site: &Site) {
         );
     };
 
-    let greedy = home.start(&["--memory", "256m"]);
+    let greedy = home.start(&["--memory", "256m", "--cpus", "1"]);
     greedy
-        .run("exec", &["--", "python3", "-c", "b'x' * (600 << 20)"])
+        .run("exec", &["--", "python3", "-c", "b'x' * (2500 << 20)"])
         .refused(137, &["reached its memory limit", "--memory"]);
     assert!(
         !greedy
@@ -35,11 +35,14 @@ pub fn a_runaway_box_harms_only_itself(site: &Site) {
         ],
     );
     eventually("failed", || greedy.state());
-    greedy
-        .run("screenshot", &["-"])
-        .refused(1, &["ran out of its 256.0 MiB of memory"]);
     check_neighbour();
-    greedy.ok("resume", &[]);
+    // A vendor does not say why a sandbox has died.
+    if !site.is_cloud() {
+        greedy
+            .run("screenshot", &["-"])
+            .refused(1, &["ran out of its 256.0 MiB of memory"]);
+        greedy.ok("resume", &[]);
+    }
     greedy.ok("rm", &[]);
 
     let breeder = home.start(&[]);

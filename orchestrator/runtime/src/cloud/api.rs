@@ -81,13 +81,12 @@ pub fn text_at(answer: &Value, pointer: &str) -> Result<String> {
         .pointer(pointer)
         .and_then(Value::as_str)
         .map(str::to_owned);
-    found.ok_or_else(|| Error::precondition(format!("the vendor's answer lacks {pointer}")))
+    found.ok_or_else(|| Error::internal(format!("the vendor's answer lacks {pointer}")))
 }
 
 pub fn items_at<'a>(answer: &'a Value, pointer: &str) -> Result<&'a Vec<Value>> {
     let found = answer.pointer(pointer).and_then(Value::as_array);
-    found
-        .ok_or_else(|| Error::precondition(format!("the vendor's answer lacks the list {pointer}")))
+    found.ok_or_else(|| Error::internal(format!("the vendor's answer lacks the list {pointer}")))
 }
 
 pub fn if_found<T>(outcome: Result<T>) -> Result<Option<T>> {
@@ -218,7 +217,8 @@ impl Api {
                 ErrorCode::ResourceExhausted
             }
             StatusCode::NOT_IMPLEMENTED => ErrorCode::Unsupported,
-            _ if is_passing => ErrorCode::Unavailable,
+            _ if self.provider.passing_codes.contains(&name) => ErrorCode::FailedPrecondition,
+            _ if is_passing || status.is_server_error() => ErrorCode::Unavailable,
             StatusCode::NOT_FOUND | StatusCode::GONE => ErrorCode::NotFound,
             StatusCode::CONFLICT => ErrorCode::AlreadyExists,
             _ => ErrorCode::FailedPrecondition,
@@ -237,7 +237,7 @@ impl Api {
         match response.bytes().await {
             Ok(body) if body.is_empty() => Ok(Value::Null),
             Ok(body) => serde_json::from_slice(&body).map_err(|_| {
-                Error::precondition(format!("{}'s answer is not JSON", self.provider.title))
+                Error::internal(format!("{}'s answer is not JSON", self.provider.title))
             }),
             Err(error) => Err(self.unreachable(&error.without_url()).await),
         }

@@ -28,6 +28,17 @@ use super::{
 const DIAL_DEADLINE: Duration = Duration::from_secs(20);
 /// A socket that has lasted this long is replaced without a pause.
 const STABLE: Duration = Duration::from_secs(1);
+const UNSTABLE_PAUSE: Duration = Duration::from_millis(200);
+
+/// A box that starts opens three lines, and the vendor is asked for the way once.
+const RECENT: Duration = Duration::from_secs(10);
+
+/// What this process has to do with one sandbox's port.
+#[derive(Clone, Default)]
+pub struct Way {
+    cut: CancellationToken,
+    last_used: Option<(Instant, Ingress)>,
+}
 
 /// The way to one line.
 struct Dialer {
@@ -129,17 +140,14 @@ impl Dialer {
     }
 
     async fn carry(mut self, mut line: Line<DuplexStream>, mut socket: Upgraded) {
-        let mut backoff = Backoff::default();
         loop {
             let began = Instant::now();
             let Err(error) = line.carry(socket, Role::Client).await else {
                 return;
             };
             tracing::info!(sandbox = self.sandbox, %error, "a connection to a sandbox is taken up again");
-            if began.elapsed() > STABLE {
-                backoff = Backoff::default();
-            } else {
-                backoff.pause().await;
+            if began.elapsed() < STABLE {
+                tokio::time::sleep(UNSTABLE_PAUSE).await;
             }
             match self.dial(false).await {
                 Ok(next) => socket = next,
@@ -167,29 +175,35 @@ impl CloudRuntime {
     }
 
     pub(super) async fn open_line(&self, id: &str, to: &str) -> Result<DuplexStream> {
-        let cut = self.cuts.lock().entry(id.to_owned()).or_default().clone();
+        let Way { cut, last_used } = self.ways.lock().entry(id.to_owned()).or_default().clone();
         let mut dialer = Dialer {
             sandbox: self.sandbox_of(id).await?,
             runtime: self.clone(),
             token: self.token(id),
             path: [to.to_owned(), guard::random_hex::<16>()?],
-            ingress: None,
+            ingress: last_used
+                .filter(|(at, _)| at.elapsed() < RECENT)
+                .map(|(_, ingress)| ingress),
         };
         let (socket, (near, far)) = (
             dialer.dial(true).await?,
             tokio::io::duplex(line::PIECE_BYTES),
         );
+        if let Some(way) = self.ways.lock().get_mut(id).filter(|_| !cut.is_cancelled()) {
+            way.last_used = dialer
+                .ingress
+                .clone()
+                .map(|ingress| (Instant::now(), ingress));
+        }
         tokio::spawn(cut.run_until_cancelled_owned(dialer.carry(Line::new(far), socket)));
         Ok(near)
     }
 
     /// A sandbox that rests closes no socket, and the next call must not go into a dead one.
     pub(super) fn cut_lines(&self, id: &str) {
-        self.cuts
-            .lock()
-            .remove(id)
-            .as_ref()
-            .map(CancellationToken::cancel);
+        if let Some(way) = self.ways.lock().remove(id) {
+            way.cut.cancel();
+        }
     }
 
     pub(super) fn doorman(&self, id: &str) -> DoormanClient<Transport> {

@@ -31,7 +31,6 @@ use deskbox_proto::{
 };
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
-use tokio_util::sync::CancellationToken;
 
 use crate::{Checkpoint, Connection, Ending, Offer, Progress, Restored, Runtime, Workshop};
 use account::Account;
@@ -61,8 +60,8 @@ pub struct Cloud {
     /// Whether an order's note may be left.
     has_doubts: AtomicBool,
     sockets: OnceLock<Result<reqwest::Client>>,
-    /// What ends the lines to each box.
-    cuts: Mutex<HashMap<String, CancellationToken>>,
+    /// By box.
+    ways: Mutex<HashMap<String, lines::Way>>,
 }
 
 impl Deref for CloudRuntime {
@@ -91,7 +90,7 @@ impl CloudRuntime {
             building: Default::default(),
             has_doubts: true.into(),
             sockets: OnceLock::new(),
-            cuts: Mutex::default(),
+            ways: Mutex::default(),
         })))
     }
 

@@ -1,11 +1,11 @@
 //! Getting a sandbox, so that none is ever paid for without a box.
 //!
-//! An order is noted before it is sent. Unless its first try is answered, the note stays, and for a time
+//! An order is noted before it is sent. If a try ends without a clear answer, the note stays, and for a time
 //! every sandbox with the order's label is removed, except the one that the box's record names.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::atomic::{AtomicU32, Ordering},
+    sync::atomic::{AtomicBool, Ordering},
     time::{Duration, SystemTime},
 };
 
@@ -16,11 +16,9 @@ use deskbox_proto::{
 use parking_lot::Mutex;
 
 use super::{CloudRuntime, api::if_found, vendor::Order};
-use crate::DEFAULT_MEMORY_BYTES;
 
 pub const SERVER_LABEL: &str = "deskbox-server";
 pub const ORDER_LABEL: &str = "deskbox-order";
-const DEFAULT_CPUS: u32 = 2;
 /// A vendor may have to convert an image first, or find a machine.
 pub const START_PATIENCE: Duration = Duration::from_secs(600);
 /// Longer than any vendor is asked to keep an order in its queue.
@@ -62,17 +60,8 @@ impl CloudRuntime {
             ]),
             name,
             image: info.image.clone(),
-            cpus: if placement.cpus > 0.0 {
-                placement.cpus.ceil() as u32
-            } else {
-                DEFAULT_CPUS
-            },
-            memory_mib: if placement.memory_bytes > 0 {
-                placement.memory_bytes
-            } else {
-                DEFAULT_MEMORY_BYTES
-            }
-            .div_ceil(1 << 20),
+            cpus: placement.cpus.ceil() as u32,
+            memory_mib: placement.memory_bytes.div_ceil(1 << 20),
             timeout: self.term(None),
             domains: (spec.network() == Network::None || !spec.allow_domains.is_empty())
                 .then_some(spec.allow_domains),
@@ -100,7 +89,7 @@ impl CloudRuntime {
 
     /// Makes a sandbox, and writes it into the box's record.
     pub(super) async fn order(&self, info: &BoxInfo, is_filled: bool) -> Result<String> {
-        let (order, tries) = (self.order_for(info)?, AtomicU32::new(0));
+        let (order, is_in_doubt) = (self.order_for(info)?, AtomicBool::new(false));
         let note = format!("{}/{}", self.order_folder(), order.name);
         UNDER_WAY.lock().insert(order.name.clone());
         let _under_way = UnderWay(&order.name, self);
@@ -108,7 +97,7 @@ impl CloudRuntime {
         let (began, since) = (tokio::time::Instant::now(), SystemTime::now());
         let attempt = || async {
             // A try that seemed to fail may have made it.
-            let is_repeat = tries.fetch_add(1, Ordering::Relaxed) > 0;
+            let is_repeat = is_in_doubt.load(Ordering::Relaxed);
             if is_repeat
                 && let Some(made) = self
                     .vendor
@@ -120,6 +109,13 @@ impl CloudRuntime {
                 return Ok(made);
             }
             self.vendor.create(&order).await.map_err(|error| {
+                let is_refusal = [
+                    ErrorCode::ResourceExhausted,
+                    ErrorCode::NotFound,
+                    ErrorCode::FailedPrecondition,
+                ]
+                .contains(&error.code());
+                is_in_doubt.fetch_or(!is_refusal, Ordering::Relaxed);
                 let is_early = began.elapsed() < super::api::PERSISTENCE;
                 let retryable = match error.code() {
                     // The vendor has it, and its list does not show it yet.
@@ -138,9 +134,9 @@ impl CloudRuntime {
                 (record.is_filled, record.is_stopped) = (is_filled, false);
             })
             .await?;
-            if tries.into_inner() == 1 {
-                self.workshop.objects.remove(vec![note]).await?;
-            }
+        }
+        if !is_in_doubt.into_inner() {
+            self.workshop.objects.remove(vec![note]).await?;
         }
         match made {
             Err(error) if error.code() == ErrorCode::NotFound => {

@@ -221,20 +221,20 @@ impl CloudRuntime {
         let Some(sandbox) = record.sandbox.filter(|_| !record.is_stopped) else {
             return Ok(());
         };
-        let has_programs = record.is_filled
-            && matches!(
-                self.settled(&sandbox).await?,
-                State::Running | State::Paused
-            );
-        if has_programs {
-            if self.settled(&sandbox).await? == State::Paused {
-                self.wake(id, &sandbox).await?;
-            }
-            let lowered = self.lower(id).await;
+        let state = self.settled(&sandbox).await?;
+        if state == State::Paused {
+            self.wake(id, &sandbox).await?;
+        }
+        if matches!(state, State::Running | State::Paused) {
+            let lowered = if record.is_filled {
+                self.lower(id).await
+            } else {
+                Ok(())
+            };
             if can_rest {
                 // A doorman that does not answer must not keep the sandbox running.
                 self.rest(id, &sandbox, Keeps::Files).await?;
-            } else {
+            } else if record.is_filled {
                 lowered?;
                 self.workshop
                     .objects

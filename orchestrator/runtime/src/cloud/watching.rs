@@ -4,16 +4,27 @@ use std::time::{Duration, SystemTime};
 
 use deskbox_proto::{Result, v1::BoxRequest};
 
-use super::{CloudRuntime, api::Backoff, vendor::State};
+use super::{
+    CloudRuntime,
+    api::Backoff,
+    vendor::{Keeps, State},
+};
 use crate::Ending;
 
 /// A box is put to rest this long before its lifetime ends, or a fifth of it if that is less.
 const MARGIN: Duration = Duration::from_secs(300);
+/// The same where its files must be fetched first.
+const FETCHING_MARGIN: Duration = Duration::from_secs(1800);
 
 impl CloudRuntime {
     pub(super) fn run_length(&self) -> Option<Duration> {
+        let margin = if self.api.provider.keeps == Keeps::Nothing {
+            FETCHING_MARGIN
+        } else {
+            MARGIN
+        };
         self.lifetime
-            .map(|lifetime| lifetime - MARGIN.min(lifetime / 5))
+            .map(|lifetime| lifetime - margin.min(lifetime / 5))
     }
 
     /// How long from now a sandbox is let run, which has run since then.

@@ -30,11 +30,18 @@ pub const PROVIDER: Provider = Provider {
     endpoint: "https://api.modal.com",
     endpoint_variable: Some("MODAL_SERVER_URL"),
     key_variables: &["MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET"],
-    settings: &[Setting {
-        name: "environment",
-        variable: Some("MODAL_ENVIRONMENT"),
-        is_required: false,
-    }],
+    settings: &[
+        Setting {
+            name: "environment",
+            variable: Some("MODAL_ENVIRONMENT"),
+            is_required: false,
+        },
+        Setting {
+            name: "runtime",
+            variable: None,
+            is_required: false,
+        },
+    ],
     lifetime: Some(Duration::from_secs(24 * 3600)),
     can_extend: false,
     keeps: Keeps::Nothing,
@@ -95,7 +102,8 @@ messages! {
     CreateRequest { app: String = (string, tag = "1"), sandbox: Option<Sandbox> = (message, tag = "2"), tags: Vec<Pair> = (message, repeated, tag = "4") }
     Sandbox {
         command: Vec<String> = (string, repeated, tag = "1"), image: String = (string, tag = "3"), resources: Option<Resources> = (message, tag = "5"),
-        seconds: u64 = (uint64, tag = "7"), network: Option<NetworkAccess> = (message, tag = "22"), name: String = (string, tag = "30"),
+        seconds: u64 = (uint64, tag = "7"), network: Option<NetworkAccess> = (message, tag = "22"), runtime: Option<String> = (string, optional, tag = "28"),
+        name: String = (string, tag = "30"),
         policy: Option<Policy> = (message, tag = "44")
     }
     Resources { memory: u32 = (uint32, tag = "2"), millicores: u32 = (uint32, tag = "3"), most_memory: u32 = (uint32, tag = "5"), most_millicores: u32 = (uint32, tag = "7") }
@@ -105,9 +113,9 @@ messages! {
     TlsRoute { domains: Vec<String> = (string, repeated, tag = "3") }
     AnyRoute { redirect: Option<Redirect> = (message, tag = "20") }
     Redirect { block: Option<()> = (message, tag = "1") }
-    ListRequest { app: String = (string, tag = "1"), before: f64 = (double, tag = "2"), environment: String = (string, tag = "3"), tags: Vec<Pair> = (message, repeated, tag = "5") }
-    List { sandboxes: Vec<Listed> = (message, repeated, tag = "1") }
-    Listed { id: String = (string, tag = "1"), created_at: f64 = (double, tag = "3") }
+    ListRequest { app: String = (string, tag = "1"), tags: Vec<Pair> = (message, repeated, tag = "2"), cursor: String = (string, tag = "4") }
+    List { entries: Vec<Entry> = (message, repeated, tag = "1"), cursor: String = (string, tag = "2") }
+    Entry { sandbox: Option<Word> = (message, tag = "1") }
     Waited { result: Option<Outcome> = (message, tag = "1") }
     ConnectRequest { sandbox: String = (string, tag = "1"), port: u32 = (uint32, tag = "3") }
     Details { all: Vec<prost_types::Any> = (message, repeated, tag = "3") }
@@ -473,6 +481,7 @@ impl Vendor for Modal {
             // To block it here would also block the way in.
             network: Some(NetworkAccess { kind: OPEN }),
             policy: order.domains.as_deref().map(only),
+            runtime: self.api.setting("runtime").map(str::to_owned),
             name: order.name.clone(),
         };
         let tags = order
@@ -505,20 +514,19 @@ impl Vendor for Modal {
     ) -> Result<(Vec<String>, Option<String>)> {
         let request = ListRequest {
             app: self.app().await?,
-            before: cursor
-                .and_then(|time| time.parse().ok())
-                .unwrap_or_default(),
-            environment: self.environment(),
+            cursor: cursor.unwrap_or_default().to_owned(),
             tags: vec![Pair {
                 first: label.to_owned(),
                 second: value.to_owned(),
             }],
         };
-        let List { sandboxes } = self.call_v2("SandboxListV2", request, &[]).await?;
-        let next = sandboxes.last().map(|last| last.created_at.to_string());
+        let List { entries, cursor } = self.call_v2("SandboxListPage", request, &[]).await?;
         Ok((
-            sandboxes.into_iter().map(|listed| listed.id).collect(),
-            next,
+            entries
+                .into_iter()
+                .filter_map(|entry| Some(entry.sandbox?.text))
+                .collect(),
+            Some(cursor),
         ))
     }
 
