@@ -62,13 +62,20 @@ pub struct Answer {
 /// The jobs, or an error's code, message and hint.
 type OnTheWire = Result<Vec<Job>, (i32, String, String)>;
 
-pub fn socket() -> std::path::PathBuf {
-    crate::session::folder(crate::session::CONTROL_SOCKET).into()
+/// Only the agent can open its own. Asking the kernel who calls would not do, since gVisor says "you".
+pub fn socket(is_agents: bool) -> std::path::PathBuf {
+    crate::session::folder(if is_agents {
+        "/run/deskbox-agent.sock"
+    } else {
+        crate::session::CONTROL_SOCKET
+    })
+    .into()
 }
 
 pub async fn ask(request: &Request) -> Result<Answer> {
     let doing = "cannot reach the box's init";
-    let mut stream = connect_unix(&socket()).context(doing)?;
+    let mut stream =
+        connect_unix(&socket(!matches!(request, Request::Browse(..)))).context(doing)?;
     let line = serde_json::to_string(request).context(doing)? + "\n";
     stream.write_all(line.as_bytes()).await.context(doing)?;
 

@@ -487,6 +487,7 @@ fn a_box_runs_on_gvisor() {
         desk.ok("resize", &["1600x900"]);
         assert_eq!(desk.picture(&[]).width, 1600);
         desk.ok("doctor", &[]);
+        crate::isolation::assert_only_the_agent_asks_init(&desk);
 
         desk.as_root("rm /usr/bin/jq; echo kept > /srv/proof").ok();
         let saved = desk.json("checkpoint save", &["there"]);

@@ -50,6 +50,13 @@ fn programs_in_a_box_reach_neither_the_agent_nor_devtools() {
     let desk = home.start(&["--url", "about:blank"]);
     assert_eq!(desk.shell("ls /proc/self/fd | xargs"), "0 1 2 3");
     assert_eq!(desk.shell("find / /run -xdev -name agent.sock 2>/dev/null || true; tail -qn+2 /proc/net/tcp /proc/net/tcp6"), "");
+    assert_only_the_agent_asks_init(&desk);
+}
+
+pub fn assert_only_the_agent_asks_init(desk: &deskbox_tests::TestBox) {
+    let knock = "import socket; socket.socket(socket.AF_UNIX).connect('/run/deskbox-agent.sock')";
+    desk.run("exec", &["--", "python3", "-c", knock])
+        .refused(1, &["PermissionError"]);
     let ask = "import socket; s = socket.socket(socket.AF_UNIX); s.connect('/run/deskbox.sock'); s.send(b'{\"DevTools\":0}\\n'); passed = socket.recv_fds(s, 1, 1)[1]; print((s.recv(999), passed))";
     let answer = desk.ok("exec", &["--", "python3", "-c", ask]);
     assert!(

@@ -165,19 +165,30 @@ fn prepare_folders() -> std::io::Result<()> {
     Ok(())
 }
 
-fn listen() -> std::io::Result<UnixListener> {
-    let socket = control::socket();
-    let _ = fs::remove_file(&socket);
-    let listener = with_socket_address(&socket, |address| UnixListener::bind(address))?;
-    fs::set_permissions(socket, Permissions::from_mode(0o666))?;
-    Ok(listener)
+/// The agent's socket, and everybody's.
+fn listen() -> std::io::Result<[UnixListener; 2]> {
+    let open = |is_agents| {
+        let socket = control::socket(is_agents);
+        let _ = fs::remove_file(&socket);
+        let listener = with_socket_address(&socket, |address| UnixListener::bind(address))?;
+        fs::set_permissions(
+            socket,
+            Permissions::from_mode(if is_agents { 0o600 } else { 0o666 }),
+        )
+        .map(|()| listener)
+    };
+    Ok([open(true)?, open(false)?])
 }
 
-async fn serve_requests(init: Arc<Init>, listener: UnixListener) {
+async fn serve_requests(init: Arc<Init>, [agents, public]: [UnixListener; 2]) {
     let mut answers = JoinSet::new();
     loop {
-        match listener.accept().await {
-            Ok((stream, _)) => drop(answers.spawn(answer_request(init.clone(), stream))),
+        let (accepted, is_agent) = tokio::select! {
+            accepted = agents.accept() => (accepted, true),
+            accepted = public.accept() => (accepted, false),
+        };
+        match accepted {
+            Ok((stream, _)) => drop(answers.spawn(answer_request(init.clone(), stream, is_agent))),
             // Out of descriptors: one comes free when a request ends.
             Err(_) => drop(answers.join_next().await),
         }
@@ -185,15 +196,12 @@ async fn serve_requests(init: Arc<Init>, listener: UnixListener) {
     }
 }
 
-async fn answer_request(init: Arc<Init>, mut stream: UnixStream) {
+async fn answer_request(init: Arc<Init>, mut stream: UnixStream, is_agent: bool) {
     let Ok(Some(request)) =
         tokio::time::timeout(REQUEST_DEADLINE, control::read_request(&mut stream)).await
     else {
         return;
     };
-    let is_agent = stream
-        .peer_cred()
-        .is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw());
     let mut pipe = None;
     let jobs = match request {
         Request::Browse(..) | Request::DevTools(_) if session::attached().is_some() => {

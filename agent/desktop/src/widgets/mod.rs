@@ -54,6 +54,9 @@ pub struct Widgets {
     is_in_use: std::sync::OnceLock<()>,
 }
 
+/// The score at which a window is taken for that of a program whose process is not known.
+const SAME_TITLE_AND_SIZE: u32 = 10;
+
 struct Bus {
     connection: Connection,
     /// By bus name. A program is set up when one of its windows is first asked for.
@@ -66,7 +69,8 @@ struct Bus {
 
 #[derive(Clone)]
 struct Member {
-    pid: u32,
+    /// gVisor tells the bus its own process for everybody's.
+    pid: Option<u32>,
     app: Arc<tokio::sync::OnceCell<Arc<App>>>,
 }
 
@@ -159,7 +163,7 @@ impl Widgets {
             .members()
             .await?
             .into_iter()
-            .filter(|(_, member)| member.pid == window.pid)
+            .filter(|(_, member)| member.pid.is_none_or(|pid| pid == window.pid))
         {
             let app = member
                 .app
@@ -169,6 +173,7 @@ impl Widgets {
                 .candidates(window)
                 .await
                 .into_iter()
+                .filter(|(score, _)| member.pid.is_some() || *score >= SAME_TITLE_AND_SIZE)
                 .map(|(score, top)| (score, app.clone(), top));
             best = best
                 .into_iter()
@@ -248,14 +253,23 @@ impl Bus {
             path: "/org/freedesktop/DBus",
         };
         let known = self.members.lock().clone();
+        let pid_of = async |name: &str| {
+            daemon
+                .call::<u32>(daemon.owner, "GetConnectionUnixProcessID", name)
+                .await
+                .ok()
+        };
+        let has_news = listed.iter().any(|(name, _)| !known.contains_key(name));
+        let daemons_own = if has_news {
+            pid_of(daemon.owner).await
+        } else {
+            None
+        };
         let meet = async |(name, _): bus::Reference| {
             let member = match known.get(&name) {
                 Some(member) => member.clone(),
                 None => Member {
-                    pid: daemon
-                        .call(daemon.owner, "GetConnectionUnixProcessID", &name)
-                        .await
-                        .ok()?,
+                    pid: Some(pid_of(&name).await?).filter(|pid| Some(*pid) != daemons_own),
                     app: Arc::default(),
                 },
             };
