@@ -3,6 +3,7 @@
 //! Arguments pick sections by name. `DESKBOX_PEERS` is the folder that `make bench` installs peers in.
 
 mod branching;
+mod cloud;
 mod elements;
 mod files;
 mod fleet;
@@ -28,7 +29,7 @@ use interfaces::Interfaces;
 
 type Section = fn(&Home, &mut Interfaces);
 
-const SECTIONS: [(&str, Section); 25] = [
+const SECTIONS: [(&str, Section); 26] = [
     ("start", startup::start),
     ("idle", startup::idle),
     ("warm", fleet::warm),
@@ -38,6 +39,7 @@ const SECTIONS: [(&str, Section); 25] = [
     ("docker", fleet::docker),
     ("simulated", scale::simulated),
     ("cluster", scale::cluster),
+    ("cloud", cloud::run),
     ("fork", branching::local),
     ("microvm", branching::microvm),
     ("trace", branching::tracing),

@@ -7,6 +7,7 @@ import random
 import re
 
 import aiohttp
+import distance
 from aiohttp import web
 from machines import Machine
 
@@ -210,6 +211,9 @@ class Vendor:
         elif order == "lose":
             for machine in self.living():
                 await machine.remove("its host has failed")
+        elif order == "recede":
+            self.relay = await distance.relay(details["port"], self.port, details["round_trip"])
+            self.port = details["port"]
         elif order == "forget_images":
             self.images.clear()
         sandboxes = [
