@@ -288,7 +288,7 @@ mod tests {
             tokio::select! {
                 () = cuts => unreachable!(),
                 _ = tokio::io::copy(&mut asked, &mut answers) => unreachable!(),
-                done = async { tokio::try_join!(said.write_all(&sent), heard.read_exact(&mut returned)) } => _ = done.unwrap(),
+                done = async { tokio::try_join!(said.write_all(&sent), heard.read_exact(&mut returned)) } => assert!(done.is_ok(), "seed {seed}"),
             }
             assert!(sent == returned, "seed {seed}");
         }

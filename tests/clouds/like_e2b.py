@@ -16,6 +16,7 @@ from e2b.api.client import models
 from e2b.envd.process import process_pb
 from vendor import KEY, Refusal, Vendor, operation
 
+FINALIZE = "chmod -R 777 /usr/local/bin /usr/local/share /home/user; chmod 777 /usr/local"
 ENVD = {"client_id": "stand-in", "envd_version": "0.6.0"}
 
 
@@ -139,7 +140,8 @@ class E2B(Vendor):
                 )
                 if asked.steps:
                     self.builds += 1
-                    image = await machines.build(image, map(self.step, asked.steps), plan["log"].append)
+                    steps = [*map(self.step, asked.steps), (FINALIZE, b"")]
+                    image = await machines.build(image, steps, plan["log"].append)
                 self.images[request.match_info["name"]], plan["status"] = (image, *plan["size"]), "ready"
             except Exception as error:
                 plan.update(status="error", reason=models.BuildStatusReason(str(error)))

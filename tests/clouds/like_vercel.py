@@ -169,6 +169,10 @@ class Vercel(Vendor):
             "tags": machine.labels,
             **times,
         }
+        if machine.runs > 1 or machine.state == "stopped":
+            sandbox["currentSnapshotId"] = f"snap_{machine.runs}"
+        if machine.reason == "died" and machine.state == "stopped":
+            session.update(status="failed", sourceSnapshotId=sandbox["currentSnapshotId"])
         routes = [
             {"port": port, "subdomain": machine.id, "url": f"https://{self.host(machine, port)}"}
             for port in machine.ports
@@ -186,7 +190,7 @@ class Vercel(Vendor):
         asked = self.read(api_client._CreateSandboxRequest, await request.json())
         image, policy = await self.image(asked.image), asked.network_policy
         if any(machine.name == asked.name for machine in self.living()):
-            raise Refusal(409, "that name is taken")
+            raise Refusal(400, "that name is taken")
         timeout, cpus = (
             self.check_timeout(asked.timeout.total_seconds()),
             asked.resources.vcpus if asked.resources else 2,
@@ -231,6 +235,8 @@ class Vercel(Vendor):
     @operation("launch")
     async def launch(self, request):
         asked, machine = self.read(api_client._RunCommandRequest, await request.json()), self.session(request)
+        if asked.sudo and (await machine.run(["which", "sudo"]))[0] != 0:
+            raise Refusal(400, "executable file not found in $PATH: sudo")
         await machine.spawn([asked.command, *asked.args], stdout=-3, stderr=-3)
         command = {
             "id": "cmd_1",

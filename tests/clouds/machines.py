@@ -190,9 +190,9 @@ class Machine:
     async def under_gvisor(self, argv):
         """Gives a command that runs `argv` on gVisor, with the sandbox's files and network."""
         names = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_RAW SETGID SETPCAP SETUID SYS_CHROOT"
-        rights = dict.fromkeys(
-            ["bounding", "effective", "permitted"], [f"CAP_{name}" for name in names.split()]
-        )
+        rights = {
+            key: [f"CAP_{name}" for name in names.split()] for key in ["bounding", "effective", "permitted"]
+        }
         process = {"args": argv, "cwd": "/", "env": [f"PATH={PATH}"], "capabilities": rights}
         spec = {"ociVersion": "1.0.0", "root": {"path": "/"}, "process": process, "hostname": "deskbox"}
         spec["mounts"] = [{"destination": "/dev/shm", "type": "tmpfs", "options": ["mode=1777", "size=64m"]}]

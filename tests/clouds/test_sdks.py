@@ -98,7 +98,7 @@ def test_vercel():
         first, *others = [await sandbox.create_sandbox(name=f"box{number}", **options) for number in range(3)]
         query = sandbox.SandboxQueryByCreatedAt(tag=sandbox.TagFilter(key="made-by", value="sdk"))
         assert len([one async for one in sandbox.query_sandboxes(query=query)]) == 3
-        await first.create_process("sh", ["-c", f"printf kept > /srv/proof; {' '.join(SERVE)}"], sudo=True)
+        await first.create_process("sh", ["-c", f"printf kept > /srv/proof; {' '.join(SERVE)}"])
         assert fetch(first.routes[0].url) == "kept"
         await first.extend_execution_time_limit(timedelta(minutes=1))
         await first.stop()

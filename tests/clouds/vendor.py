@@ -208,6 +208,10 @@ class Vendor:
         elif order == "expire":
             for machine in self.living():
                 await machine.ending()
+        elif order == "die":
+            for machine in self.living():
+                machine.reason = "died"
+                await machine.stop()
         elif order == "lose":
             for machine in self.living():
                 await machine.remove("its host has failed")

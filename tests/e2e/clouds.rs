@@ -333,15 +333,37 @@ fn a_box_outlasts_its_vendors_timeouts(site: &Site, cloud: &Cloud) {
         pauses
     );
 
+    if cloud.provider == "vercel" {
+        cloud.order("die", json!({}));
+        eventually("failed", || desk.state());
+        assert!(
+            desk.run("resume", &[])
+                .stderr
+                .contains("its files are as they were when it was last stopped")
+        );
+    }
+
+    // A stop that the vendor refuses is finished later.
     let other = home.start(&[]);
+    cloud.order(
+        "fault",
+        json!({"on": "rest|remove", "status": 400, "count": 9}),
+    );
+    other.run("stop", &[]).refused(1, &["cannot stop the box"]);
+    cloud.order("calm", json!({}));
+    eventually("stopped", || other.state());
+    other.ok("resume", &[]);
+
     cloud.order("lose", json!({}));
     eventually("failed", || other.state());
     other
         .run("screenshot", &["-"])
         .refused(1, &["its sandbox is gone"]);
-    other
-        .run("resume", &[])
-        .refused(1, &["its sandbox is gone", "`deskbox rm`"]);
+    if keeps_files {
+        other
+            .run("resume", &[])
+            .refused(1, &["its sandbox is gone", "`deskbox rm`"]);
+    }
     home.run(&["rm", &desk.id, &other.id]).ok();
     assert_eq!(
         deskbox_tests::shell(&format!(
@@ -509,6 +531,10 @@ pub fn root_has_the_sandbox_and_nothing_beyond(home: &Home, cloud: &Cloud) {
             "awk '$4 == \"0A\" && $2 !~ /^0100007F/ { print $2 }' /proc/net/tcp /proc/net/tcp6"
         ),
         "00000000:1B58"
+    );
+    assert_eq!(
+        desk.shell("find /usr/local/bin /usr/bin /.deskbox -writable ! -type l"),
+        ""
     );
     let knock = |flags: &str| {
         desk.as_root(&format!(

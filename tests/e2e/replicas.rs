@@ -250,6 +250,11 @@ fn each_replica_knows_at_once_what_another_has_done() {
         ]
         .concat();
         stranger.run(&["serve"]).refused(1, &["another key"]);
+        *stranger.variables.last_mut().unwrap() =
+            ("DESKBOX_OBJECTS", "s3://bucket/another".to_owned());
+        stranger
+            .run(&["serve"])
+            .refused(1, &["another object store"]);
         let port = shell(&format!(
             "grep -o 'leader=\"http://[0-9.:]*' {} | cut -d/ -f3",
             homes[1].scratch("serve.log")

@@ -59,7 +59,7 @@ fn tree() -> (&'static Path, Vec<PathBuf>) {
     )
 }
 
-pub async fn blocking<T: Send + 'static>(
+async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
     tokio::task::spawn_blocking(work).await?

@@ -106,7 +106,9 @@ impl doorman_server::Doorman for Doorman {
 
     async fn lower(&self, _: Request<BoxRequest>) -> Reply<Removed> {
         self.0.stop().await;
-        files::blocking(|| Ok(rustix::fs::sync())).await?;
+        tokio::task::spawn_blocking(rustix::fs::sync)
+            .await
+            .context("cannot write the files")?;
         done()
     }
 

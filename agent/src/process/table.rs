@@ -109,16 +109,13 @@ struct Ending(u32, Option<AsyncFd<OwnedFd>>);
 impl Ending {
     fn watch(id: u32) -> std::io::Result<Self> {
         let pid = rustix::process::Pid::from_raw(id.cast_signed()).expect("ids are positive");
-        Ok(Self(
-            id,
-            match pidfd_open(pid, PidfdFlags::empty()) {
-                Err(rustix::io::Errno::NOSYS) => None,
-                // SAFETY: The descriptor is owned, so it stays open and the same while it is registered.
-                handle => {
-                    Some(unsafe { AsyncFd::register_with_interest(handle?, Interest::READABLE) }?)
-                }
-            },
-        ))
+        let handle = match pidfd_open(pid, PidfdFlags::empty()) {
+            Err(rustix::io::Errno::NOSYS) => return Ok(Self(id, None)),
+            handle => handle?,
+        };
+        // SAFETY: The descriptor is owned, so it stays open and the same while it is registered.
+        let handle = unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }?;
+        Ok(Self(id, Some(handle)))
     }
 
     async fn wait(&self) {

@@ -74,6 +74,8 @@ pub struct Entry {
     pub clock: Clock,
     /// This replica has told the leader of late that the box is in use.
     pub is_reported: AtomicBool,
+    /// The last try to stop it has failed.
+    pub is_unhalted: AtomicBool,
     pub videos: Videos,
 }
 
@@ -109,6 +111,7 @@ impl Entry {
             is_evicted: AtomicBool::default(),
             clock: Clock::default(),
             is_reported: AtomicBool::default(),
+            is_unhalted: AtomicBool::default(),
             videos: Videos::default(),
         })
     }

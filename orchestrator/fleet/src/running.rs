@@ -1,7 +1,7 @@
 //! Starting and ending a box's processes, and noticing when they end by themselves.
 
 use std::{
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
     time::{Duration, Instant},
 };
 
@@ -24,6 +24,7 @@ use crate::{
     mounts,
 };
 
+const UNSTOPPED: &str = "cannot stop the box";
 const READY_DEADLINE: Duration = Duration::from_secs(90);
 /// An agent's connection breaks a moment before its box is seen to have ended.
 const LAST_WORDS_PATIENCE: Duration = Duration::from_secs(2);
@@ -163,12 +164,36 @@ impl Fleet {
     /// Ends the box's processes, and frees its room.
     pub(crate) async fn halt(&self, entry: &Entry) -> Result<()> {
         entry.run.lock().cancel();
-        if let Err(error) = entry.host.runtime.stop(&entry.id).await {
-            return Err(error.within("cannot stop the box"));
-        }
+        let stopped = entry.host.runtime.stop(&entry.id).await;
+        entry.is_unhalted.store(stopped.is_err(), Ordering::Relaxed);
+        stopped.map_err(|error| error.within(UNSTOPPED))?;
         entry.slot.lock().take();
         self.stirred.send_replace(());
         Ok(())
+    }
+
+    /// A sandbox that could not be stopped costs money, and may have the only copy of its box's files.
+    pub(crate) async fn halt_again(&self) {
+        let is_due =
+            |entry: &Arc<Entry>| entry.host.is_cloud() && entry.is_unhalted.load(Ordering::Relaxed);
+        let retry = async |entry: Arc<Entry>| {
+            let _turn = entry.turn().await?;
+            if is_due(&entry) {
+                self.halt(&entry).await?;
+                if entry.info().failure.starts_with(UNSTOPPED) {
+                    self.set_state(&entry, BoxState::Stopped).await?;
+                }
+            }
+            Ok::<_, Error>(())
+        };
+        futures::future::join_all(
+            self.registry
+                .entries()
+                .into_iter()
+                .filter(is_due)
+                .map(retry),
+        )
+        .await;
     }
 
     /// Runs `work` again and again while the box is ready, until its run ends.

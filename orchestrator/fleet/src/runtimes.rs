@@ -141,6 +141,7 @@ impl Fleet {
                     }
                 }))
                 .await;
+                fleet.halt_again().await;
                 tokio::time::sleep(SWEEP_EVERY).await;
             }
         });

@@ -78,7 +78,7 @@ impl Client {
         Call::unary(self, "/deskbox.v1.Capacity/ListRuntimes", v1::ListRuntimesRequest {  })
     }
 
-    /// Adds a runtime, once it has answered.
+    /// Adds a runtime, once it has answered. A cloud that is added again takes the new key and settings.
     pub fn add_runtime(&self) -> Call<v1::RuntimeConfig, v1::RuntimeInfo> {
         Call::unary(self, "/deskbox.v1.Capacity/AddRuntime", v1::RuntimeConfig { ..Default::default() })
     }

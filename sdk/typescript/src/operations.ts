@@ -90,9 +90,9 @@ export interface ExportImageOptions extends CallOptions {
 
 export interface AddRuntimeOptions extends CallOptions {
   name?: string;
-  /** It may be left out when the name is a kind's. */
-  kind?: "local" | "docker" | "podman" | "microvm" | "kubernetes";
-  /** An engine's `unix://PATH` or `tcp://HOST:PORT`, or the name of a kubeconfig's context. By default, where their own clients look. */
+  /** It may be left out when the name is a kind's or a provider's, or `cloud` is given. */
+  kind?: "local" | "docker" | "podman" | "microvm" | "kubernetes" | "cloud";
+  /** An engine's `unix://PATH` or `tcp://HOST:PORT`, the name of a kubeconfig's context, or a cloud vendor's API. By default, where their own clients look. */
   endpoint?: string;
   /** A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS. */
   tls_dir?: string;
@@ -105,6 +105,7 @@ export interface AddRuntimeOptions extends CallOptions {
   /** A microVM's processor is emulated, which needs no KVM and is many times slower. */
   emulate?: boolean;
   kubernetes?: types.KubernetesConfigParam;
+  cloud?: types.CloudConfigParam;
 }
 
 export interface SetPoolOptions extends CallOptions {
@@ -1097,7 +1098,7 @@ export class ClientOperations extends Caller {
     return this.call({ method: "GET", path: "/v1/runtimes", fields: { ...more } }, []);
   }
 
-  /** Adds a runtime, once it has answered. */
+  /** Adds a runtime, once it has answered. A cloud that is added again takes the new key and settings. */
   addRuntime(more: AddRuntimeOptions = {}): Promise<types.RuntimeInfo> {
     return this.call({ method: "POST", path: "/v1/runtimes", fields: { ...more } }, []);
   }

@@ -148,6 +148,21 @@ export interface KubernetesConfigParam {
   policy_only?: boolean;
 }
 
+export interface CloudConfigParam {
+  /** `e2b`, `daytona`, `vercel` or `modal`. By default the runtime's name. */
+  provider?: string;
+  /** The vendor's key; for Modal, `ID:SECRET`. It is stored encrypted, and never returned. */
+  key?: string;
+  /** What else the provider takes, such as Vercel's `team` and `project`. */
+  settings?: Record<string, string>;
+  /** It gets the boxes that name no runtime, when the others are full. */
+  spill?: boolean;
+  /** How long your plan lets a sandbox run at a time. By default, as on the vendor's smallest plan. */
+  lifetime?: Duration;
+  /** How long a sandbox runs on without a server: 30m by default. */
+  keep_alive?: Duration;
+}
+
 /** A rectangle in pixels. JSON also accepts the form "X,Y,WxH". */
 export interface RectParam {
   x?: number;
@@ -743,6 +758,8 @@ export interface BoxInfo {
   features: Array<"unspecified" | "input" | "any_text" | "clipboard" | "windows" | "window_places" | "browser" | "commands" | "files" | "screens" | "keyboard_layouts" | "exclusive_input">;
   /** Where the agent of an attached desktop listens. */
   address: string;
+  /** When it is paused or stopped, because its cloud vendor lets it run no longer at a time. */
+  runs_until?: string;
 }
 
 export interface ListBoxesResponse {
@@ -873,11 +890,26 @@ export interface KubernetesConfig {
   policy_only: boolean;
 }
 
+export interface CloudConfig {
+  /** `e2b`, `daytona`, `vercel` or `modal`. By default the runtime's name. */
+  provider: string;
+  /** The vendor's key; for Modal, `ID:SECRET`. It is stored encrypted, and never returned. */
+  key: string;
+  /** What else the provider takes, such as Vercel's `team` and `project`. */
+  settings: Record<string, string>;
+  /** It gets the boxes that name no runtime, when the others are full. */
+  spill: boolean;
+  /** How long your plan lets a sandbox run at a time. By default, as on the vendor's smallest plan. */
+  lifetime?: Duration;
+  /** How long a sandbox runs on without a server: 30m by default. */
+  keep_alive?: Duration;
+}
+
 export interface RuntimeConfig {
   name: string;
-  /** It may be left out when the name is a kind's. */
-  kind: "unspecified" | "local" | "docker" | "podman" | "microvm" | "kubernetes";
-  /** An engine's `unix://PATH` or `tcp://HOST:PORT`, or the name of a kubeconfig's context. By default, where their own clients look. */
+  /** It may be left out when the name is a kind's or a provider's, or `cloud` is given. */
+  kind: "unspecified" | "local" | "docker" | "podman" | "microvm" | "kubernetes" | "cloud";
+  /** An engine's `unix://PATH` or `tcp://HOST:PORT`, the name of a kubeconfig's context, or a cloud vendor's API. By default, where their own clients look. */
   endpoint: string;
   /** A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS. */
   tls_dir: string;
@@ -890,11 +922,12 @@ export interface RuntimeConfig {
   /** A microVM's processor is emulated, which needs no KVM and is many times slower. */
   emulate: boolean;
   kubernetes?: KubernetesConfig;
+  cloud?: CloudConfig;
 }
 
 export interface RuntimeInfo {
   config?: RuntimeConfig;
-  /** It gets only boxes that name it, or that no other runtime can run. */
+  /** It gets only boxes that name it, or that no other runtime can run. A cloud gets those only with `spill`. */
   fallback: boolean;
   /** How many boxes take up its capacity. */
   boxes: number;

@@ -21,7 +21,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use crate::{Fleet, store::Leader};
+use crate::{Fleet, store::Kind, store::Leader};
 pub use feed::Feed;
 pub use leading::Leading;
 
@@ -176,11 +176,33 @@ impl Fleet {
                 "bring back that DESKBOX_KEY; to give up its secrets, logins and running boxes instead, run: DELETE FROM records WHERE kind = 'server' AND name = 'key'",
             ));
         }
+        self.check_shares_objects().await?;
         tokio::spawn(self.clone().take_part());
         tokio::select! {
             leader = self.leader() => leader.map(drop),
             error = self.failure() => Err(error),
         }
+    }
+
+    /// The first replica marks the object store, and then says so in the database.
+    async fn check_shares_objects(&self) -> Result<()> {
+        let (objects, mark) = (
+            &self.workshop.objects,
+            format!("fleet-{}", self.workshop.server_id),
+        );
+        if self
+            .store
+            .record::<String>(Kind::Server, "objects")
+            .await?
+            .is_none()
+        {
+            objects.keep(&mark, Default::default()).await?;
+            return self.store.settled("objects", mark).await.map(drop);
+        }
+        objects.get(&mark).await?.map(drop).ok_or_else(|| {
+            Error::invalid("the database's replicas have had another object store")
+                .with_hint(format!("give this one the same DESKBOX_OBJECTS, or copy the whole of that store, with its object {mark}"))
+        })
     }
 
     async fn take_part(self: Arc<Self>) {

@@ -1,29 +1,18 @@
 //! How calls reach the keeper. A lone server hands them over itself. With replicas, the leader takes them from each agent's journal.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use deskbox_proto::{
     Error, Result,
-    archive::at_most,
     text::shorten,
     transport::MAX_RESPONSE_BYTES,
-    units::{lifetime, show_bytes},
-    v1::{
-        BoxState, JournalPage, JournalPlace, ReadFileRequest, Recording, StepKind,
-        TakeCallsRequest, TraceStep, files_client::FilesClient, journal_client::JournalClient,
-    },
+    v1::{BoxState, JournalPage, JournalPlace, TakeCallsRequest, journal_client::JournalClient},
 };
-use futures::{StreamExt, TryStreamExt};
-use parking_lot::Mutex;
 use prost::Message;
-use tokio::{sync::RwLock, time::timeout};
+use tokio::time::timeout;
 
-use super::{
-    Call,
-    changes::step,
-    keeper::{Keeper, Record, video_path},
-};
-use crate::{Fleet, Visit, creation::hash_of, entry::Entry, masks::Masks};
+use super::{Call, keeper::Keeper};
+use crate::{Fleet, Visit, entry::Entry, masks::Masks};
 
 /// A box that does not answer must not hold up its own removal.
 const COLLECTING_PATIENCE: Duration = Duration::from_secs(3);
@@ -32,15 +21,6 @@ pub const INTAKE_BYTES: u32 = 128 << 20;
 /// What one box may send besides.
 const UNASKED_BYTES: u32 = 16 << 10;
 const FETCH_DEADLINE: Duration = Duration::from_secs(20);
-const VIDEO_DEADLINE: Duration = Duration::from_secs(300);
-const MOST_VIDEO_BYTES: u64 = 5 << 30;
-
-/// The recordings of one box that have been copied to its trace, or are being copied.
-#[derive(Default)]
-pub struct Videos {
-    names: Mutex<HashSet<String>>,
-    copying: Arc<RwLock<()>>,
-}
 
 impl Keeper {
     fn add_page(&mut self, id: &str, masks: &Masks, first: JournalPlace, calls: Vec<Option<Call>>) {
@@ -211,81 +191,6 @@ impl Fleet {
         {
             let _ = timeout(COLLECTING_PATIENCE, self.take_calls(entry, false)).await;
         }
-        drop(entry.videos.copying.write().await);
-    }
-
-    /// A recording that has been stopped is copied, and so outlives its box.
-    fn keep_video(&self, entry: &Arc<Entry>, call: &Call) {
-        let answer = call
-            .responses
-            .kept
-            .first()
-            .filter(|_| call.operation.name == "stop_recording" && self.traces.has_room());
-        let Some(recording) = answer.and_then(|answer| Recording::decode(answer.clone()).ok())
-        else {
-            return;
-        };
-        let key = format!("{} {:?} {}", entry.id, recording.started_at, recording.path);
-        let name = format!(
-            "{}.{}",
-            &hash_of(&key)[..32],
-            if recording.path.ends_with(".gif") {
-                "gif"
-            } else {
-                "mp4"
-            }
-        );
-        if !entry.videos.names.lock().insert(name.clone()) {
-            return;
-        }
-        let (traces, entry, under_way) = (
-            self.traces.clone(),
-            entry.clone(),
-            entry.videos.copying.clone().try_read_owned(),
-        );
-        tokio::spawn(async move {
-            let (id, path) = (entry.id.clone(), video_path(&name));
-            let copy = async {
-                let request = ReadFileRequest {
-                    path: recording.path,
-                    ..ReadFileRequest::default()
-                };
-                let parts = FilesClient::new(entry.agent.clone())
-                    .read_file(request)
-                    .await?
-                    .into_inner();
-                let chunks = parts.map_ok(|part| part.data).map_err(Error::from).boxed();
-                traces
-                    .objects
-                    .write(&path, at_most(MOST_VIDEO_BYTES, chunks))
-                    .await
-            };
-            let copied = timeout(VIDEO_DEADLINE, copy)
-                .await
-                .unwrap_or_else(|_| Err(Error::timeout("it took more than 5m")));
-            let seconds = lifetime(recording.duration).unwrap_or_default().as_secs();
-            traces.push(0, move |keeper| {
-                let mut step: TraceStep =
-                    step(StepKind::Lifecycle, "recorded", &format!("{seconds}s"));
-                match (copied, keeper.traces.get_mut(&id)) {
-                    (Ok(size), Some(summary)) => {
-                        summary.info.size_bytes += size;
-                        (step.outcome, step.video) =
-                            (format!("kept as a video of {}", show_bytes(size)), name);
-                        keeper.batch.media.push((id.clone(), path));
-                    }
-                    (copied, _) => step.error = copied.err(),
-                }
-                keeper.append(
-                    &id,
-                    Record {
-                        step,
-                        ..Record::default()
-                    },
-                    &[],
-                );
-            });
-            drop(under_way);
-        });
+        entry.videos.copied().await;
     }
 }

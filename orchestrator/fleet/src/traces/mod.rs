@@ -8,6 +8,7 @@ mod masking;
 mod queue;
 mod reading;
 mod retention;
+mod videos;
 mod wording;
 mod writing;
 
@@ -27,11 +28,11 @@ use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::{Vault, masks::Masks, store::Store};
 pub use calls::Call;
-pub(crate) use intake::Videos;
 use keeper::Keeper;
 use queue::Queue;
 pub use reading::{Recorded, Repetition};
 pub use retention::{LOOK_EVERY, Retention};
+pub(crate) use videos::Videos;
 
 const ANSWER_DEADLINE: Duration = Duration::from_secs(60);
 

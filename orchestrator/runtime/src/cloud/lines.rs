@@ -131,7 +131,7 @@ impl Dialer {
                         .or(self.ingress.take())
                 }
                 Ok(State::Gone(reason)) => return Err(self.runtime.gone(&reason)),
-                Ok(State::Paused | State::Stopped) => {
+                Ok(State::Paused | State::Stopped | State::Reverted) => {
                     return Err(Error::unavailable("the box's sandbox does not run"));
                 }
                 Ok(State::Changing) | Err(_) => {}
@@ -168,7 +168,7 @@ impl CloudRuntime {
     /// What a sandbox runs. It has only the token's hash.
     pub(super) fn command(&self, id: &str) -> Vec<String> {
         let script = format!(
-            "until {AGENT_PATH} doorman {}; do sleep 1; done",
+            "until {AGENT_PATH} doorman {}; do /bin/sleep 1; done",
             hex::encode(guard::hash(&self.token(id)))
         );
         vec!["/bin/sh".to_owned(), "-c".to_owned(), script]

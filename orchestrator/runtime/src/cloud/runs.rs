@@ -1,6 +1,6 @@
 //! Starting, pausing and stopping a box in its sandbox.
 
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use deskbox_proto::{
     Error, Result,
@@ -18,6 +18,13 @@ use super::{
     records::path_of,
     vendor::{Keeps, State},
 };
+
+/// For so long after a change was accepted, a vendor may still show what was before it.
+const LAG: Duration = Duration::from_secs(20);
+/// A first start may have to fetch the image piece by piece, and lists all its files.
+const DOORMAN_PATIENCE: Duration = Duration::from_secs(180);
+const REVERTED: &str =
+    "its last sandbox ended unforeseen, so its files are as they were when it was last stopped";
 
 impl CloudRuntime {
     pub(super) fn gone(&self, reason: &str) -> Error {
@@ -52,8 +59,31 @@ impl CloudRuntime {
             .await
     }
 
-    /// Makes the sandbox run, and its doorman.
-    pub(super) async fn wake(&self, id: &str, sandbox: &str) -> Result<()> {
+    /// The state that a sandbox comes to from `before`. A request whose answer was lost makes the next one a conflict, so its error need not be one.
+    async fn after(&self, sandbox: &str, before: &State, request: Result<()>) -> Result<State> {
+        let began = Instant::now();
+        let ask = || async {
+            let state = self.state_once(sandbox).await?;
+            let may_follow = state == State::Changing
+                || state == *before && request.is_ok() && began.elapsed() < LAG;
+            Ok((!may_follow).then_some(state))
+        };
+        match self
+            .api
+            .poll("finish with the sandbox", START_PATIENCE, ask)
+            .await?
+        {
+            State::Gone(reason) => Err(self.gone(&reason)),
+            state if state == *before => request.and(Err(Error::precondition(format!(
+                "{} has left the sandbox as it was",
+                self.api.provider.title
+            )))),
+            state => Ok(state),
+        }
+    }
+
+    /// Makes the sandbox run, and its doorman. Returns the state that it was in.
+    async fn wake(&self, id: &str, sandbox: &str) -> Result<State> {
         let from = match self.settled(sandbox).await? {
             State::Gone(reason) => return Err(self.gone(&reason)),
             state => state,
@@ -63,38 +93,24 @@ impl CloudRuntime {
                 (record.is_stopped, record.since) = (false, Some(SystemTime::now()))
             })
             .await?;
-            // An answer that was lost makes the next try a conflict.
-            let woken = self
+            let request = self
                 .ask(|| self.vendor.wake(sandbox, &from, self.term(None)))
                 .await;
-            if self.settled(sandbox).await? != State::Running {
-                return woken.and(Err(Error::precondition("its sandbox did not wake")));
+            if self.after(sandbox, &from, request).await? != State::Running {
+                return Err(Error::precondition("its sandbox did not wake"));
             }
-            self.ask(|| self.vendor.extend(sandbox, self.term(None)))
-                .await?;
         }
         let command = self.command(id);
-        self.ask(|| self.vendor.launch(sandbox, &command)).await
+        self.ask(|| self.vendor.launch(sandbox, &command))
+            .await
+            .map(|()| from)
     }
 
     async fn rest(&self, id: &str, sandbox: &str, keep: Keeps) -> Result<()> {
-        let rested = self.ask(|| self.vendor.rest(sandbox, keep)).await;
-        let ask = || async {
-            let state = self.state_once(sandbox).await?;
-            Ok(Some(state).filter(|state| {
-                *state != State::Changing && (*state != State::Running || rested.is_err())
-            }))
-        };
-        match self
-            .api
-            .poll("put the sandbox to rest", START_PATIENCE, ask)
-            .await?
-        {
-            State::Running => return rested,
-            State::Gone(reason) => return Err(self.gone(&reason)),
-            _ => self.cut_lines(id),
-        }
-        Ok(())
+        let request = self.ask(|| self.vendor.rest(sandbox, keep)).await;
+        self.after(sandbox, &State::Running, request)
+            .await
+            .map(|_| self.cut_lines(id))
     }
 
     async fn raise(&self, info: &BoxInfo, warning: Option<String>) -> Result<()> {
@@ -109,12 +125,18 @@ impl CloudRuntime {
             firewall: Some(firewall),
             ..Boot::new(&spec, Door::Sandbox { warning })
         };
-        self.doorman(&info.id)
-            .raise(RaiseRequest {
-                boot: serde_json::json!(boot).to_string(),
+        let request = RaiseRequest {
+            boot: serde_json::json!(boot).to_string(),
+        };
+        self.api
+            .persist(DOORMAN_PATIENCE, || async {
+                Ok(self
+                    .doorman(&info.id)
+                    .raise(request.clone())
+                    .await
+                    .map(drop)?)
             })
-            .await?;
-        Ok(())
+            .await
     }
 
     /// Starts a box in a new sandbox, with the changes that are stored at `layer`.
@@ -138,6 +160,11 @@ impl CloudRuntime {
                 std::future::ready(data.ok().map(|data| ExportPart { data }))
             });
             let mut doorman = self.doorman(&info.id);
+            self.api
+                .persist(DOORMAN_PATIENCE, || async {
+                    Ok(doorman.clone().read_console(BoxRequest::default()).await?)
+                })
+                .await?;
             let applied: BoxFuture<_> = Box::pin(doorman.apply_layer(parts));
             applied.await?;
             self.note(&info.id, |record| {
@@ -153,13 +180,15 @@ impl CloudRuntime {
         if let Some(sandbox) = &record.sandbox {
             self.note(&info.id, |record| record.is_stopped = false)
                 .await?;
-            self.wake(&info.id, sandbox).await?;
-            return self.raise(info, None).await;
+            let from = self.wake(&info.id, sandbox).await?;
+            return self
+                .raise(info, (from == State::Reverted).then(|| REVERTED.to_owned()))
+                .await;
         }
         if self.workshop.objects.read(&copy).await?.is_none() {
             return Err(self.gone("its files have gone with it"));
         }
-        let warning = (!record.has_fresh_copy).then(|| "its last sandbox ended unforeseen, so its files are as they were when it was last stopped".to_owned());
+        let warning = (!record.has_fresh_copy).then(|| REVERTED.to_owned());
         self.start_anew(info, Some(&copy), warning).await
     }
 
@@ -167,9 +196,9 @@ impl CloudRuntime {
         let sandbox = self.sandbox_of(id).await?;
         match self.settled(&sandbox).await? {
             State::Running if paused => self.rest(id, &sandbox, Keeps::Memory).await,
-            State::Paused if !paused => self.wake(id, &sandbox).await,
+            State::Paused if !paused => self.wake(id, &sandbox).await.map(drop),
             State::Gone(reason) => Err(self.gone(&reason)),
-            State::Stopped => Err(Error::precondition(format!(
+            State::Stopped | State::Reverted => Err(Error::precondition(format!(
                 "{} has stopped its sandbox",
                 self.api.provider.title
             ))
@@ -222,20 +251,26 @@ impl CloudRuntime {
             return Ok(());
         };
         let state = self.settled(&sandbox).await?;
-        if state == State::Paused {
-            self.wake(id, &sandbox).await?;
-        }
         if matches!(state, State::Running | State::Paused) {
-            let lowered = if record.is_filled {
-                self.lower(id).await
-            } else {
-                Ok(())
-            };
+            // A doorman that does not answer must not keep the sandbox running.
+            if record.is_filled
+                && let Err(error) = self.lower(id, &sandbox, &state).await
+            {
+                tracing::warn!(
+                    id,
+                    error = error.message,
+                    "a box's programs were given no time to end"
+                );
+            }
             if can_rest {
-                // A doorman that does not answer must not keep the sandbox running.
-                self.rest(id, &sandbox, Keeps::Files).await?;
+                match self.rest(id, &sandbox, Keeps::Files).await {
+                    // E2B takes only the files of a sandbox that answers.
+                    Err(_) if self.api.provider.keeps == Keeps::Memory => {
+                        self.rest(id, &sandbox, Keeps::Memory).await
+                    }
+                    rested => rested,
+                }?;
             } else if record.is_filled {
-                lowered?;
                 self.workshop
                     .objects
                     .write(&path_of(id, "tar.zst"), self.layer(id).await?)
@@ -252,7 +287,10 @@ impl CloudRuntime {
     }
 
     /// Ends the box's programs, and keeps its console.
-    async fn lower(&self, id: &str) -> Result<()> {
+    async fn lower(&self, id: &str, sandbox: &str, state: &State) -> Result<()> {
+        if *state == State::Paused {
+            self.wake(id, sandbox).await?;
+        }
         let mut doorman = self.doorman(id);
         doorman.lower(BoxRequest::default()).await?;
         let console = doorman

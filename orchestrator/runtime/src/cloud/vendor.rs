@@ -51,6 +51,8 @@ pub enum State {
     Paused,
     /// Only its files are kept.
     Stopped,
+    /// It has died, and its files are those of an earlier stop.
+    Reverted,
     /// With the vendor's reason, if it gives one.
     Gone(String),
 }

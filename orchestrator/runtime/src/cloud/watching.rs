@@ -17,14 +17,17 @@ const MARGIN: Duration = Duration::from_secs(300);
 const FETCHING_MARGIN: Duration = Duration::from_secs(1800);
 
 impl CloudRuntime {
-    pub(super) fn run_length(&self) -> Option<Duration> {
-        let margin = if self.api.provider.keeps == Keeps::Nothing {
+    fn margin(&self, lifetime: Duration) -> Duration {
+        (lifetime / 5).min(if self.api.provider.keeps == Keeps::Nothing {
             FETCHING_MARGIN
         } else {
             MARGIN
-        };
+        })
+    }
+
+    pub(super) fn run_length(&self) -> Option<Duration> {
         self.lifetime
-            .map(|lifetime| lifetime - margin.min(lifetime / 5))
+            .map(|lifetime| lifetime - self.margin(lifetime))
     }
 
     /// How long from now a sandbox is let run, which has run since then.
@@ -32,9 +35,13 @@ impl CloudRuntime {
         let used = since
             .and_then(|since| since.elapsed().ok())
             .unwrap_or_default();
-        match self.lifetime.map(|lifetime| lifetime.saturating_sub(used)) {
-            Some(left) if left < self.keep_alive || !self.api.provider.can_extend => left,
-            _ => self.keep_alive,
+        match self.lifetime {
+            Some(lifetime) if !self.api.provider.can_extend => lifetime,
+            // A vendor refuses an extension that passes the lifetime, and its clock is not ours.
+            Some(lifetime) => (lifetime - self.margin(lifetime) / 3)
+                .saturating_sub(used)
+                .min(self.keep_alive),
+            None => self.keep_alive,
         }
     }
 
@@ -88,6 +95,9 @@ impl CloudRuntime {
                         return Ending::Told(format!(
                             "{title} has stopped its sandbox, as it does when its time runs out"
                         ));
+                    }
+                    Ok(State::Reverted) => {
+                        return Ending::Told(format!("its sandbox has died at {title}"));
                     }
                     Ok(State::Gone(reason)) => return Ending::Told(self.gone(&reason).message),
                     _ => backoff.pause().await,

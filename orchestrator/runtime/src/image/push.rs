@@ -155,7 +155,7 @@ impl Images {
                 .map(|path| Ok(digest_of(zstd::Decoder::new(File::open(path)?)?)?.0));
             let created = prost_types::Timestamp::from(image.built_at).to_string();
             let description = describe(
-                json!({"Labels": {CONTRACT.0: CONTRACT.1}}),
+                json!({"User": "root", "Labels": {CONTRACT.0: CONTRACT.1}}),
                 &plain.collect::<std::io::Result<Vec<_>>>()?,
                 &created,
             );

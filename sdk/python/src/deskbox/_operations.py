@@ -119,19 +119,19 @@ class ClientOperations(Caller):
         """Lists the runtimes, and asks each what it can do."""
         return self._call(Call("GET", "/v1/runtimes", {}), types.ListRuntimesResponse)
 
-    def add_runtime(self, *, name: str | None = None, kind: params.RuntimeKind | None = None, endpoint: str | None = None, tls_dir: str | None = None, labels: Mapping[str, str] | None = None, max_boxes: int | None = None, max_memory_bytes: int | str | None = None, emulate: bool | None = None, kubernetes: params.KubernetesConfigParam | None = None) -> types.RuntimeInfo:
-        """Adds a runtime, once it has answered.
+    def add_runtime(self, *, name: str | None = None, kind: params.RuntimeKind | None = None, endpoint: str | None = None, tls_dir: str | None = None, labels: Mapping[str, str] | None = None, max_boxes: int | None = None, max_memory_bytes: int | str | None = None, emulate: bool | None = None, kubernetes: params.KubernetesConfigParam | None = None, cloud: params.CloudConfigParam | None = None) -> types.RuntimeInfo:
+        """Adds a runtime, once it has answered. A cloud that is added again takes the new key and settings.
 
         Args:
-            kind: It may be left out when the name is a kind's.
-            endpoint: An engine's `unix://PATH` or `tcp://HOST:PORT`, or the name of a kubeconfig's context. By default, where their own clients look.
+            kind: It may be left out when the name is a kind's or a provider's, or `cloud` is given.
+            endpoint: An engine's `unix://PATH` or `tcp://HOST:PORT`, the name of a kubeconfig's context, or a cloud vendor's API. By default, where their own clients look.
             tls_dir: A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS.
             labels: What a placement's `runtime_labels` are matched against.
             max_boxes: How many boxes may run on it at once: 256 by default. With 0 it gets no new ones.
             max_memory_bytes: The most that its running boxes' memory limits may add up to. Unlimited by default.
             emulate: A microVM's processor is emulated, which needs no KVM and is many times slower.
         """
-        return self._call(Call("POST", "/v1/runtimes", {"name": name, "kind": kind, "endpoint": endpoint, "tls_dir": tls_dir, "labels": labels, "max_boxes": max_boxes, "max_memory_bytes": max_memory_bytes, "emulate": emulate, "kubernetes": kubernetes}), types.RuntimeInfo)
+        return self._call(Call("POST", "/v1/runtimes", {"name": name, "kind": kind, "endpoint": endpoint, "tls_dir": tls_dir, "labels": labels, "max_boxes": max_boxes, "max_memory_bytes": max_memory_bytes, "emulate": emulate, "kubernetes": kubernetes, "cloud": cloud}), types.RuntimeInfo)
 
     def remove_runtime(self, name: str) -> types.Removed:
         """Forgets an added runtime that has no boxes."""
@@ -1409,19 +1409,19 @@ class AsyncClientOperations(AsyncCaller):
         """Lists the runtimes, and asks each what it can do."""
         return await self._call(Call("GET", "/v1/runtimes", {}), types.ListRuntimesResponse)
 
-    async def add_runtime(self, *, name: str | None = None, kind: params.RuntimeKind | None = None, endpoint: str | None = None, tls_dir: str | None = None, labels: Mapping[str, str] | None = None, max_boxes: int | None = None, max_memory_bytes: int | str | None = None, emulate: bool | None = None, kubernetes: params.KubernetesConfigParam | None = None) -> types.RuntimeInfo:
-        """Adds a runtime, once it has answered.
+    async def add_runtime(self, *, name: str | None = None, kind: params.RuntimeKind | None = None, endpoint: str | None = None, tls_dir: str | None = None, labels: Mapping[str, str] | None = None, max_boxes: int | None = None, max_memory_bytes: int | str | None = None, emulate: bool | None = None, kubernetes: params.KubernetesConfigParam | None = None, cloud: params.CloudConfigParam | None = None) -> types.RuntimeInfo:
+        """Adds a runtime, once it has answered. A cloud that is added again takes the new key and settings.
 
         Args:
-            kind: It may be left out when the name is a kind's.
-            endpoint: An engine's `unix://PATH` or `tcp://HOST:PORT`, or the name of a kubeconfig's context. By default, where their own clients look.
+            kind: It may be left out when the name is a kind's or a provider's, or `cloud` is given.
+            endpoint: An engine's `unix://PATH` or `tcp://HOST:PORT`, the name of a kubeconfig's context, or a cloud vendor's API. By default, where their own clients look.
             tls_dir: A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS.
             labels: What a placement's `runtime_labels` are matched against.
             max_boxes: How many boxes may run on it at once: 256 by default. With 0 it gets no new ones.
             max_memory_bytes: The most that its running boxes' memory limits may add up to. Unlimited by default.
             emulate: A microVM's processor is emulated, which needs no KVM and is many times slower.
         """
-        return await self._call(Call("POST", "/v1/runtimes", {"name": name, "kind": kind, "endpoint": endpoint, "tls_dir": tls_dir, "labels": labels, "max_boxes": max_boxes, "max_memory_bytes": max_memory_bytes, "emulate": emulate, "kubernetes": kubernetes}), types.RuntimeInfo)
+        return await self._call(Call("POST", "/v1/runtimes", {"name": name, "kind": kind, "endpoint": endpoint, "tls_dir": tls_dir, "labels": labels, "max_boxes": max_boxes, "max_memory_bytes": max_memory_bytes, "emulate": emulate, "kubernetes": kubernetes, "cloud": cloud}), types.RuntimeInfo)
 
     async def remove_runtime(self, name: str) -> types.Removed:
         """Forgets an added runtime that has no boxes."""

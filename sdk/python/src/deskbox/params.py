@@ -6,7 +6,7 @@ from typing import Literal, Required, TypedDict
 
 Network = Literal["internet", "none", "unrestricted"]
 Approve = Literal["input", "commands", "changes", "all"]
-RuntimeKind = Literal["local", "docker", "podman", "microvm", "kubernetes"]
+RuntimeKind = Literal["local", "docker", "podman", "microvm", "kubernetes", "cloud"]
 TokenScope = Literal["read", "operate", "admin"]
 ImageFormat = Literal["png", "jpeg"]
 Button = Literal["left", "middle", "right", "back", "forward"]
@@ -162,6 +162,21 @@ class KubernetesConfigParam(TypedDict, total=False):
     """How long a box may wait for a node: 2m by default."""
     policy_only: bool
     """Boxes get no firewall of their own, and so no NET_ADMIN. Only NetworkPolicies then hold them."""
+
+
+class CloudConfigParam(TypedDict, total=False):
+    provider: str
+    """`e2b`, `daytona`, `vercel` or `modal`. By default the runtime's name."""
+    key: str
+    """The vendor's key; for Modal, `ID:SECRET`. It is stored encrypted, and never returned."""
+    settings: Mapping[str, str]
+    """What else the provider takes, such as Vercel's `team` and `project`."""
+    spill: bool
+    """It gets the boxes that name no runtime, when the others are full."""
+    lifetime: str | timedelta
+    """How long your plan lets a sandbox run at a time. By default, as on the vendor's smallest plan."""
+    keep_alive: str | timedelta
+    """How long a sandbox runs on without a server: 30m by default."""
 
 
 class RectParam(TypedDict, total=False):

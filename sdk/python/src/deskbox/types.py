@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     Feature = Literal["unspecified", "input", "any_text", "clipboard", "windows", "window_places", "browser", "commands", "files", "screens", "keyboard_layouts", "exclusive_input"]
     BoxChange = Literal["unspecified", "existing", "current", "created", "updated", "removed"]
     Verdict = Literal["unspecified", "ok", "warning", "failed"]
-    RuntimeKind = Literal["unspecified", "local", "docker", "podman", "microvm", "kubernetes"]
+    RuntimeKind = Literal["unspecified", "local", "docker", "podman", "microvm", "kubernetes", "cloud"]
     TokenScope = Literal["unspecified", "read", "operate", "admin"]
     ErrorCode = Literal["unspecified", "invalid_argument", "not_found", "already_exists", "failed_precondition", "unsupported", "unauthenticated", "permission_denied", "resource_exhausted", "timeout", "unavailable", "internal"]
     Button = Literal["unspecified", "left", "middle", "right", "back", "forward"]
@@ -228,6 +228,8 @@ class BoxInfo(Struct, kw_only=True):
     """What its desktop can do. A call that needs anything else is refused."""
     address: str = ""
     """Where the agent of an attached desktop listens."""
+    runs_until: datetime | None = None
+    """When it is paused or stopped, because its cloud vendor lets it run no longer at a time."""
 
 
 class ListBoxesResponse(Struct, kw_only=True):
@@ -362,12 +364,27 @@ class KubernetesConfig(Struct, kw_only=True):
     """Boxes get no firewall of their own, and so no NET_ADMIN. Only NetworkPolicies then hold them."""
 
 
+class CloudConfig(Struct, kw_only=True):
+    provider: str = ""
+    """`e2b`, `daytona`, `vercel` or `modal`. By default the runtime's name."""
+    key: str = ""
+    """The vendor's key; for Modal, `ID:SECRET`. It is stored encrypted, and never returned."""
+    settings: dict[str, str] = {}
+    """What else the provider takes, such as Vercel's `team` and `project`."""
+    spill: bool = False
+    """It gets the boxes that name no runtime, when the others are full."""
+    lifetime: Duration | None = None
+    """How long your plan lets a sandbox run at a time. By default, as on the vendor's smallest plan."""
+    keep_alive: Duration | None = None
+    """How long a sandbox runs on without a server: 30m by default."""
+
+
 class RuntimeConfig(Struct, kw_only=True):
     name: str = ""
     kind: RuntimeKind = "unspecified"
-    """It may be left out when the name is a kind's."""
+    """It may be left out when the name is a kind's or a provider's, or `cloud` is given."""
     endpoint: str = ""
-    """An engine's `unix://PATH` or `tcp://HOST:PORT`, or the name of a kubeconfig's context. By default, where their own clients look."""
+    """An engine's `unix://PATH` or `tcp://HOST:PORT`, the name of a kubeconfig's context, or a cloud vendor's API. By default, where their own clients look."""
     tls_dir: str = ""
     """A folder with `ca.pem`, `cert.pem` and `key.pem`, for an engine behind TLS."""
     labels: dict[str, str] = {}
@@ -379,12 +396,13 @@ class RuntimeConfig(Struct, kw_only=True):
     emulate: bool = False
     """A microVM's processor is emulated, which needs no KVM and is many times slower."""
     kubernetes: KubernetesConfig | None = None
+    cloud: CloudConfig | None = None
 
 
 class RuntimeInfo(Struct, kw_only=True):
     config: RuntimeConfig | None = None
     fallback: bool = False
-    """It gets only boxes that name it, or that no other runtime can run."""
+    """It gets only boxes that name it, or that no other runtime can run. A cloud gets those only with `spill`."""
     boxes: int = 0
     """How many boxes take up its capacity."""
     capabilities: list[Capability] = []

@@ -159,7 +159,7 @@ impl Vendor for Daytona {
             "name": order.name, "idempotency_key": order.name, "image": order.image, "labels": order.labels, "persistent": true,
             "cpu_arch": "amd64", "cpu": cores, "cores_max": cores, "memory_mib": order.memory_mib, "memory_max_mib": order.memory_mib,
             "create_timeout_seconds": START_PATIENCE.as_secs(),
-            "lifecycle_policy": {"timeout_seconds": order.timeout.as_secs(), "on_timeout": "pause", "idle_expiry_seconds": -1},
+            "lifecycle_policy": {"timeout_seconds": order.timeout.as_secs(), "on_timeout": "pause", "idle_expiry_seconds": -1, "wake_on_request": false},
         }));
         match &order.domains {
             None => {}

@@ -53,6 +53,12 @@ const MEMORY_STEP_MIB: u64 = 128;
 /// The flag of the last message of a stream in the Connect protocol.
 const END_OF_STREAM: u8 = 2;
 
+/// E2B lets root log in without a password, which would be open to the desktop user.
+const LOCK_ROOT: &str = "passwd --lock root && mkdir -p /etc/systemd/system && for unit in ssh.service ssh.socket; do ln -sf /dev/null /etc/systemd/system/$unit; done";
+/// After a build's last step, E2B lets everybody write to folders that root runs programs from.
+const LAUNCH: &str = r#"PATH=/usr/bin; [ -z "$(find /usr/local -maxdepth 0 -perm -o+w)" ] || chmod -R go-w /usr/local /home/user
+setsid "$@" </dev/null >/dev/null 2>&1 &"#;
+
 struct E2b {
     api: Api,
     /// A second build of a template cancels the first.
@@ -130,6 +136,11 @@ impl E2b {
         for step in steps {
             planned.extend(self.upload(&template, step).await?);
         }
+        planned.extend(
+            steps
+                .first()
+                .map(|_| json!({"type": "RUN", "args": [LOCK_ROOT, "root"]})),
+        );
         plan["steps"] = planned.into();
         self.post(&["v2", "templates", &template, "builds", &build], plan)
             .await?;
@@ -305,8 +316,10 @@ impl Vendor for E2b {
                 (Some("running"), _) => State::Running,
                 (Some("paused"), Some("filesystem")) => State::Stopped,
                 // Its memory cannot be brought back.
-                (Some("paused"), _) if sandbox["envdUnresponsiveAtPause"] == true => State::Stopped,
-                (Some("paused"), _) => State::Paused,
+                (Some("paused"), Some(_)) if sandbox["envdUnresponsiveAtPause"] == true => {
+                    State::Stopped
+                }
+                (Some("paused"), Some(_)) => State::Paused,
                 _ => State::Changing,
             },
         )
@@ -315,7 +328,7 @@ impl Vendor for E2b {
     /// A template's start command has run before the sandbox exists, so the daemon in there is asked.
     async fn launch(&self, id: &str, command: &[String]) -> Result<()> {
         let (ingress, sandbox) = self.way_to(id, ENVD_PORT).await?;
-        let detach = ["-c", r#"setsid "$@" </dev/null >/dev/null 2>&1 &"#, "sh"].map(String::from);
+        let detach = ["-c", LAUNCH, "sh"].map(String::from);
         let arguments = [&detach, command].concat();
         let message =
             json!({"process": {"cmd": "/bin/sh", "args": arguments, "cwd": "/"}, "stdin": false})

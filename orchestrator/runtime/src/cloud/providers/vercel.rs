@@ -5,7 +5,7 @@
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use deskbox_proto::{Error, Result, boot::LONE_PORT};
+use deskbox_proto::{Error, ErrorCode, Result, boot::LONE_PORT};
 use http::Method;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     Progress,
     cloud::{
-        api::{Api, below, items_at, secure_url, text_at},
+        api::{Api, below, if_found, items_at, secure_url, text_at},
         images::Build,
         vendor::{Ingress, Keeps, Order, Provider, Setting, State, Vendor, one_or_even},
     },
@@ -181,17 +181,22 @@ impl Vendor for Vercel {
             "resources": {"vcpus": one_or_even(order.memory_mib.div_ceil(MIB_PER_CPU).max(order.cpus.into()))},
             "persistent": true, "snapshotExpiration": 0, "keepLastSnapshots": {"count": 1, "deleteEvicted": true},
         });
-        text_at(
-            &self
-                .api
-                .json(
-                    self.request(Method::POST, &["v3", "sandboxes"])
-                        .await?
-                        .json(&body),
-                )
-                .await?,
-            "/sandbox/name",
-        )
+        match self
+            .api
+            .json(
+                self.request(Method::POST, &["v3", "sandboxes"])
+                    .await?
+                    .json(&body),
+            )
+            .await
+        {
+            // A name that an earlier try has taken is refused like any bad request.
+            Err(error) if error.code() == ErrorCode::FailedPrecondition && !error.retryable => {
+                if_found(self.get(&order.name).await)?.ok_or(error)
+            }
+            made => made,
+        }
+        .and_then(|made| text_at(&made, "/sandbox/name"))
     }
 
     async fn find(
@@ -220,13 +225,18 @@ impl Vendor for Vercel {
 
     async fn state(&self, id: &str) -> Result<State> {
         let found = self.get(id).await?;
+        let snapshot = &found["sandbox"]["currentSnapshotId"];
         Ok(
             match found["session"]["status"].as_str().unwrap_or_default() {
                 "running" => State::Running,
                 "stopped" => State::Stopped,
-                "failed" | "aborted" if found["sandbox"]["currentSnapshotId"].is_string() => {
-                    State::Stopped
+                "failed" | "aborted"
+                    if snapshot.is_string()
+                        && *snapshot == found["session"]["sourceSnapshotId"] =>
+                {
+                    State::Reverted
                 }
+                "failed" | "aborted" if snapshot.is_string() => State::Stopped,
                 status @ ("failed" | "aborted") => State::Gone(format!("its session has {status}")),
                 _ => State::Changing,
             },
@@ -234,7 +244,8 @@ impl Vendor for Vercel {
     }
 
     async fn launch(&self, id: &str, command: &[String]) -> Result<()> {
-        let body = json!({"command": command[0], "args": command[1..], "cwd": "/", "env": {}, "sudo": true});
+        // The image starts as root, and has no `sudo`.
+        let body = json!({"command": command[0], "args": command[1..], "cwd": "/", "env": {}, "sudo": false});
         self.tell_session(&self.get(id).await?, "cmd", body).await
     }
 
