@@ -76,7 +76,7 @@ def test_daytona(context):
         sandbox.resume()
         assert fetch(link.url, {"x-daytona-preview-token": link.token}) == "built"
         sandbox.stop()
-        assert client.get(sandbox.id).status == "stopped"
+        assert client.get(sandbox.id).state == "stopped"
         sandbox.start()
         assert len(list(client.search_iter(labels=LABELS))) == 3
         for one in [sandbox, *others]:

@@ -201,12 +201,50 @@ fn an_order_that_was_never_answered_leaves_no_sandbox(site: &Site, cloud: &Cloud
             .contains("2 with this server's label belong to no box")
     });
     assert_eq!(site.containers().len(), 3);
+
+    // A runtime is not removed from under its orders.
+    let other = site.home();
+    other.run(&["image", "build"]).ok();
+    let orders = count("create");
+    cloud.order("fault", json!({"on": "create", "delay": 3}));
+    other
+        .run(&[
+            "pool",
+            "set",
+            "warm",
+            "--runtime",
+            cloud.provider,
+            "--network",
+            "none",
+        ])
+        .ok();
+    eventually(orders + 1, || count("create"));
+    other.run(&["pool", "rm", "warm"]).ok();
+    eventually(0, || other.run(&["runtime", "rm", cloud.provider]).status);
+    assert_eq!(
+        (site.containers().len(), cloud.look()["made"].take()),
+        (3, json!(6))
+    );
+    home.run(&["rm", &kept.id, &others[0].id, &others[1].id])
+        .ok();
+    home.run(&["runtime", "rm", cloud.provider])
+        .refused(1, &["may still make a sandbox", "try again in"]);
 }
 
 fn a_key_stays_secret_and_a_refusal_names_its_cause(site: &Site, cloud: &Cloud) {
     let (home, name) = (site.bare_home(), cloud.provider);
     home.run(&["new", "--runtime", name])
         .refused(1, &[&format!("`deskbox runtime add {name}`")]);
+    home.run(&["shutdown"]).ok();
+    for written in [KEY.to_owned(), format!("'{KEY}'")] {
+        home.configure(&format!(
+            "[runtimes.{name}]\ncloud = {{ key = {written} }}\n"
+        ));
+        let refusal = home.run(&["ls"]);
+        refusal.refused(1, &["config.toml"]);
+        assert!(!refusal.stderr.contains(KEY), "{refusal:?}");
+    }
+    home.configure("");
     home.run(&["runtime", "add", name])
         .refused(1, &["give it on standard input, or set"]);
     let add = |key: &str| {
@@ -359,6 +397,7 @@ fn a_box_outlasts_its_vendors_timeouts(site: &Site, cloud: &Cloud) {
     other
         .run("screenshot", &["-"])
         .refused(1, &["its sandbox is gone"]);
+    other.run("stop", &[]).refused(1, &["its sandbox is gone"]);
     if keeps_files {
         other
             .run("resume", &[])
@@ -427,8 +466,12 @@ fn only_what_may_spill_over_goes_to_a_vendor(site: &Site, cloud: &Cloud) {
         ["--network", "unrestricted"],
         ["--mount", "/var:/given:ro"],
     ] {
-        home.run(&[&["new"], &flags[..]].concat())
-            .refused(1, &["local is at its max_boxes"]);
+        let refusal = home.run(&[&["new"], &flags[..]].concat());
+        refusal.refused(1, &["local is at its max_boxes"]);
+        assert_eq!(
+            refusal.stderr.contains("cannot spill over"),
+            flags[0] != "--runtime"
+        );
     }
     assert_eq!(cloud.look()["made"], 0);
     let second = home.start(&[]);

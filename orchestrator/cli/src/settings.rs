@@ -159,8 +159,13 @@ impl Settings {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
             read => read.context(path.display())?,
         };
-        let settings = toml::from_str(&text)
-            .map_err(|error| Error::invalid(error.to_string().trim_end()).within(path.display()))?;
+        // The line itself is not shown, since it may hold a password or a key.
+        let settings = toml::from_str(&text).map_err(|error| {
+            let line = error
+                .span()
+                .map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            Error::invalid(error.message()).within(format_args!("{}, line {line}", path.display()))
+        })?;
         Ok(Self {
             path: path.to_owned(),
             ..settings

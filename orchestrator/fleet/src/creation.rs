@@ -174,10 +174,16 @@ impl Fleet {
         let slot = match at_once {
             Ok(slot) => slot,
             Err(_) => {
-                if !candidates[0].0.is_cloud() {
-                    candidates.extend(self.hosts.spill_over(&spec, &placement).await);
-                }
-                self.reserve(hosts_of(&candidates), &placement).await?
+                let (clouds, reasons) = match candidates[0].0.is_cloud() {
+                    true => Default::default(),
+                    false => self.hosts.spill_over(&spec, &placement).await,
+                };
+                candidates.extend(clouds);
+                let slot = self.reserve(hosts_of(&candidates), &placement).await;
+                slot.map_err(|error| Error {
+                    message: error.message + &reasons,
+                    ..error
+                })?
             }
         };
         to_the_end(async move { (fleet.make(order, &candidates, slot).await, first_in_line).0 })

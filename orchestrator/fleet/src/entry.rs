@@ -182,6 +182,10 @@ impl Entry {
             }
             BoxState::Paused => resting("paused"),
             BoxState::Stopped => resting("stopped"),
+            _ if info.failure.starts_with(deskbox_runtime::GONE) => {
+                Error::precondition(format!("box {id} is not running: {}", info.failure))
+                    .with_hint("`deskbox resume` says whether the server has earlier files of it")
+            }
             _ => Error::precondition(format!("box {id} is not running: {}", info.failure))
                 .with_hint(format!(
                     "`deskbox logs {id}` shows its console, and `resume` starts it from its files"

@@ -347,43 +347,52 @@ impl Hosts {
         hosts.get(name).cloned().ok_or_else(|| {
             Error::not_found(format!("there is no runtime {:?}", text::shorten(name, 64)))
                 .with_hint(match provider(name) {
-                    Ok(provider) => format!(
+                    Ok(provider) if !hosts.contains_key(provider.name) => format!(
                         "`deskbox runtime add {}` adds it, with your key",
                         provider.name
                     ),
-                    Err(_) => text::suggest(name, &hosts.keys().collect::<Vec<_>>()),
+                    _ => text::suggest(name, &hosts.keys().collect::<Vec<_>>()),
                 })
         })
     }
 
-    /// The clouds that may take a box which names no runtime.
-    pub async fn spill_over(&self, spec: &BoxSpec, placement: &Placement) -> Vec<Candidate> {
-        // A checkpoint, an open network and a proxy mean something else at a vendor.
-        let may_leave = placement.runtime.is_empty()
-            && spec.checkpoint.is_empty()
-            && spec.network() != Network::Unrestricted
-            && spec.proxy.is_empty()
-            && !spec.has_own_image();
-        let needs = needs(spec, placement).unwrap_or_default();
-        let clouds = self.all().into_iter().filter(|host| {
-            may_leave && host.config.cloud.as_ref().is_some_and(|cloud| cloud.spill)
-        });
-        let admit = async |host: Arc<Host>| match host.admit(&needs, placement).await {
-            Ok(offer) => Some((host, offer)),
-            Err(error) => {
-                tracing::info!(
-                    runtime = host.config.name,
-                    error = error.message,
-                    "a box cannot spill over"
-                );
-                None
-            }
+    /// The clouds that may take a box which names no runtime, and why the others of those with `spill` do not.
+    pub async fn spill_over(
+        &self,
+        spec: &BoxSpec,
+        placement: &Placement,
+    ) -> (Vec<Candidate>, String) {
+        let is_wanted = |host: &Arc<Host>| {
+            placement.runtime.is_empty()
+                && host.config.cloud.as_ref().is_some_and(|cloud| cloud.spill)
         };
-        join_all(clouds.map(admit))
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
+        let admit = async |host: Arc<Host>| {
+            // These would mean something else at a vendor.
+            let offer = match spec.checkpoint.is_empty()
+                && spec.network() != Network::Unrestricted
+                && spec.proxy.is_empty()
+                && !spec.has_own_image()
+            {
+                true => {
+                    host.admit(&needs(spec, placement).unwrap_or_default(), placement)
+                        .await
+                }
+                false => Err(Error::unsupported(
+                    "it has a checkpoint, an image, a proxy or an unrestricted network",
+                )),
+            };
+            (host, offer)
+        };
+        let (mut candidates, mut reasons) = (Vec::new(), String::new());
+        for (host, offer) in join_all(self.all().into_iter().filter(is_wanted).map(admit)).await {
+            match offer {
+                Ok(offer) => candidates.push((host, offer)),
+                Err(error) => {
+                    reasons += &format!("; it cannot spill over to {}: {error}", host.config.name)
+                }
+            }
+        }
+        (candidates, reasons)
     }
 
     /// At least one: clouds that take what spills over, where there is no other.
@@ -392,11 +401,16 @@ impl Hosts {
         spec: &BoxSpec,
         placement: &Placement,
     ) -> Result<Vec<Candidate>> {
-        match self.candidates(spec, placement).await {
-            Err(error) => Some(self.spill_over(spec, placement).await)
-                .filter(|clouds| !clouds.is_empty())
-                .ok_or(error),
-            found => found,
+        let mut error = match self.candidates(spec, placement).await {
+            Err(error) => error,
+            found => return found,
+        };
+        let (clouds, reasons) = self.spill_over(spec, placement).await;
+        error.message += &reasons;
+        if clouds.is_empty() {
+            Err(error)
+        } else {
+            Ok(clouds)
         }
     }
 

@@ -63,7 +63,9 @@ impl Fleet {
 
     pub(crate) async fn put_to_rest(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<()> {
         entry.check_is_ours()?;
-        if entry.state() == BoxState::Ready {
+        if entry.state() == BoxState::Ready
+            || entry.host.is_cloud() && entry.state() != BoxState::Stopped
+        {
             entry
                 .host
                 .check_can(Capability::Stop, "stop the box")

@@ -120,18 +120,17 @@ pub fn pauses_in_the_end(info: &BoxInfo) -> bool {
 
 /// Sets the end of a run that begins now, and warns of it.
 pub fn begin_run(entry: &Entry) {
-    let Some(length) = entry.host.runtime.longest_run() else {
-        return;
-    };
-    let info = &mut *entry.info.lock();
-    info.runs_until = Some((SystemTime::now() + length).into());
+    let (length, info) = (entry.host.runtime.longest_run(), &mut *entry.info.lock());
+    info.runs_until = length.map(|length| (SystemTime::now() + length).into());
+    info.warnings
+        .retain(|warning| !warning.starts_with(LIMITED));
+    let Some(length) = length else { return };
     let fate = if pauses_in_the_end(info) {
         "paused"
     } else {
         "stopped, with its files kept"
     };
-    info.warnings
-        .retain(|warning| !warning.starts_with(LIMITED));
+
     info.warnings.push(format!(
         "{LIMITED} {} at a time; it is then {fate}, until `deskbox resume`",
         units::show_duration(length)

@@ -29,8 +29,8 @@ pub fn stored_keys(store: Store, vault: Arc<Vault>) -> Keys {
         let (store, vault) = (store.clone(), vault.clone());
         Box::pin(async move {
             let sealed = store.record::<Vec<u8>>(Kind::VendorKey, &runtime).await?.ok_or_else(|| {
-                Error::precondition(format!("runtime {runtime} has no key"))
-                    .with_hint("give it to `deskbox runtime add`, or for config.toml set the vendor's variable for the server")
+                Error::precondition(format!("the server has no key for a runtime {runtime}"))
+                    .with_hint("for one in config.toml, keep it there under that name, and start the server with the vendor's variable set: run `deskbox shutdown` first")
             })?;
             vault
                 .open(&key_label(&runtime), &sealed)
@@ -70,7 +70,10 @@ impl Fleet {
         };
         if self.hosts.get(name).is_ok_and(|known| !gives_way(&known)) {
             return Err(Error::taken(format!("there is a runtime {name:?} already"))
-                .with_hint("choose another name, or remove it first"));
+                .with_hint(match host.is_cloud() {
+true => "a cloud can be added again only with the same provider, endpoint and settings, and not over config.toml's",
+false => "choose another name, or remove it first",
+}));
         }
         // The server itself is well, so this is no `unavailable`.
         host.offer()
@@ -119,7 +122,10 @@ impl Fleet {
                 ))
                 .with_hint("`deskbox ls --pooled` lists them"));
             }
-            Origin::Added => self.store.delete(Kind::Runtime, name).await?,
+            Origin::Added => {
+                self.hosts.get(name)?.runtime.check_can_go().await?;
+                self.store.delete(Kind::Runtime, name).await?;
+            }
         }
         if let Some(host) = self.hosts.remove(&self.workshop, name) {
             host.runtime.release().await;

@@ -31,7 +31,7 @@ use deskbox_proto::{
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use checkpoint::{Checkpoint, Restored};
-pub use cloud::{Keys, Provider, provider, provider_of};
+pub use cloud::{GONE, Keys, Provider, provider, provider_of};
 #[cfg(target_os = "linux")]
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use host::{blocking, free_bytes, private_folder};
@@ -86,6 +86,11 @@ pub trait Runtime: Send + Sync {
         Ok(())
     }
 
+    /// Refuses while removing the runtime could leave something behind.
+    async fn check_can_go(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Clears away what it keeps for boxes that are yet to come.
     async fn release(&self) {}
 
@@ -110,7 +115,7 @@ pub trait Runtime: Send + Sync {
         None
     }
 
-    /// Makes a running box's files outlast its processes, where they do not by themselves.
+    /// Makes a running box's files outlast its processes, where they do not by themselves. It fails if they are lost.
     async fn keep_files(&self, _id: &str) -> Result<()> {
         Ok(())
     }
@@ -182,7 +187,7 @@ impl Workshop {
     pub fn open(&self, config: &mut RuntimeConfig) -> Result<Arc<dyn Runtime>> {
         match config.kind() {
             RuntimeKind::Unspecified => Err(Error::invalid("a runtime needs a kind")
-                .with_hint("it is one of: local, docker, podman, microvm, kubernetes, cloud; or give a cloud's provider")),
+                .with_hint("it is one of: local, docker, podman, microvm, kubernetes; a cloud is named with --provider")),
             kind if config.cloud.is_some() && kind != RuntimeKind::Cloud => {
                 Err(Error::invalid("only a cloud has a provider, a key and their settings"))
             }

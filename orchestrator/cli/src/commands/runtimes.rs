@@ -121,9 +121,13 @@ impl Add {
             provider.read_environment(&mut config);
             let key = &mut config.cloud.get_or_insert_default().key;
             if self.key_stdin || key.is_empty() {
+                let mut missing = provider.key_variables.to_vec();
+                missing.retain(|name| {
+                    self.key_stdin || std::env::var(name).unwrap_or_default().trim().is_empty()
+                });
                 let hint = format!(
                     "give it on standard input, or set {}",
-                    provider.key_variables.join(" and ")
+                    missing.join(" and ")
                 );
                 let given = read_hidden(&format!("key for {}", provider.title))
                     .map_err(|error| error.with_hint(hint))?;

@@ -112,14 +112,14 @@ impl Provider {
             )));
         }
         let key = &cloud.key;
-        if key.len() > MOST_KEY_BYTES || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Error::invalid("that is no key: a key is one word of ASCII"));
-        }
+        let is_one_word =
+            key.len() <= MOST_KEY_BYTES && key.bytes().all(|byte| byte.is_ascii_graphic());
         match self.key_variables {
-            [first, second] if !key.is_empty() && !key.contains(':') => Err(Error::invalid(
-                format!("{}'s key has two parts", self.title),
-            )
-            .with_hint(format!("write it as ${first}:${second}"))),
+            [first, second] if !key.is_empty() && (!is_one_word || !key.contains(':')) => Err(
+                Error::invalid(format!("{}'s key has two parts", self.title))
+                    .with_hint(format!("write it as ${first}:${second}, without spaces")),
+            ),
+            _ if !is_one_word => Err(Error::invalid("that is no key: a key is one word of ASCII")),
             _ => Ok(()),
         }
     }

@@ -38,6 +38,7 @@ pub use account::{provider, provider_of};
 pub use api::Keys;
 use api::{Api, PERSISTENCE, if_found};
 use records::path_of;
+pub use runs::GONE;
 pub use vendor::Provider;
 use vendor::{Keeps, State, Vendor};
 
@@ -175,8 +176,8 @@ impl Runtime for CloudRuntime {
         self.ensure_image(spec, refresh, progress).await
     }
 
-    async fn release(&self) {
-        let _ = self.sweep().await;
+    async fn check_can_go(&self) -> Result<()> {
+        self.finish_orders().await
     }
 
     async fn sweep(&self) -> Result<()> {
@@ -195,6 +196,18 @@ impl Runtime for CloudRuntime {
 
     fn is_remote(&self) -> bool {
         true
+    }
+
+    async fn keep_files(&self, id: &str) -> Result<()> {
+        let record = self.record(id).await?;
+        match record.sandbox {
+            Some(sandbox) => match self.ask(|| self.state_once(&sandbox)).await? {
+                State::Gone(reason) => Err(self.gone(&reason)),
+                _ => Ok(()),
+            },
+            None if record.has_fresh_copy => Ok(()),
+            None => Err(self.gone("")),
+        }
     }
 
     async fn create(&self, info: &BoxInfo) -> Result<()> {

@@ -6,7 +6,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::atomic::{AtomicBool, Ordering},
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use deskbox_proto::{
@@ -14,8 +14,13 @@ use deskbox_proto::{
     v1::{BoxInfo, Network},
 };
 use parking_lot::Mutex;
+use tokio::sync::oneshot;
 
-use super::{CloudRuntime, api::if_found, vendor::Order};
+use super::{
+    CloudRuntime,
+    api::{Backoff, PERSISTENCE, if_found},
+    vendor::Order,
+};
 
 pub const SERVER_LABEL: &str = "deskbox-server";
 pub const ORDER_LABEL: &str = "deskbox-order";
@@ -23,17 +28,100 @@ pub const ORDER_LABEL: &str = "deskbox-order";
 pub const START_PATIENCE: Duration = Duration::from_secs(600);
 /// Longer than any vendor is asked to keep an order in its queue.
 const DOUBT: Duration = Duration::from_secs(1800);
+/// An order that has made nothing by then hardly will.
+const FRESH_DOUBT: Duration = Duration::from_secs(300);
 const MOST_PAGES: usize = 1000;
 
 /// It is the process's, because a runtime that is added again leaves the old one at work.
 static UNDER_WAY: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
-struct UnderWay<'a>(&'a str, &'a CloudRuntime);
+struct UnderWay {
+    order: Order,
+    runtime: CloudRuntime,
+    is_in_doubt: AtomicBool,
+}
 
-impl Drop for UnderWay<'_> {
+impl Drop for UnderWay {
     fn drop(&mut self) {
-        UNDER_WAY.lock().remove(self.0);
-        self.1.has_doubts.store(true, Ordering::Relaxed);
+        UNDER_WAY.lock().remove(&self.order.name);
+        self.runtime.has_doubts.store(true, Ordering::Relaxed);
+    }
+}
+
+impl UnderWay {
+    fn note(&self) -> String {
+        format!("{}/{}", self.runtime.order_folder(), self.order.name)
+    }
+
+    async fn try_once(&self, is_early: bool) -> Result<String> {
+        let (vendor, is_repeat) = (
+            &self.runtime.vendor,
+            self.is_in_doubt.load(Ordering::Relaxed),
+        );
+        // A try that seemed to fail may have made it.
+        if is_repeat
+            && let Some(made) = vendor
+                .find((ORDER_LABEL, &self.order.name), None)
+                .await?
+                .0
+                .pop()
+        {
+            return Ok(made);
+        }
+        vendor.create(&self.order).await.map_err(|error| {
+            let is_refusal = [
+                ErrorCode::ResourceExhausted,
+                ErrorCode::NotFound,
+                ErrorCode::FailedPrecondition,
+            ]
+            .contains(&error.code());
+            self.is_in_doubt.fetch_or(!is_refusal, Ordering::Relaxed);
+            let retryable = match error.code() {
+                // The vendor has it, and its list does not show it yet.
+                ErrorCode::AlreadyExists => is_repeat && is_early,
+                // It is at work on the image.
+                ErrorCode::FailedPrecondition => error.retryable,
+                _ => error.retryable && is_early,
+            };
+            error.with_retry(retryable)
+        })
+    }
+
+    /// A try under way is heard out even if the caller leaves, and what it has made is then removed at once.
+    async fn place(self, caller: oneshot::Sender<(Self, Result<String>)>) -> Result<()> {
+        let began = Instant::now();
+        let attempt = || async {
+            match caller.is_closed() {
+                true => Err(Error::precondition("nobody waits for it")),
+                false => self.try_once(began.elapsed() < PERSISTENCE).await,
+            }
+        };
+        let made = self.runtime.api.persist(START_PATIENCE, attempt).await;
+        let Err((unwanted, made)) = caller.send((self, made)) else {
+            return Ok(());
+        };
+        if let Ok(sandbox) = made {
+            if_found(
+                unwanted
+                    .runtime
+                    .ask(|| unwanted.runtime.vendor.remove(&sandbox))
+                    .await,
+            )?;
+        }
+        unwanted.close().await
+    }
+
+    async fn close(self) -> Result<()> {
+        match self.is_in_doubt.load(Ordering::Relaxed) {
+            true => Ok(()),
+            false => {
+                self.runtime
+                    .workshop
+                    .objects
+                    .remove(vec![self.note()])
+                    .await
+            }
+        }
     }
 }
 
@@ -89,45 +177,19 @@ impl CloudRuntime {
 
     /// Makes a sandbox, and writes it into the box's record.
     pub(super) async fn order(&self, info: &BoxInfo, is_filled: bool) -> Result<String> {
-        let (order, is_in_doubt) = (self.order_for(info)?, AtomicBool::new(false));
-        let note = format!("{}/{}", self.order_folder(), order.name);
+        let (order, since, (caller, answer)) =
+            (self.order_for(info)?, SystemTime::now(), oneshot::channel());
         UNDER_WAY.lock().insert(order.name.clone());
-        let _under_way = UnderWay(&order.name, self);
-        self.write(&note, &()).await?;
-        let (began, since) = (tokio::time::Instant::now(), SystemTime::now());
-        let attempt = || async {
-            // A try that seemed to fail may have made it.
-            let is_repeat = is_in_doubt.load(Ordering::Relaxed);
-            if is_repeat
-                && let Some(made) = self
-                    .vendor
-                    .find((ORDER_LABEL, &order.name), None)
-                    .await?
-                    .0
-                    .pop()
-            {
-                return Ok(made);
-            }
-            self.vendor.create(&order).await.map_err(|error| {
-                let is_refusal = [
-                    ErrorCode::ResourceExhausted,
-                    ErrorCode::NotFound,
-                    ErrorCode::FailedPrecondition,
-                ]
-                .contains(&error.code());
-                is_in_doubt.fetch_or(!is_refusal, Ordering::Relaxed);
-                let is_early = began.elapsed() < super::api::PERSISTENCE;
-                let retryable = match error.code() {
-                    // The vendor has it, and its list does not show it yet.
-                    ErrorCode::AlreadyExists => is_repeat && is_early,
-                    // It is at work on the image.
-                    ErrorCode::FailedPrecondition => error.retryable,
-                    _ => error.retryable && is_early,
-                };
-                error.with_retry(retryable)
-            })
+        let under_way = UnderWay {
+            order,
+            runtime: self.clone(),
+            is_in_doubt: false.into(),
         };
-        let made = self.api.persist(START_PATIENCE, attempt).await;
+        self.write(&under_way.note(), &()).await?;
+        tokio::spawn(under_way.place(caller));
+        let (under_way, made) = answer
+            .await
+            .map_err(|_| Error::internal("the order broke off"))?;
         if let Ok(sandbox) = &made {
             self.note(&info.id, |record| {
                 (record.sandbox, record.since) = (Some(sandbox.clone()), Some(since));
@@ -135,9 +197,7 @@ impl CloudRuntime {
             })
             .await?;
         }
-        if !is_in_doubt.into_inner() {
-            self.workshop.objects.remove(vec![note]).await?;
-        }
+        under_way.close().await?;
         match made {
             Err(error) if error.code() == ErrorCode::NotFound => {
                 self.forget_image(&info.image).await?;
@@ -189,6 +249,33 @@ impl CloudRuntime {
             are_any_left |= !is_old;
         }
         Ok(are_any_left)
+    }
+
+    /// Nobody sweeps for a runtime that has been removed.
+    pub(super) async fn finish_orders(&self) -> Result<()> {
+        let (deadline, mut backoff, folder) = (
+            Instant::now() + PERSISTENCE,
+            Backoff::default(),
+            self.order_folder(),
+        );
+        let notes = loop {
+            let notes = self.workshop.objects.list(&folder).await?;
+            if Instant::now() > deadline
+                || notes
+                    .iter()
+                    .all(|note| !UNDER_WAY.lock().contains(&note.name))
+            {
+                break notes;
+            }
+            backoff.pause().await;
+        };
+        // A runtime whose key has been revoked must be removable.
+        let _ = self.sweep_orders("").await;
+        match notes.iter().filter_map(|note| FRESH_DOUBT.checked_sub(note.written.elapsed().ok()?)).max() {
+        Some(left) => Err(Error::precondition("an order that got no clear answer may still make a sandbox, which only this runtime would remove")
+            .with_hint(format!("try again in {}", deskbox_proto::units::show_duration(Duration::from_secs(left.as_secs() + 1))))),
+None => Ok(()),
+    }
     }
 
     /// Those with this server's label that no box has. They may be a copy's of this server, and so are only shown.

@@ -23,17 +23,15 @@ use super::{
 const LAG: Duration = Duration::from_secs(20);
 /// A first start may have to fetch the image piece by piece, and lists all its files.
 const DOORMAN_PATIENCE: Duration = Duration::from_secs(180);
+pub const GONE: &str = "its sandbox is gone";
 const REVERTED: &str =
     "its last sandbox ended unforeseen, so its files are as they were when it was last stopped";
 
 impl CloudRuntime {
     pub(super) fn gone(&self, reason: &str) -> Error {
-        let message = format!(
-            "its sandbox is gone from {}: {reason}",
-            self.api.provider.title
-        );
+        let message = format!("{GONE} from {}: {reason}", self.api.provider.title);
         Error::precondition(message.trim_end_matches([':', ' ']))
-            .with_hint("`deskbox rm` forgets the box")
+            .with_hint("`deskbox reset` starts it from its checkpoint, if it has one, and `deskbox rm` forgets it")
     }
 
     pub(super) async fn sandbox_of(&self, id: &str) -> Result<String> {
