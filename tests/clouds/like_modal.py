@@ -7,6 +7,7 @@ import grpclib
 import machines
 from aiohttp import web
 from google.protobuf import unknown_fields
+from google.protobuf.empty_pb2 import Empty
 from grpclib import Status
 from modal_proto import api_pb2 as api
 from vendor import KEY, Refusal, Vendor, operation
@@ -37,7 +38,7 @@ def has_unknown_fields(message):
 class Modal(Vendor):
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.images, self.files, self.mounts = {}, {}, {}
+        self.images, self.files, self.mounts, self.exits = {}, {}, {}, {}
 
     def routes(self):
         return []
@@ -138,6 +139,36 @@ class Modal(Vendor):
             raise Refusal(404, f"there is no image {key}")
         return self.images[key][0].result()
 
+    def remains(self, key):
+        if key not in self.exits or not self.exits[key].leaves_files:
+            raise Refusal(404, f"there is no image {key}")
+        return self.exits[key]
+
+    async def bootable(self, key):
+        if key not in self.exits:
+            return self.image(key)
+        name = f"{key}-{len(self.machines)}"
+        await machines.deskbox("checkpoint", "save", self.remains(key).box, name)
+        return name
+
+    @operation("remains")
+    async def SandboxGetExitSnapshotV2(self, request):
+        machine, answer = self.known(request.sandbox_id), api.SandboxGetExitSnapshotResponse
+        if (key := f"im-exit-{machine.id}") not in self.exits:
+            raise Refusal(400, "exit snapshots are not enabled for this sandbox")
+        if machine.state != "gone" or machine.turn.locked():
+            return answer(pending=answer.Pending())
+        if machine.reason == "its host has failed":
+            return answer(error=answer.Error(error_code=answer.ERROR_CODE_TIMEOUT))
+        return answer(success=answer.Success(image_id=key))
+
+    @operation("remove")
+    async def ImageDelete(self, request):
+        machine = self.remains(request.image_id)
+        machine.leaves_files = False
+        await machine.put_away("rm")
+        return Empty()
+
     def result(self, key):
         if not (build := self.images[key][0]).done():
             return None
@@ -183,7 +214,10 @@ class Modal(Vendor):
     async def create(self, order):
         (request, key), asked = order, order[0].definition
         if not (machine := self.repeated(key)):
-            image, routes = self.image(asked.image_id), asked.outbound_policy.routes
+            wants_snapshot = asked.experimental_options_v2.get("enable_exit_snapshot") == "True"
+            if wants_snapshot and asked.runtime == "vm":
+                raise Refusal(400, "VM Sandboxes do not support exit snapshots")
+            image, routes = await self.bootable(asked.image_id), asked.outbound_policy.routes
             if (
                 self.settings["idempotent"]
                 and asked.name
@@ -198,6 +232,8 @@ class Modal(Vendor):
                 domains=self.domains(routes),
                 memory_mib=asked.resources.memory_mb_max or 4096,
             )
+            if wants_snapshot:
+                self.exits[f"im-exit-{machine.id}"], machine.leaves_files = machine, True
             machine.end_in(self.check_timeout(asked.timeout_secs), lambda: machine.remove("timeout"))
             self.background(self.run(machine, list(asked.entrypoint_args), asked.runtime))
         return api.SandboxCreateV2Response(sandbox_id=f"sb-{machine.id}")

@@ -88,6 +88,7 @@ class Machine:
         self.created_at = self.started_at = self.ends_at = time.time()
         self.mark = secrets.token_hex(8)
         self.turn, self.commands, self.runs = asyncio.Lock(), [], 0
+        self.leaves_files = False
 
     async def enter(self, pid, argv, **options):
         join = 'until [ "$1" = -- ]; do echo 0 > "$1"; shift; done; shift; exec "$@"'
@@ -169,11 +170,16 @@ class Machine:
         async with self.turn:
             if self.state != "gone":
                 self.state, self.reason = "gone", reason
-                # Those who entered it hold its cgroup until they have seen it end.
-                with contextlib.suppress(AssertionError):
-                    return await deskbox("rm", self.box)
-                await asyncio.sleep(0.5)
-                await deskbox("rm", self.box)
+                if self.leaves_files:
+                    self.pull_plug()
+                await self.put_away("stop" if self.leaves_files else "rm")
+
+    async def put_away(self, verb):
+        # Those who entered it hold its cgroup until they have seen it end.
+        with contextlib.suppress(AssertionError):
+            return await deskbox(verb, self.box)
+        await asyncio.sleep(0.5)
+        await deskbox(verb, self.box)
 
     async def spawn(self, argv, *, user="root", **options):
         assert self.state == "running"

@@ -140,3 +140,14 @@ def test_modal(context):
     for one in [sandbox, *others]:
         one.terminate()
     assert sandbox.poll() is not None
+
+    options["experimental_options"] = {"enable_exit_snapshot": True}
+    ended = modal.Sandbox.create("sh", "-c", "printf left > /srv/proof", **options)
+    options["image"] = ended._experimental_get_exit_snapshot(timeout=60)
+    heir = modal.Sandbox.create(*SERVE, **options)
+    way = heir.create_connect_token(port=8000)
+    assert fetch(way.url, {"Authorization": f"Bearer {way.token}"}) == "left"
+    heir.terminate()
+    modal.Image.objects.delete(options["image"].object_id)
+    with pytest.raises(modal.exception.NotFoundError):
+        modal.Sandbox.create(*SERVE, **options)

@@ -214,6 +214,7 @@ class Vendor:
                 await machine.stop()
         elif order == "lose":
             for machine in self.living():
+                machine.leaves_files = False
                 await machine.remove("its host has failed")
         elif order == "recede":
             self.relay = await distance.relay(details["port"], self.port, details["round_trip"])
@@ -225,6 +226,7 @@ class Vendor:
             for one in self.living()
         ]
         counts = {"builds": self.builds, "tunnels": len(self.tunnels), "made": len(self.machines)}
+        counts["remains"] = sum(one.state == "gone" and one.leaves_files for one in self.machines.values())
         return web.json_response(
             {"sandboxes": sandboxes, "calls": self.calls, "complaints": self.complaints, **counts}
         )

@@ -11,6 +11,8 @@ use deskbox_tests::{
 };
 use serde_json::json;
 
+const REVERTED: &str = "its files are as they were when it was last stopped";
+
 macro_rules! at_each_vendor {
     ($($case:ident),* $(,)?) => {
         at_each_vendor!(@at e2b, $($case),*);
@@ -147,6 +149,7 @@ fn faults_lose_no_box_and_repeat_no_input(site: &Site, cloud: &Cloud) {
     eventually(2, || site.containers().len());
     home.run(&["rm", &desk.id, &fork.id]).ok();
     assert_eq!(site.containers(), [""; 0]);
+    eventually(json!(0), || cloud.look()["remains"].take());
 }
 
 fn an_order_that_was_never_answered_leaves_no_sandbox(site: &Site, cloud: &Cloud) {
@@ -354,18 +357,10 @@ fn a_box_outlasts_its_vendors_timeouts(site: &Site, cloud: &Cloud) {
     home.kill_server();
     cloud.order("expire", json!({}));
     eventually(if pauses { "paused" } else { "failed" }, || desk.state());
-    let (resumed, keeps_files) = (desk.run("resume", &[]), cloud.provider != "modal");
-    assert_eq!(
-        resumed
-            .stderr
-            .contains("its files are as they were when it was last stopped"),
-        !keeps_files,
-        "{resumed:?}"
-    );
-    assert_eq!(
-        desk.shell("xargs < proof"),
-        if keeps_files { "first second" } else { "first" }
-    );
+    let resumed = desk.run("resume", &[]);
+    assert!(!resumed.stderr.contains(REVERTED), "{resumed:?}");
+    assert_eq!(desk.shell("xargs < proof"), "first second");
+    assert_eq!(cloud.look()["remains"], 0);
     assert_eq!(
         desk.run("exec", &["--", "pgrep", "-f", "sleep 999"]).status == 0,
         pauses
@@ -374,11 +369,7 @@ fn a_box_outlasts_its_vendors_timeouts(site: &Site, cloud: &Cloud) {
     if cloud.provider == "vercel" {
         cloud.order("die", json!({}));
         eventually("failed", || desk.state());
-        assert!(
-            desk.run("resume", &[])
-                .stderr
-                .contains("its files are as they were when it was last stopped")
-        );
+        assert!(desk.run("resume", &[]).stderr.contains(REVERTED));
     }
 
     // A stop that the vendor refuses is finished later.
@@ -398,12 +389,15 @@ fn a_box_outlasts_its_vendors_timeouts(site: &Site, cloud: &Cloud) {
         .run("screenshot", &["-"])
         .refused(1, &["its sandbox is gone"]);
     other.run("stop", &[]).refused(1, &["its sandbox is gone"]);
-    if keeps_files {
+    if cloud.provider == "modal" {
+        assert!(other.run("resume", &[]).stderr.contains(REVERTED));
+    } else {
         other
             .run("resume", &[])
             .refused(1, &["its sandbox is gone", "`deskbox rm`"]);
     }
     home.run(&["rm", &desk.id, &other.id]).ok();
+    assert_eq!(cloud.look()["remains"], 0);
     assert_eq!(
         deskbox_tests::shell(&format!(
             "find {}/sandboxes -maxdepth 1 -type f",
@@ -519,6 +513,24 @@ fn the_agent_needs_no_root(site: &Site, cloud: &Cloud) {
         [desk.shell("cat proof"), fork.shell("cat proof")],
         ["kept"; 2]
     );
+}
+
+#[test]
+#[ignore = "it needs a stand-in"]
+fn a_sandbox_that_gets_no_exit_snapshot_keeps_its_files_when_it_is_stopped() {
+    on_runtime("modal", |site| {
+        let (home, cloud) = (site.bare_home(), site.cloud.as_ref().unwrap());
+        cloud.add_to(&home, &["--set", "runtime=vm"]).ok();
+        let desk = home.start(&["--runtime", "modal"]);
+        desk.shell("echo kept > proof");
+        desk.ok("stop", &[]);
+        desk.ok("resume", &[]);
+        desk.shell("echo lost > proof");
+        cloud.order("expire", json!({}));
+        eventually("failed", || desk.state());
+        assert!(desk.run("resume", &[]).stderr.contains(REVERTED));
+        assert_eq!(desk.shell("cat proof"), "kept");
+    });
 }
 
 /// Modal's sandboxes run on this kernel, which lacks much of Linux.

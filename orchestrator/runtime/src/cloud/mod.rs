@@ -7,6 +7,7 @@ mod lines;
 mod orders;
 mod providers;
 mod records;
+mod remains;
 mod runs;
 mod vendor;
 mod watching;
@@ -36,7 +37,7 @@ use crate::{Checkpoint, Connection, Ending, Offer, Progress, Restored, Runtime, 
 use account::Account;
 pub use account::{provider, provider_of};
 pub use api::Keys;
-use api::{Api, PERSISTENCE, if_found};
+use api::{Api, PERSISTENCE};
 use records::path_of;
 pub use runs::GONE;
 pub use vendor::Provider;
@@ -273,9 +274,7 @@ impl Runtime for CloudRuntime {
     }
 
     async fn remove(&self, id: &str) -> Result<()> {
-        if let Some(sandbox) = self.record(id).await?.sandbox {
-            if_found(self.ask(|| self.vendor.remove(&sandbox)).await)?;
-        }
+        self.discard(&self.record(id).await?).await?;
         self.cut_lines(id);
         self.workshop
             .objects

@@ -11,6 +11,7 @@ use std::{
 
 use deskbox_proto::{
     Error, ErrorCode, Result, guard,
+    units::show_duration,
     v1::{BoxInfo, Network},
 };
 use parking_lot::Mutex;
@@ -31,6 +32,7 @@ const DOUBT: Duration = Duration::from_secs(1800);
 /// An order that has made nothing by then hardly will.
 const FRESH_DOUBT: Duration = Duration::from_secs(300);
 const MOST_PAGES: usize = 1000;
+const UNANSWERED: &str = "an order that got no clear answer may still make a sandbox, which only this runtime would remove";
 
 /// It is the process's, because a runtime that is added again leaves the old one at work.
 static UNDER_WAY: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -197,15 +199,7 @@ impl CloudRuntime {
             })
             .await?;
         }
-        under_way.close().await?;
-        match made {
-            Err(error) if error.code() == ErrorCode::NotFound => {
-                self.forget_image(&info.image).await?;
-                Err(Error::precondition(error.message)
-                    .with_hint("if its image was deleted there, the next new box builds it again"))
-            }
-            made => made,
-        }
+        under_way.close().await.and(made)
     }
 
     /// Looks after the orders whose names start so.
@@ -271,11 +265,13 @@ impl CloudRuntime {
         };
         // A runtime whose key has been revoked must be removable.
         let _ = self.sweep_orders("").await;
-        match notes.iter().filter_map(|note| FRESH_DOUBT.checked_sub(note.written.elapsed().ok()?)).max() {
-        Some(left) => Err(Error::precondition("an order that got no clear answer may still make a sandbox, which only this runtime would remove")
-            .with_hint(format!("try again in {}", deskbox_proto::units::show_duration(Duration::from_secs(left.as_secs() + 1))))),
-None => Ok(()),
-    }
+        let left = notes
+            .iter()
+            .filter_map(|note| FRESH_DOUBT.checked_sub(note.written.elapsed().ok()?))
+            .max();
+        let Some(left) = left else { return Ok(()) };
+        let wait = show_duration(Duration::from_secs(left.as_secs() + 1));
+        Err(Error::precondition(UNANSWERED).with_hint(format!("try again in {wait}")))
     }
 
     /// Those with this server's label that no box has. They may be a copy's of this server, and so are only shown.

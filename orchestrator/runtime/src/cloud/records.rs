@@ -8,7 +8,7 @@
 //! sandboxes/images/ACCOUNT/HASH    an image that the vendor has
 //! ```
 
-use std::time::SystemTime;
+use std::{collections::BTreeSet, time::SystemTime};
 
 use deskbox_proto::{Context, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -19,6 +19,8 @@ use super::CloudRuntime;
 #[serde(default)]
 pub struct Record {
     pub sandbox: Option<String>,
+    /// Ended sandboxes whose remains this one runs on. They are removed after it.
+    pub forerunners: BTreeSet<String>,
     /// The sandbox has the box's files, and not just a part that was cut off.
     pub is_filled: bool,
     /// It has been stopped to the end, so that stopping it again need not wake it.

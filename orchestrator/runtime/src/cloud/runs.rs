@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use deskbox_proto::{
-    Error, Result,
+    Error, ErrorCode, Result,
     archive::Chunks,
     boot::{Boot, Door},
     policy::{Domains, Firewall},
@@ -81,7 +81,7 @@ impl CloudRuntime {
     }
 
     /// Makes the sandbox run, and its doorman. Returns the state that it was in.
-    async fn wake(&self, id: &str, sandbox: &str) -> Result<State> {
+    pub(super) async fn wake(&self, id: &str, sandbox: &str) -> Result<State> {
         let from = match self.settled(sandbox).await? {
             State::Gone(reason) => return Err(self.gone(&reason)),
             state => state,
@@ -109,6 +109,11 @@ impl CloudRuntime {
         self.after(sandbox, &State::Running, request)
             .await
             .map(|_| self.cut_lines(id))
+    }
+
+    pub(super) async fn await_doorman(&self, id: &str) -> Result<()> {
+        let knock = || async { Ok(self.doorman(id).read_console(BoxRequest::default()).await?) };
+        self.api.persist(DOORMAN_PATIENCE, knock).await.map(drop)
     }
 
     async fn raise(&self, info: &BoxInfo, warning: Option<String>) -> Result<()> {
@@ -144,7 +149,14 @@ impl CloudRuntime {
         layer: Option<&str>,
         warning: Option<String>,
     ) -> Result<()> {
-        let sandbox = self.order(info, layer.is_none()).await?;
+        let sandbox = match self.order(info, layer.is_none()).await {
+            Err(error) if error.code() == ErrorCode::NotFound => {
+                self.forget_image(&info.image).await?;
+                Err(Error::precondition(error.message)
+                    .with_hint("if its image was deleted there, the next new box builds it again"))
+            }
+            made => made,
+        }?;
         self.wake(&info.id, &sandbox).await?;
         if let Some(layer) = layer {
             let changes = self
@@ -157,12 +169,8 @@ impl CloudRuntime {
             let parts = changes.scan((), |(), data| {
                 std::future::ready(data.ok().map(|data| ExportPart { data }))
             });
+            self.await_doorman(&info.id).await?;
             let mut doorman = self.doorman(&info.id);
-            self.api
-                .persist(DOORMAN_PATIENCE, || async {
-                    Ok(doorman.clone().read_console(BoxRequest::default()).await?)
-                })
-                .await?;
             let applied: BoxFuture<_> = Box::pin(doorman.apply_layer(parts));
             applied.await?;
             self.note(&info.id, |record| {
@@ -245,10 +253,17 @@ impl CloudRuntime {
             self.record(id).await?,
             self.api.provider.keeps != Keeps::Nothing,
         );
-        let Some(sandbox) = record.sandbox.filter(|_| !record.is_stopped) else {
+        let Some(mut sandbox) = record.sandbox.filter(|_| !record.is_stopped) else {
             return Ok(());
         };
-        let state = self.settled(&sandbox).await?;
+        let mut state = self.settled(&sandbox).await?;
+        if matches!(state, State::Gone(_))
+            && record.is_filled
+            && !record.has_fresh_copy
+            && let Some(heir) = self.rescue(id, &sandbox).await?
+        {
+            (sandbox, state) = (heir, State::Running);
+        }
         if matches!(state, State::Running | State::Paused) {
             // A doorman that does not answer must not keep the sandbox running.
             if record.is_filled
@@ -280,8 +295,11 @@ impl CloudRuntime {
         if can_rest {
             return self.note(id, |record| record.is_stopped = true).await;
         }
-        if_found(self.ask(|| self.vendor.remove(&sandbox)).await)?;
-        self.note(id, |record| record.sandbox = None).await
+        self.discard(&self.record(id).await?).await?;
+        self.note(id, |record| {
+            (record.sandbox, record.forerunners) = Default::default()
+        })
+        .await
     }
 
     /// Ends the box's programs, and keeps its console.

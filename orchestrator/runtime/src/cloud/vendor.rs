@@ -120,6 +120,11 @@ pub trait Vendor: Send + Sync {
         Err(Error::unsupported("its sandboxes cannot rest"))
     }
 
+    /// The files that a sandbox has left at its end, as an image for an order. It is asked of a vendor that keeps `Nothing`.
+    async fn remains(&self, _id: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// With all that the vendor keeps of it.
     async fn remove(&self, id: &str) -> Result<()>;
 }

@@ -99,7 +99,14 @@ impl CloudRuntime {
                     Ok(State::Reverted) => {
                         return Ending::Told(format!("its sandbox has died at {title}"));
                     }
-                    Ok(State::Gone(reason)) => return Ending::Told(self.gone(&reason).message),
+                    Ok(State::Gone(reason)) => {
+                        return Ending::Told(match self.remains_of(&sandbox).await {
+                            Ok(Some(_)) => format!("{title} has ended its sandbox: {reason}")
+                                .trim_end_matches([':', ' '])
+                                .to_owned(),
+                            _ => self.gone(&reason).message,
+                        });
+                    }
                     _ => backoff.pause().await,
                 }
             }

@@ -93,7 +93,7 @@ messages! {
     MountFile { name: String = (string, tag = "1"), sha256: String = (string, tag = "3") }
     ImageRequest { image: Option<Image> = (message, tag = "2"), app: String = (string, tag = "4"), namespace: i32 = (int32, tag = "8"), builder_version: String = (string, tag = "9") }
     Image { bases: Vec<Pair> = (message, repeated, tag = "5"), commands: Vec<String> = (string, repeated, tag = "6"), mount: String = (string, tag = "15") }
-    // A tag's name and value, a base image's id and alias, or a connect token's address and secret.
+    // A tag's or an option's name and value, a base image's id and alias, or a connect token's address and secret.
     Pair { first: String = (string, tag = "1"), second: String = (string, tag = "2") }
     ImageAnswer { id: String = (string, tag = "1"), result: Option<Outcome> = (message, tag = "2") }
     Outcome { status: i32 = (int32, tag = "1"), exception: String = (string, tag = "2") }
@@ -103,7 +103,7 @@ messages! {
     Sandbox {
         command: Vec<String> = (string, repeated, tag = "1"), image: String = (string, tag = "3"), resources: Option<Resources> = (message, tag = "5"),
         seconds: u64 = (uint64, tag = "7"), network: Option<NetworkAccess> = (message, tag = "22"), runtime: Option<String> = (string, optional, tag = "28"),
-        name: String = (string, tag = "30"),
+        name: String = (string, tag = "30"), options: Vec<Pair> = (message, repeated, tag = "41"),
         policy: Option<Policy> = (message, tag = "44")
     }
     Resources { memory: u32 = (uint32, tag = "2"), millicores: u32 = (uint32, tag = "3"), most_memory: u32 = (uint32, tag = "5"), most_millicores: u32 = (uint32, tag = "7") }
@@ -117,9 +117,16 @@ messages! {
     List { entries: Vec<Entry> = (message, repeated, tag = "1"), cursor: String = (string, tag = "2") }
     Entry { sandbox: Option<Word> = (message, tag = "1") }
     Waited { result: Option<Outcome> = (message, tag = "1") }
+    ExitSnapshot { image: Option<Word> = (message, tag = "1"), pending: Option<()> = (message, tag = "2") }
     ConnectRequest { sandbox: String = (string, tag = "1"), port: u32 = (uint32, tag = "3") }
     Details { all: Vec<prost_types::Any> = (message, repeated, tag = "3") }
     RetryPolicy { seconds: f32 = (float, tag = "1") }
+}
+
+fn word(text: &str) -> Word {
+    Word {
+        text: text.to_owned(),
+    }
 }
 
 fn only(domains: &[String]) -> Policy {
@@ -483,6 +490,10 @@ impl Vendor for Modal {
             policy: order.domains.as_deref().map(only),
             runtime: self.api.setting("runtime").map(str::to_owned),
             name: order.name.clone(),
+            options: vec![Pair {
+                first: "enable_exit_snapshot".to_owned(),
+                second: "True".to_owned(),
+            }],
         };
         let tags = order
             .labels
@@ -492,19 +503,29 @@ impl Vendor for Modal {
                 second: value.clone(),
             })
             .collect();
-        let request = CreateRequest {
+        let mut request = CreateRequest {
             app: self.app().await?,
             sandbox: Some(sandbox),
             tags,
         };
-        Ok(self
-            .call_v2::<Word>(
-                "SandboxCreateV2",
-                request,
-                &[("x-idempotency-key", &order.name)],
-            )
-            .await?
-            .text)
+        let send = |request, key: String| async move {
+            let made = self
+                .call_v2::<Word>("SandboxCreateV2", request, &[("x-idempotency-key", &key)])
+                .await;
+            made.map(|made| made.text)
+        };
+        match send(request.clone(), order.name.clone()).await {
+            // Exit snapshots are in alpha, and not offered for every kind of sandbox.
+            Err(error)
+                if error.code() == ErrorCode::FailedPrecondition
+                    && error.message.to_lowercase().contains("snapshot") =>
+            {
+                tracing::warn!(error = error.message, "a sandbox gets no exit snapshot");
+                request.sandbox.get_or_insert_default().options.clear();
+                send(request, format!("{}-plain", order.name)).await
+            }
+            made => made,
+        }
     }
 
     async fn find(
@@ -531,15 +552,7 @@ impl Vendor for Modal {
     }
 
     async fn state(&self, id: &str) -> Result<State> {
-        let Waited { result } = self
-            .call_v2(
-                "SandboxWaitV2",
-                Word {
-                    text: id.to_owned(),
-                },
-                &[],
-            )
-            .await?;
+        let Waited { result } = self.call_v2("SandboxWaitV2", word(id), &[]).await?;
         Ok(match result.unwrap_or_default() {
             Outcome { status: 0, .. } => State::Running,
             Outcome {
@@ -552,15 +565,7 @@ impl Vendor for Modal {
     /// The order has brought the command. This waits until the sandbox has a machine to run it on.
     async fn launch(&self, id: &str, _: &[String]) -> Result<()> {
         let look = || async {
-            let task: Word = self
-                .call_v2(
-                    "SandboxGetTaskIdV2",
-                    Word {
-                        text: id.to_owned(),
-                    },
-                    &[],
-                )
-                .await?;
+            let task: Word = self.call_v2("SandboxGetTaskIdV2", word(id), &[]).await?;
             Ok((!task.text.is_empty() || self.state(id).await? != State::Running).then_some(()))
         };
         self.api
@@ -585,14 +590,34 @@ impl Vendor for Modal {
         })
     }
 
+    async fn remains(&self, id: &str) -> Result<Option<String>> {
+        let look = || async {
+            match self
+                .call_v2("SandboxGetExitSnapshotV2", word(id), &[])
+                .await
+            {
+                Ok(ExitSnapshot {
+                    pending: Some(()), ..
+                }) => Ok(None),
+                Ok(ExitSnapshot { image, .. }) => Ok(Some(image.map(|image| image.text))),
+                // It was made without one.
+                Err(error) if error.code() == ErrorCode::FailedPrecondition && !error.retryable => {
+                    Ok(Some(None))
+                }
+                Err(error) => Err(error),
+            }
+        };
+        self.api
+            .poll("save the sandbox's files", PERSISTENCE * 5, look)
+            .await
+    }
+
     async fn remove(&self, id: &str) -> Result<()> {
-        self.call_v2(
-            "SandboxTerminateV2",
-            Word {
-                text: id.to_owned(),
-            },
-            &[],
-        )
-        .await
+        self.call_v2::<()>("SandboxTerminateV2", word(id), &[])
+            .await?;
+        match self.remains(id).await? {
+            Some(image) => self.call("ImageDelete", word(&image), &[]).await,
+            None => Ok(()),
+        }
     }
 }
